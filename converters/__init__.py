@@ -1,0 +1,1 @@
+"""Utterances to shards, manifests and the Hub."""

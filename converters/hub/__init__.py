@@ -1,0 +1,1 @@
+"""Pushing shards to the Hugging Face Hub."""

@@ -1,0 +1,1 @@
+"""The manifests of other toolkits, one file a format."""

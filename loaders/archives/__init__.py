@@ -1,0 +1,1 @@
+"""Files wherever they lie: loose, in zips and tars, or in slices of those."""

@@ -1,0 +1,1 @@
+"""LibriSpeech and Mini LibriSpeech."""

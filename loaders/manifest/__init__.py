@@ -1,0 +1,1 @@
+"""Any manifest as a source."""

@@ -1,0 +1,1 @@
+"""Turning a source's utterances into rows with encoded audio, as resumable tasks."""

@@ -1,0 +1,1 @@
+"""The shard and index format, which the writer and every reader share."""

@@ -1,0 +1,156 @@
+"""The index of an output folder: `index.json`, and a Parquet table for each split.
+
+A split's table has a row for each utterance, in stored order: the dataset's columns, then those named here.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..about import About
+from ..errors import DamageError, DataError, MissingFileError
+from ..storage.folder import Folder
+from .sample import checksum
+
+FORMAT_VERSION = 1
+INDEX = "index.json"
+CARD = "README.md"
+SKIPPED = "skipped.jsonl"
+
+FRAMES = "_frames"
+RATE = "_sampling_rate"
+AUDIO_HASH = "_audio_hash"  # of the samples of `audio`, whatever their encoding
+# Only where the split has shards. Samples lie end to end, and the checksum covers all of one, headers included.
+SHARD, OFFSET, SIZE, CHECKSUM = "_shard", "_offset", "_size", "_checksum"
+
+
+def size_column(audio_column: str) -> str:
+    """Holds the bytes of that audio member."""
+    return f"_{audio_column}_size"
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    """A file that is checked as a whole."""
+
+    name: str
+    size: int
+    checksum: str
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "Sidecar":
+        return cls(name, len(data), f"{checksum(data):016x}")
+
+    def read(self, folder: Folder) -> bytes:
+        data = folder.read(self.name)
+        if Sidecar.of(self.name, data) != self:
+            raise DamageError(
+                f"{folder.locate(self.name)}: does not match its checksum in {INDEX}. Copy or convert it again."
+            )
+        return data
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    size: int
+    utterances: int
+
+
+@dataclass(frozen=True)
+class Split:
+    utterances: int
+    seconds: float
+    sampling_rates: list[int]
+    content: str  # a digest of the rows and their samples, whatever the formats
+    formats: list[str]
+    table: Sidecar
+    shards: list[Shard] = field(default_factory=list)
+    loose_audio: str | None = None  # the folder of the files that manifests refer to
+    loose_format: str | None = None
+
+
+@dataclass(frozen=True)
+class Index:
+    source: str
+    about: About
+    settings: dict[str, Any]
+    columns: list[str]  # besides the audio; their types are in the tables
+    audio_columns: list[str]
+    splits: dict[str, Split]
+    merges: dict[str, list[str]] = field(default_factory=dict)
+    sidecars: list[Sidecar] = field(default_factory=list)  # the card, the omissions and the manifests
+
+    def encode(self) -> bytes:
+        body = {"format_version": FORMAT_VERSION, **asdict(self)}
+        return json.dumps({**body, "checksum": _digest(body)}, indent=1, ensure_ascii=False).encode() + b"\n"
+
+    @classmethod
+    def decode(cls, data: bytes, where: str) -> "Index":
+        try:
+            body = json.loads(data)
+            if body["format_version"] > FORMAT_VERSION:
+                raise DataError(f"{where}: has format version {body['format_version']}. Upgrade speechshards.")
+            if body.pop("checksum") != _digest(body):
+                raise ValueError
+        except (ValueError, KeyError, TypeError):
+            raise DamageError(f"{where}: is damaged, or is not a speechshards index. Copy it again.") from None
+        del body["format_version"]
+        splits = {
+            name: Split(**split | {"table": Sidecar(**split["table"]), "shards": [Shard(**s) for s in split["shards"]]})
+            for name, split in body["splits"].items()
+        }
+        sidecars = [Sidecar(**sidecar) for sidecar in body["sidecars"]]
+        index = cls(**body | {"about": About(**body["about"]), "splits": splits, "sidecars": sidecars})
+        for name in (*index.file_names(), *(split.loose_audio or "" for split in splits.values())):
+            if name.startswith("/") or ".." in name.split("/"):
+                raise DamageError(f"{where}: names {name!r}, which is outside its folder. Do not use this dataset.")
+        return index
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Index":
+        try:
+            return cls.decode(folder.read(INDEX), folder.locate(INDEX))
+        except MissingFileError:
+            raise DataError(
+                f"{folder}: has no {INDEX}, so it is unfinished or is not a speechshards dataset. "
+                "Check the path, or run the `speechshards convert` command again to finish it."
+            ) from None
+
+    def file_names(self) -> list[str]:
+        """Every file but the index itself and loose audio."""
+        files = [file.name for split in self.splits.values() for file in (split.table, *split.shards)]  # type: ignore[attr-defined]
+        return files + [sidecar.name for sidecar in self.sidecars]
+
+    def sharded_splits(self, folder: Folder, requested: Sequence[str] | None = None) -> list[str]:
+        """The stored names of the requested splits (by default all that have shards)."""
+        names = [split_name(name) for name in requested] if requested else list(self.splits)
+        if unknown := [name for name in names if name not in self.splits]:
+            raise DataError(f"{folder}: has no split {unknown[0]!r}. Choose from: {', '.join(self.splits)}.")
+        sharded = [name for name in dict.fromkeys(names) if self.splits[name].shards]
+        if not sharded or (requested and set(sharded) != set(names)):
+            bare = ", ".join(name for name in names if name not in sharded)
+            raise DataError(f"{folder}: has manifests but no shards for {bare}. Convert with `--to webdataset`.")
+        return sharded
+
+    def read_table(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(self.splits[split].table.read(folder))).read(columns)
+
+
+def encode_table(table: pa.Table) -> bytes:
+    out = pa.BufferOutputStream()
+    pq.write_table(table.combine_chunks(), out, compression="zstd", use_dictionary=False, row_group_size=1 << 17)
+    return out.getvalue().to_pybytes()
+
+
+def split_name(name: str) -> str:
+    """`train-clean-100` and `train.clean.100` both mean `train_clean_100`."""
+    return str(name).replace("-", "_").replace(".", "_")
+
+
+def _digest(body: dict[str, Any]) -> str:
+    return f"{checksum(json.dumps(body, sort_keys=True).encode()):016x}"

@@ -1,0 +1,44 @@
+"""Checked reading of samples."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from ..errors import DamageError
+from ..storage.folder import Folder
+from .index import CHECKSUM, OFFSET, SIZE, Shard
+from .sample import checksum
+
+_READ_SIZE = 8 << 20
+
+
+def is_intact(data: bytes | memoryview, size: int, expected: int) -> bool:
+    return len(data) == size and checksum(data) == expected
+
+
+def damaged_sample(shard_url: str, utterance_id: str, is_cut: bool) -> DamageError:
+    cause = "is cut off" if is_cut else "does not match its checksum"
+    return DamageError(f"{shard_url}: utterance {utterance_id} {cause}. Copy or convert this shard again.")
+
+
+def shard_rows(shards: list[Shard], table: pa.Table) -> Iterator[tuple[Shard, pa.Table]]:
+    """Each shard with its part of the split's table."""
+    first = 0
+    for shard in shards:
+        yield shard, table.slice(first, shard.utterances)
+        first += shard.utterances
+
+
+def read_samples(folder: Folder, shard: Shard, rows: pa.Table) -> Iterator[memoryview | DamageError]:
+    """The bytes of each of `rows`, which are in stored order, or what is wrong with them. Reads are large."""
+    chunk, start = memoryview(b""), 0
+    for utterance_id, offset, size, expected in zip(
+        *(rows[column].to_pylist() for column in ("id", OFFSET, SIZE, CHECKSUM)), strict=True
+    ):
+        if offset + size > start + len(chunk):
+            chunk, start = memoryview(folder.read(shard.name, offset, max(size, _READ_SIZE))), offset
+        data = chunk[offset - start : offset - start + size]
+        if is_intact(data, size, expected):
+            yield data
+        else:
+            yield damaged_sample(folder.locate(shard.name), utterance_id, len(data) < size)

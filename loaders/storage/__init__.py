@@ -1,0 +1,1 @@
+"""Local folders and buckets behind one interface, with one retry policy."""

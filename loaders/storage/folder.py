@@ -1,0 +1,78 @@
+"""A folder of named files. It pickles, and opens its own connections in each process."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import IO, Any, NamedTuple
+
+Location = str | os.PathLike[str]
+
+
+class Entry(NamedTuple):
+    name: str
+    size: int
+    stamp: str  # changes whenever the content does
+
+
+class Folder(ABC):
+    """Names are relative and use `/`. Every failure is a `StorageError`."""
+
+    url: str
+    is_local: bool
+
+    @abstractmethod
+    def locate(self, name: str) -> str:
+        """The absolute path or URL of a file, without credentials."""
+
+    @abstractmethod
+    def __truediv__(self, name: str) -> "Folder": ...
+
+    @abstractmethod
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
+        """Fewer than `size` bytes come back only where the file ends."""
+
+    @abstractmethod
+    def write(self, name: str, data: bytes) -> None:
+        """The file appears whole or not at all."""
+
+    @abstractmethod
+    def create(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        """A seekable local file that becomes `name` if the block ends without an error."""
+
+    @abstractmethod
+    def stat(self, name: str) -> Entry | None:
+        """None unless `name` is a file."""
+
+    @abstractmethod
+    def walk(self) -> Iterator[Entry]:
+        """Every file at any depth, in no particular order. A folder that does not exist has none."""
+
+    @abstractmethod
+    def move(self, name: str, new_name: str) -> None: ...
+
+    @abstractmethod
+    def remove(self, *names: str) -> None:
+        """Missing files are no error. Folders left empty go too."""
+
+    @abstractmethod
+    def destroy(self) -> None:
+        """Remove this folder with all that it holds."""
+
+    def __repr__(self) -> str:
+        return self.locate("")
+
+
+def open_folder(
+    url: "Location | Folder", storage_options: Mapping[str, Any] | None = None, retry_seconds: float | None = None
+) -> Folder:
+    if isinstance(url, Folder):
+        return url
+    url = os.fspath(url).removeprefix("file://")
+    if "://" in url:
+        from .remote import RemoteFolder
+
+        return RemoteFolder(url, dict(storage_options or {}), retry_seconds)
+    from .local import LocalFolder
+
+    return LocalFolder(os.path.abspath(os.path.expanduser(url)))

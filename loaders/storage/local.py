@@ -1,0 +1,116 @@
+"""A folder on a mounted disk."""
+
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from .folder import Entry, Folder
+from .retry import explain
+
+
+class LocalFolder(Folder):
+    is_local = True
+
+    def __init__(self, path: str) -> None:
+        self.url = path
+
+    def locate(self, name: str) -> str:
+        return os.path.join(self.url, name) if name else self.url
+
+    def __truediv__(self, name: str) -> "LocalFolder":
+        return LocalFolder(os.path.normpath(self.locate(name)))
+
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
+        try:
+            descriptor = os.open(self.locate(name), os.O_RDONLY)
+            try:
+                size = os.fstat(descriptor).st_size - start if size is None else size
+                data = os.pread(descriptor, size, start)
+                while len(data) < size and (more := os.pread(descriptor, size - len(data), start + len(data))):
+                    data += more
+                return data
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise explain(error, self.locate(name)) from None
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.create(name) as file:
+            file.write(data)
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[IO[bytes]]:
+        path = self.locate(name)
+        draft = f"{path}.{secrets.token_hex(4)}.draft"
+        with self._explained(name):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            try:
+                with open(draft, "w+b") as file:
+                    yield file
+                os.replace(draft, path)
+            except BaseException:
+                with suppress(OSError):
+                    os.unlink(draft)
+                raise
+
+    def stat(self, name: str) -> Entry | None:
+        with self._explained(name), suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(self.locate(name))
+            if stat.S_ISREG(status.st_mode):
+                return _entry(name, status)
+        return None
+
+    def walk(self) -> Iterator[Entry]:
+        pending, seen = [""] if os.path.isdir(self.url) else [], set()
+        while pending:
+            prefix = pending.pop()
+            with self._explained(prefix):
+                status = os.stat(self.locate(prefix))
+                if (status.st_dev, status.st_ino) in seen:  # links can form loops
+                    continue
+                seen.add((status.st_dev, status.st_ino))
+                children = sorted(os.scandir(self.locate(prefix)), key=lambda child: child.name, reverse=True)
+            for child in children:
+                try:
+                    if child.is_dir():
+                        if child.name != "lost+found":
+                            pending.append(f"{prefix}{child.name}/")
+                    else:
+                        yield _entry(prefix + child.name, child.stat())
+                except OSError:  # a broken link: whoever needs it hears of that when reading
+                    yield Entry(prefix + child.name, 0, "")
+
+    def move(self, name: str, new_name: str) -> None:
+        with self._explained(new_name):
+            os.makedirs(os.path.dirname(self.locate(new_name)), exist_ok=True)
+            os.replace(self.locate(name), self.locate(new_name))
+
+    def remove(self, *names: str) -> None:
+        for name in names:
+            with self._explained(name), suppress(FileNotFoundError):
+                os.unlink(self.locate(name))
+        for parent in sorted({os.path.dirname(name) for name in names}, reverse=True):
+            with suppress(OSError):
+                while parent:
+                    os.rmdir(self.locate(parent))
+                    parent = os.path.dirname(parent)
+
+    def destroy(self) -> None:
+        with self._explained(""), suppress(FileNotFoundError):
+            shutil.rmtree(self.url)
+
+    @contextmanager
+    def _explained(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise explain(error, self.locate(name)) from None
+
+
+def _entry(name: str, status: os.stat_result) -> Entry:
+    # The change time gives away edits that keep the size and restore the modification time.
+    return Entry(name, status.st_size, f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")

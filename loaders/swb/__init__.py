@@ -1,0 +1,1 @@
+"""Switchboard-1 with the ISIP transcripts."""

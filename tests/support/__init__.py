@@ -1,0 +1,1 @@
+"""Servers, sample data and checks that many tests share."""
