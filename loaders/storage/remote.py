@@ -1,21 +1,21 @@
 """A folder behind an fsspec URL."""
 
+import asyncio
 import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar
 
-import fsspec
-
 from ..errors import MissingFileError, StorageError, UsageError
+from .client import check_url, connect
 from .folder import Entry, Folder
-from .retry import explain, http_status, redact, retry
+from .retry import explain, http_status, longest_silence, redact, retry
 
 T = TypeVar("T")
 
-_EXTRAS = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs"}
 _VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "created")
 _UPLOAD_PART = 16 << 20
 
@@ -24,16 +24,17 @@ class RemoteFolder(Folder):
     is_local = False
 
     def __init__(self, url: str, storage_options: dict[str, Any], retry_seconds: float | None) -> None:
+        check_url(url)
         address, mark, query = url.partition("?")
         self.url = address.rstrip("/")
         self.retry_seconds = retry_seconds
-        self.stop: threading.Event | None = None  # set it to end the retries that are under way
+        self.stop: threading.Event | None = None  # set it to end the reads and retries that are under way
         self._query = mark + query
         self._options = storage_options
-        self._connection: tuple[int, Any, str] | None = None
+        self._clients: dict[tuple[int, str], tuple[Any, str]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_connection": None, "stop": None}
+        return {**self.__dict__, "_clients": {}, "stop": None}
 
     def locate(self, name: str) -> str:
         return redact(f"{self.url}/{name}" if name else self.url)
@@ -45,13 +46,13 @@ class RemoteFolder(Folder):
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         def fetch(fs: Any, path: str) -> bytes:
             try:
-                return fs.cat_file(path, start=start or None, end=None if size is None else start + size)
+                return self._cat(fs, path, start, None if size is None else start + size)
             except Exception as error:
                 if http_status(error) == 416:  # the range starts past the end
                     return b""
                 raise
 
-        data = b"" if size == 0 else self._call(name, fetch)
+        data = b"" if size == 0 else self._call(name, fetch, "read")
         if size is not None and len(data) > size:
             raise StorageError(f"{self.locate(name)}: the server ignores Range requests. Use one that honours them.")
         return data
@@ -77,7 +78,7 @@ class RemoteFolder(Folder):
         try:
             with tempfile.TemporaryFile() as file:  # nameless, so a kill leaves nothing behind
                 yield file
-                self._call(name, upload)
+                self._call(name, upload, "multipart" if file.seek(0, os.SEEK_END) > _UPLOAD_PART else "other")
         except OSError as error:
             raise explain(error, f"a temporary file in {tempfile.gettempdir()}") from None
 
@@ -89,45 +90,65 @@ class RemoteFolder(Folder):
         return None
 
     def walk(self) -> Iterator[Entry]:
-        root = self._connect()[1] + "/"
+        root = self._connect("other")[1] + "/"
         with suppress(MissingFileError):
             for path, info in self._call("", lambda fs, path: fs.find(path, detail=True)).items():
                 if path.startswith(root) and not path.endswith("/"):
                     yield _entry(path.removeprefix(root), info)
 
     def move(self, name: str, new_name: str) -> None:
-        target = f"{self._connect()[1]}/{new_name}"
+        target = f"{self._connect('other')[1]}/{new_name}"
         self._call(name, lambda fs, path: fs.cp_file(path, target))
         self.remove(name)
 
     def remove(self, *names: str) -> None:
-        for name in names:
+        def remove_one(name: str) -> None:
             with suppress(MissingFileError):
                 self._call(name, lambda fs, path: fs.rm_file(path))
 
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(remove_one, names))
+
     def destroy(self) -> None:
-        with suppress(MissingFileError):
-            self._call("", lambda fs, path: fs.rm(path, recursive=True))
+        # Not `fs.rm`, which takes `*` and `[` in a path for a pattern, and deletes the bucket along with its root.
+        self.remove(*(entry.name for entry in self.walk()))
 
-    def _call(self, name: str, action: Callable[[Any, str], T]) -> T:
-        fs, root = self._connect()
-        path = (f"{root}/{name}" if name else root) + self._query
-        return retry(lambda: action(fs, path), self.locate(name), self.retry_seconds, self.stop)
+    def disconnect(self) -> None:
+        """Close the connections of a folder opened with `skip_instance_cache`. Using it again opens new ones."""
+        clients, self._clients = self._clients, {}
+        for (process, _), (fs, _) in clients.items():
+            if process == os.getpid() and fs.async_impl and self._options.get("skip_instance_cache"):
+                vars(fs).clear()  # a client closes when it is freed, which its references to itself would put off
 
-    def _connect(self) -> tuple[Any, str]:
-        # A client's event loop does not survive a fork.
-        if self._connection is None or self._connection[0] != os.getpid():
-            protocol = self.url.partition("://")[0]
-            options = {"use_listings_cache": False, **self._options}
-            try:
-                fs, root = retry(lambda: fsspec.url_to_fs(self.url, **options), self.locate(""), self.retry_seconds)
-            except ImportError as error:
-                remedy = f"Run: pip install {_EXTRAS[protocol]}" if protocol in _EXTRAS else str(error)
-                raise StorageError(f"{self}: {protocol}:// needs a package that is missing. {remedy}") from None
-            except ValueError as error:
-                raise UsageError(f"{self}: {redact(str(error))}. Check the URL.") from None
-            self._connection = os.getpid(), fs, root.rstrip("/")
-        return self._connection[1:]
+    def _cat(self, fs: Any, path: str, start: int, end: int | None) -> bytes:
+        if not fs.async_impl or not (stop := self.stop):
+            return fs.cat_file(path, start=start, end=end)
+        request = asyncio.run_coroutine_threadsafe(fs._cat_file(path, start=start, end=end), fs.loop)
+        try:
+            while not wait([request], 0.05).done:
+                if stop.is_set():
+                    raise StorageError(f"{self}: reading was stopped.")
+            return request.result()
+        finally:
+            request.cancel()
+
+    def _call(self, name: str, action: Callable[[Any, str], T], purpose: str = "other") -> T:
+        fs, root = self._connect(purpose)
+        path = f"{root}/{name}" if name else root
+        try:
+            return retry(lambda: action(fs, path), self.locate(name), self.retry_seconds, self.stop)
+        except TypeError as error:
+            if not any(f"argument {option!r}" in str(error) for option in self._options):
+                raise
+            raise UsageError(f"{self}: {error}. Check `storage_options`.") from None
+
+    def _connect(self, purpose: str) -> tuple[Any, str]:
+        key = os.getpid(), purpose  # a client's event loop does not survive a fork
+        if key not in self._clients:
+            url, silence = self.url + self._query, longest_silence(self.retry_seconds)
+            client = retry(lambda: connect(url, self._options, silence, purpose), str(self), self.retry_seconds)
+            self._clients.setdefault(key, client)
+        return self._clients[key]
 
 
 def _entry(name: str, info: dict[str, Any]) -> Entry:

@@ -18,6 +18,7 @@ class Request:
     method: str
     path: str
     range: str | None
+    authorization: str | None
     sent: int = 0  # bytes of the reply's body
 
 
@@ -144,7 +145,7 @@ class FaultProxy(LoopbackServer):
         return sum(request.sent for request in self.matching(match))
 
     def serve(self, client):
-        request = Request(client.command, client.path, client.headers.get("Range"))
+        request = Request(client.command, client.path, client.headers["Range"], client.headers["Authorization"])
         self.requests.append(request)
         body = client.rfile.read(int(client.headers.get("Content-Length", 0)))
         fault = self._next_fault(f"{request.method} {request.path}")

@@ -12,6 +12,8 @@ from contextlib import suppress
 
 import pytest
 
+from speechshards.loaders.storage.client import connect
+
 from .proxy import FaultProxy
 
 
@@ -56,10 +58,8 @@ def s3_server(tmp_path_factory):
 @pytest.fixture
 def bucket(s3_server, monkeypatch):
     """The `s3://` URL of an empty bucket, which this process and its children reach with no options."""
-    import s3fs
-
     name = f"test-{uuid.uuid4().hex[:12]}"
-    s3fs.S3FileSystem(endpoint_url=s3_server).mkdir(name)
+    connect("s3://", {"endpoint_url": s3_server}, silence=60, purpose="other")[0].mkdir(name)
     _use_endpoint(s3_server, monkeypatch)
     yield f"s3://{name}"
     _forget_default_clients()
