@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# In each export's folder: {"source": the source's name, "about": the fields of `About`}.
+LICENSE_SIDECAR = "speechshards-license.json"
+
 
 @dataclass(frozen=True)
 class About:
