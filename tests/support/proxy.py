@@ -29,6 +29,7 @@ class _Fault:
     times: float
     match: str
     headers: dict = field(default_factory=dict)
+    skip: int = 0
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -123,9 +124,9 @@ class FaultProxy(LoopbackServer):
         self._faults = []
         self._lock = threading.Lock()
 
-    def answer(self, status, times=1, match="", headers=None):
-        """Reply with `status` in the server's place."""
-        self._faults.append(_Fault("answer", status, times, match, headers or {}))
+    def answer(self, status, times=1, match="", headers=None, skip=0):
+        """Reply with `status` in the server's place, once `skip` matching requests have gone through."""
+        self._faults.append(_Fault("answer", status, times, match, headers or {}, skip))
 
     def cut(self, after=0, times=1, match=""):
         """Close the connection after that many bytes of the reply's body. The server has acted by then."""
@@ -168,8 +169,10 @@ class FaultProxy(LoopbackServer):
         with self._lock:
             for fault in self._faults:
                 if fault.times > 0 and re.search(fault.match, line):
-                    fault.times -= 1
-                    return fault
+                    fault.skip -= 1
+                    if fault.skip < 0:
+                        fault.times -= 1
+                        return fault
         return None
 
     def _forward(self, client, body):

@@ -1,0 +1,84 @@
+"""Where each utterance lies and how long it is: 28 bytes apiece, in stored order."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import xxhash
+
+from ..errors import DataError
+from ..shards.columns import damaged_table, read_columns
+from ..shards.index import CHECKSUM, FRAMES, OFFSET, RATE, SIZE
+from ..shards.sample import TRAILER
+from .sources import Source
+
+Count = TypeVar("Count", int, np.ndarray)
+
+
+class ShardFile(NamedTuple):
+    source: Source
+    number: int
+    name: str
+
+
+class Place(NamedTuple):
+    """One utterance."""
+
+    shard: int  # an index into `Catalog.files`
+    offset: int
+    size: int
+    checksum: int
+    length: int  # in samples, at the stream's rate
+
+
+class Catalog:
+    def __init__(self, sources: list[Source], rate: int, min_duration: float | None, max_duration: float | None):
+        self.files = [ShardFile(s, n, shard.name) for s in sources for n, shard in enumerate(s.split.shards)]
+        total = sum(source.split.utterances for source in sources)
+        self._columns = [np.empty(total, kind) for kind in (np.int32, np.int64, np.uint32, np.uint64, np.int32)]
+        self._count, self._digest = 0, xxhash.xxh3_64()
+        self._rate, self._durations = rate, (min_duration or 0, np.inf if max_duration is None else max_duration)
+        first_shard = 0
+        for source in sources:
+            self._add(source, first_shard)
+            first_shard += len(source.split.shards)
+        if not self._count:
+            raise DataError(
+                f"{sources[0].folder}: none of the {total} utterances lasts from {self._durations[0]:g} to "
+                f"{self._durations[1]:g} s. Widen `min_duration` and `max_duration`."
+            )
+        self._columns = [column[: self._count] for column in self._columns]
+        shards, _, self.sizes, _, self.lengths = self._columns
+        self.shard_edges = np.searchsorted(shards, np.arange(len(self.files) + 1, dtype=np.int32))
+        self.fingerprint = self._digest.hexdigest()  # of the samples and their shards, wherever they are kept
+        del self._digest
+
+    def places(self, rows: np.ndarray) -> list[Place]:
+        return list(map(Place._make, zip(*(column[rows].tolist() for column in self._columns), strict=True)))
+
+    def _add(self, source: Source, first_shard: int) -> None:
+        split, row, stored_bytes, seconds = source.split, 0, 0, 0.0
+        shard_ends = np.cumsum([shard.utterances for shard in split.shards])
+        names = [FRAMES, RATE, OFFSET, SIZE, CHECKSUM]
+        for part in read_columns(source.folder, split.table, names):
+            frames, rates, offsets, sizes, checksums = (part[name].to_numpy() for name in names)
+            if row + len(part) > split.utterances or not np.isin(rates, split.sampling_rates).all():
+                raise damaged_table(source.folder, split.table)
+            shards = first_shard + np.searchsorted(shard_ends, np.arange(row, row + len(part)), side="right")
+            lengths = resampled_length(frames.astype(np.int64), rates.astype(np.int64), self._rate)
+            durations = frames / rates
+            keep = (durations >= self._durations[0]) & (durations <= self._durations[1])
+            end = self._count + int(keep.sum())
+            for column, values in zip(self._columns, (shards, offsets, sizes, checksums, lengths), strict=True):
+                column[self._count : end] = values[keep]
+            self._digest.update(checksums.astype("<u8").tobytes())
+            self._count, row = end, row + len(part)
+            stored_bytes, seconds = stored_bytes + int(sizes.sum()), seconds + float(durations.sum())
+        self._digest.update(shard_ends.astype("<u8").tobytes())
+        # Wrong places and checksums come to light on reading. Wrong lengths could slip through a filter unread.
+        expected_bytes = sum(shard.size - len(TRAILER) for shard in split.shards)
+        if row != split.utterances or stored_bytes != expected_bytes or abs(seconds - split.seconds) > 0.01:
+            raise damaged_table(source.folder, split.table)
+
+
+def resampled_length(frames: Count, rate: Count, new_rate: int) -> Count:
+    return (2 * frames * new_rate + rate) // (2 * rate)

@@ -1,0 +1,62 @@
+"""From encoded samples to a padded batch. It runs in threads or, pickled, in DataLoader workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..audio.codec import decode, decode_into, measure, resample
+from ..errors import DamageError
+from ..shards.columns import damaged_table
+from ..shards.read import damaged_sample, is_intact
+from ..shards.sample import parse_sample
+from .catalog import Place, ShardFile, resampled_length
+
+Batch = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Collator:
+    files: list[ShardFile]
+    audio_columns: list[str]
+    columns: list[str]
+    rate: int
+
+    def __call__(self, places: list[Place], samples: Sequence[bytes | memoryview | None]) -> Batch:
+        """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
+        lengths = [place.length for place in places]
+        audio = {column: np.empty((len(places), max(lengths)), np.float32) for column in self.audio_columns}
+        rows = []
+        for number, (place, data) in enumerate(zip(places, samples, strict=True)):
+            source, shard, name = self.files[place.shard]
+            if data is None:
+                data = source.folder.read(name, place.offset, place.size)
+            if not is_intact(data, place.size, place.checksum):
+                utterance = source.utterance_id(shard, place.offset)
+                raise damaged_sample(source.folder.locate(name), utterance, len(data) < place.size)
+            members, row = parse_sample(data)
+            rows.append(row)
+            for column, member in zip(source.index.audio_columns, members, strict=True):
+                if column in audio:
+                    frames, rate = measure(member)
+                    if resampled_length(frames, rate, self.rate) != place.length:
+                        raise damaged_table(source.folder, source.split.table)
+                    try:
+                        self._fill(audio[column][number], member, rate, place.length)
+                    except DamageError as error:
+                        raise DamageError(
+                            f"{source.folder.locate(name)}: utterance {row['id']}: {error}. "
+                            "Replace its source file and convert again."
+                        ) from None
+        others = {column: [row.get(column) for row in rows] for column in self.columns}
+        return {**others, **audio, "lengths": np.array(lengths, np.int64)}
+
+    def _fill(self, out: np.ndarray, member: memoryview, rate: int, length: int) -> None:
+        if rate == self.rate:
+            decode_into(member, out[:length])
+        else:
+            samples = resample(*decode(member, np.float32), self.rate)[:length]
+            length = len(samples)
+            out[:length] = samples
+        out[length:] = 0

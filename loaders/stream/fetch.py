@@ -1,0 +1,129 @@
+"""Getting encoded samples from the store ahead of need, a window at a time and in large requests."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..storage.remote import RemoteFolder
+from .cache import Cache
+from .catalog import Catalog, Place
+from .plan import BLOCK_BYTES
+from .threads import Threads
+
+Encoded = bytes | memoryview
+Request = Future[dict[int, Encoded]]  # samples by their offset
+
+_SMALL_REQUESTS = 32  # at once
+_LARGE_REQUESTS = 8
+_LARGEST_REQUEST = 2 * BLOCK_BYTES
+_LARGEST_HOLE = 1 << 20
+_QUICK_WINDOW = 16 << 20  # one that arrives too soon to be worth a head start
+
+
+class Job(NamedTuple):
+    """One batch, not yet decoded."""
+
+    places: list[Place]
+    requests: list[Request | None]  # None for a local sample, which the decoder reads for itself
+
+    def wait(self) -> list[Encoded | None]:
+        return [r.result()[place.offset] if r else None for place, r in zip(self.places, self.requests, strict=True)]
+
+
+class Fetcher:
+    """Holds the window that is being delivered and the one after it."""
+
+    def __init__(self, catalog: Catalog, cache: Cache | None, stop: threading.Event) -> None:
+        self._catalog, self._cache = catalog, cache
+        self._small, self._large = Threads(_SMALL_REQUESTS, "fetch", stop), Threads(_LARGE_REQUESTS, "fetch", stop)
+        folders = [file.source.folder for file in catalog.files]
+        self._is_fetched = [bool(cache) or not folder.is_local for folder in folders]
+        self._remotes = {folder for folder in folders if isinstance(folder, RemoteFolder)}
+        for folder in self._remotes:
+            folder.stop = stop
+
+    def jobs(self, windows: Iterator[list[np.ndarray]], steps: int, is_resumed: bool) -> Iterator[Job]:
+        """`steps` is the number of batches in `windows`."""
+        if not any(self._is_fetched):
+            for rows in chain.from_iterable(windows):
+                yield Job(self._catalog.places(rows), [None] * len(rows))
+            return
+        if not (window := next(windows, None)):
+            return
+        if self._merits_head_start(window, steps, is_resumed):
+            places = self._catalog.places(window.pop(0))
+            first = Job(places, [self._submit([place]) for place in places])
+            first.wait()  # before the window's requests take the bandwidth
+            yield first
+            window = window or next(windows, [])
+        current = self._request(window, is_resumed)
+        while current:
+            following = self._request(next(windows, []), is_resumed)
+            yield from current
+            current.clear()
+            current = following
+
+    def close(self) -> None:
+        self._small.close()
+        self._large.close()
+        for folder in self._remotes:
+            folder.disconnect()
+            folder.stop = None
+
+    def _merits_head_start(self, window: list[np.ndarray], steps: int, is_resumed: bool) -> bool:
+        """Whether to fetch the first batch by itself. Its many small requests must stay few among the epoch's."""
+        size = int(self._catalog.sizes[np.concatenate(window)].sum())
+        blocks = size * steps / len(window) / BLOCK_BYTES
+        is_minor = steps >= 20 and len(window[0]) <= blocks / 2
+        return size > _QUICK_WINDOW and len(window[0]) <= 8 * _SMALL_REQUESTS and (is_resumed or is_minor)
+
+    def _request(self, window: list[np.ndarray], is_resumed: bool) -> list[Job]:
+        if not window:
+            return []
+        rows = np.unique(np.concatenate(window))
+        places = dict(zip(rows.tolist(), self._catalog.places(rows), strict=True))
+        requests: dict[int, Request | None] = {}
+        for span in _spans(places, is_resumed):
+            requests.update(dict.fromkeys(span, self._submit([places[row] for row in span])))
+        batches = (batch.tolist() for batch in window)
+        return [Job([places[row] for row in batch], [requests[row] for row in batch]) for batch in batches]
+
+    def _submit(self, places: list[Place]) -> Request | None:
+        threads = self._large if places[-1].offset + places[-1].size - places[0].offset > 1 << 20 else self._small
+        return threads.submit(self._fetch, places) if self._is_fetched[places[0].shard] else None
+
+    def _fetch(self, places: list[Place]) -> dict[int, Encoded]:
+        file = self._catalog.files[places[0].shard]
+        found: dict[int, Encoded] = self._cache.read(file, places) if self._cache else {}
+        if not (places := [place for place in places if place.offset not in found]):
+            return found
+        start, size = places[0].offset, places[-1].offset + places[-1].size - places[0].offset
+        data = file.source.folder.read(file.name, start, size)
+        # Slices of bytes are copies, which let go of the holes between them.
+        whole = memoryview(data) if sum(place.size for place in places) == size else data
+        found.update({p.offset: whole[p.offset - start : p.offset - start + p.size] for p in places})
+        if self._cache:
+            self._cache.write(file, places, found)
+        return found
+
+
+def _spans(places: dict[int, Place], is_resumed: bool) -> Iterator[list[int]]:
+    """Runs of rows for one request each. They read through what filters, or steps already taken, have left out."""
+    span: list[int] = []
+    for row, place in places.items():
+        if span:
+            first, last = places[span[0]], places[span[-1]]
+            if (
+                place.shard != last.shard
+                or (row != span[-1] + 1 and not is_resumed)
+                or place.offset - last.offset - last.size > _LARGEST_HOLE
+                or place.offset - first.offset >= _LARGEST_REQUEST
+            ):
+                yield span
+                span = []
+        span.append(row)
+    yield span

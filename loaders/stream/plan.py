@@ -1,0 +1,181 @@
+"""Which utterances each rank gets at each step: a pure function of their lengths and sizes, and of a key.
+
+Each rank takes one run of the pool, in windows that fit in memory. A window is sorted by length and cut into batches,
+and those are shuffled. Only the number of batches in each window is worked out in advance.
+
+Saved states replay these plans, so any change to the result needs a new state version.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .batching import Limits, cut, fewest_cuts
+from .shuffle import permutation, random_bits, shuffle_blocks
+
+BLOCK_BYTES = 4 << 20
+WINDOW_BYTES = 144 << 20
+_FEWEST_BLOCKS = 8
+
+
+class TooFewUtterancesError(Exception):
+    """No plan gives every rank the same number of batches."""
+
+    def __init__(self, fewest_batches: int) -> None:
+        self.fewest_batches = fewest_batches
+
+
+@dataclass(frozen=True)
+class Planner:
+    """What all of a stream's plans share. A row is an index into `lengths` and `sizes`, which are in stored order."""
+
+    lengths: np.ndarray  # in samples
+    sizes: np.ndarray  # in bytes
+    shard_edges: np.ndarray  # the first row of each shard, and the end
+    limits: Limits
+    seed: int | None  # None: no shuffling
+    even_steps: bool = True
+    window_bytes: int = WINDOW_BYTES
+
+    def order(self, epoch: int) -> np.ndarray:
+        """Every row once, in blocks that one request can fetch."""
+        if self.seed is None:
+            return np.arange(len(self.lengths), dtype=np.int32)
+        ends = np.cumsum(self.sizes, dtype=np.int64)
+        block = max(1, min(BLOCK_BYTES, int(ends[-1]) // _FEWEST_BLOCKS))
+        edges = [self.shard_edges]
+        for start, end in pairwise(np.unique(self.shard_edges).tolist()):
+            shard = ends[start:end] - (ends[start] - self.sizes[start])
+            edges.append(start + _equal_parts(shard, max(1, int(shard[-1]) // block)))
+        del ends
+        return shuffle_blocks(np.unique(np.concatenate(edges)), self.seed, epoch)
+
+
+class Plan:
+    """The rows of `pool` as batches for `world_size` ranks. The first `lead` rows get batches of their own."""
+
+    def __init__(self, planner: Planner, pool: np.ndarray, world_size: int, epoch: int, lead: int = 0) -> None:
+        self._planner, self._pool, self._epoch = planner, pool, epoch
+        self._deal_runs(world_size, lead)
+        if planner.even_steps and not self._even_out():
+            self._deal_batches(world_size)
+            self._even_out()
+
+    def steps(self, rank: int) -> int:
+        return int(self._counts[self._ranks[rank]].sum())
+
+    def most_steps(self) -> int:
+        return max(map(self.steps, range(len(self._ranks))))
+
+    def windows(self, rank: int, step: int = 0) -> Iterator[list[np.ndarray]]:
+        """For each window, the rows of each batch, from `step` on."""
+        for window in self._ranks[rank].tolist():
+            if step < self._counts[window]:
+                yield [self._pool[places] for places in self._batches(window)[step:]]
+            step = max(0, step - int(self._counts[window]))
+
+    def rest(self, steps: int) -> np.ndarray:
+        """The pool without the rows that all ranks deliver in their first `steps` steps."""
+        unseen = np.ones(len(self._pool), bool)
+        for windows in self._ranks:
+            left = steps
+            for window in windows.tolist():
+                if left >= self._counts[window]:
+                    unseen[slice(*self._bounds[window])] = False
+                elif left > 0:
+                    unseen[np.concatenate(self._batches(window)[:left])] = False
+                left -= int(self._counts[window])
+        return self._pool[unseen]
+
+    def _deal_runs(self, world_size: int, lead: int) -> None:
+        """Give each rank a run that should make as many batches as the others."""
+        limits, windows = self._planner.limits, []
+        shares = limits.capacity(self._planner.lengths[self._pool])
+        np.floor_divide(1 << 31, shares, out=shares)
+        runs = _equal_parts(np.cumsum(shares, out=shares), world_size).tolist()
+        del shares
+        for start, end in pairwise(runs):
+            edges = self._window_edges(self._planner.sizes[self._pool[start:end]])
+            if limits.rows and not limits.samples:  # so that batches are full
+                edges[:-1] -= edges[:-1] % limits.rows
+            windows.append(np.append(start + edges, min(max(lead, start), end)))
+        self._set_windows(windows)
+
+    def _deal_batches(self, world_size: int) -> None:
+        """Cut first and deal afterwards. This scatters the reads, but finds a plan whenever there is one."""
+        lengths, limits = self._planner.lengths[self._pool], self._planner.limits
+        places = np.argsort(-lengths, kind="stable")
+        fewest = len(fewest_cuts(lengths[places], limits)) - 1
+        steps = -(-fewest // world_size)
+        if steps * world_size > len(places):
+            raise TooFewUtterancesError(fewest)
+        edges = np.array(cut(lengths[places], limits, steps * world_size))
+        earliest = np.repeat(np.minimum.reduceat(places, edges[:-1]), np.diff(edges))
+        order = np.argsort(earliest, kind="stable")
+        self._pool = self._pool[places[order]]
+        edges = np.append(np.flatnonzero(np.diff(earliest[order], prepend=-1)), len(order))
+        sizes = np.add.reduceat(self._planner.sizes[self._pool], edges[:-1], dtype=np.int64)
+        firsts = range(0, steps * world_size, steps)
+        self._set_windows([edges[first + self._window_edges(sizes[first : first + steps])] for first in firsts])
+
+    def _window_edges(self, sizes: np.ndarray) -> np.ndarray:
+        ends = np.cumsum(sizes, dtype=np.int64)
+        count = -(-int(ends[-1]) // self._planner.window_bytes) if len(ends) else 0
+        return _equal_parts(ends, count if count > 2 else 1)  # two are held at once, and one pads less
+
+    def _set_windows(self, edges_by_rank: list[np.ndarray]) -> None:
+        self._bounds: list[tuple[int, int]] = []
+        self._ranks: list[np.ndarray] = []
+        for edges in edges_by_rank:
+            first = len(self._bounds)
+            self._bounds += pairwise(sorted(set(edges.tolist())))
+            self._ranks.append(np.arange(first, len(self._bounds)))
+        self._counts = np.array([self._fewest_batches(window) for window in range(len(self._bounds))], np.int64)
+
+    def _even_out(self) -> bool:
+        """Raise the windows' batch counts until all ranks take the same steps, if each has the rows for that."""
+        steps, rows = self.most_steps(), np.array([end - start for start, end in self._bounds], np.int64)
+        if any(rows[windows].sum() < steps for windows in self._ranks):
+            return False
+        for rank, windows in enumerate(self._ranks):
+            while missing := steps - self.steps(rank):
+                roomy = windows[self._counts[windows] < rows[windows]]
+                self._counts[roomy[-missing:]] += 1
+        return True
+
+    def _fewest_batches(self, window: int) -> int:
+        if self._is_jittered():
+            lengths = self._sorted(window)[1]
+        else:
+            lengths = np.sort(self._planner.lengths[self._pool[slice(*self._bounds[window])]])[::-1]
+        return len(fewest_cuts(lengths, self._planner.limits)) - 1
+
+    def _is_jittered(self) -> bool:
+        """A lone window holds the same rows in every epoch, so a strict sort would give the same batches."""
+        return self._planner.seed is not None and len(self._bounds) == 1
+
+    def _sorted(self, window: int) -> tuple[np.ndarray, np.ndarray]:
+        """The window's places in the pool, longest first, and for each the longest length from there on."""
+        start, end = self._bounds[window]
+        lengths = self._planner.lengths[self._pool[start:end]]
+        order = np.argsort(-lengths, kind="stable")
+        if self._is_jittered():
+            reach = self._planner.limits.capacity(lengths[order]).clip(max=min(64, len(order))) + 2
+            noise = random_bits(len(order), self._planner.seed, self._epoch, "jitter") >> np.uint64(48)
+            order = order[np.argsort((np.arange(len(order)) << 16) + noise.astype(np.int64) * reach, kind="stable")]
+        return start + order, np.maximum.accumulate(lengths[order][::-1])[::-1]
+
+    def _batches(self, window: int) -> list[np.ndarray]:
+        places, lengths = self._sorted(window)
+        batches = [places[a:b] for a, b in pairwise(cut(lengths, self._planner.limits, int(self._counts[window])))]
+        if self._planner.seed is None:
+            return batches
+        return [batches[i] for i in permutation(len(batches), self._planner.seed, self._epoch, window).tolist()]
+
+
+def _equal_parts(ends: np.ndarray, count: int) -> np.ndarray:
+    """The edges of `count` runs of about equal weight, given the running total of the weights."""
+    total = int(ends[-1]) if len(ends) else 0
+    return np.searchsorted(ends, [total * part // count for part in range(count + 1)], side="right")

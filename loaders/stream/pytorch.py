@@ -1,0 +1,109 @@
+"""A stream's batches as tensors, with a transform in DataLoader workers."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, IterableDataset
+
+from ..errors import SpeechShardsError, UsageError
+from .catalog import Place
+from .collate import Batch, Collator
+from .reader import Reader
+from .shuffle import random_bits
+
+if TYPE_CHECKING:
+    from .stream import ShardStream
+
+Transform = Callable[[Batch], Any]
+Parcel = tuple[list[Place], list[bytes | None]]
+
+_WORKER_OPTIONS = {"multiprocessing_context", "persistent_workers", "prefetch_factor", "timeout", "worker_init_fn"}
+_OPTIONS = {*_WORKER_OPTIONS, "pin_memory"}
+
+
+class TorchLoader:
+    """Shares its position with `stream`.
+
+    Fetching stays in this process, so the bytes and the order do not depend on the workers. Without a transform there
+    are no workers at all: threads decode as fast, and their batches need no copy through shared memory.
+    """
+
+    def __init__(
+        self, stream: "ShardStream", num_workers: int, transform: Transform | None, options: dict[str, Any]
+    ) -> None:
+        if unknown := sorted(set(options) - _OPTIONS):
+            raise UsageError(
+                f"to_torch takes no {unknown[0]!r}. Its DataLoader options: {', '.join(sorted(_OPTIONS))}."
+            )
+        self.stream, self._feed, self._transform = stream, _Feed(), transform
+        self._has_workers = bool(num_workers and transform)
+        self._generator = torch.Generator()  # or each pass would draw from the global one, which a resume would shift
+        common = {"batch_size": None, "collate_fn": _unchanged, "generator": self._generator}
+        if self._has_workers:
+            decoder = _Decoder(stream._collator, transform)
+            self._loader = DataLoader(decoder, sampler=self._feed, num_workers=num_workers, **common, **options)
+        else:
+            self._loader = DataLoader(self._feed, pin_memory=options.get("pin_memory", False), **common)
+
+    def __len__(self) -> int:
+        return len(self.stream)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.stream._deliver(self._load)
+
+    def set_epoch(self, epoch: int) -> None:
+        self.stream.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.stream.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.stream.load_state_dict(state)
+
+    def _load(self, reader: Reader) -> Generator[Any, None, None]:
+        stream = self.stream
+        self._generator.manual_seed(int(random_bits(1, stream.seed, stream.epoch, stream.step, stream.rank)[0]))
+        if self._has_workers:
+            # Lazy, so the workers fork before any of our threads starts.
+            self._feed.items = ((job.places, [data and bytes(data) for data in job.wait()]) for job in reader.jobs)
+        else:
+            self._feed.items = (_finish(batch, self._transform) for batch in reader.batches())
+        try:
+            for batch in self._loader:
+                if isinstance(batch, SpeechShardsError):
+                    raise batch
+                yield batch
+        finally:
+            self._feed.items = ()
+
+
+class _Feed(IterableDataset):
+    """What the DataLoader draws in this process: finished batches, or parcels for its workers."""
+
+    items: Iterable[Any] = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.items)
+
+
+class _Decoder:
+    def __init__(self, collator: Collator, transform: Transform | None) -> None:
+        self._collator, self._transform = collator, transform
+
+    def __getitem__(self, parcel: Parcel) -> Any:
+        try:
+            batch = self._collator(*parcel)
+        except SpeechShardsError as error:
+            return error  # raised here, it would reach the user buried in the worker's traceback
+        return _finish(batch, self._transform)
+
+
+def _finish(batch: Batch, transform: Transform | None) -> Any:
+    batch = {name: torch.from_numpy(value) if isinstance(value, np.ndarray) else value for name, value in batch.items()}
+    return transform(batch) if transform else batch
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch

@@ -1,0 +1,56 @@
+"""The threads and connections of one pass over a stream."""
+
+import atexit
+import os
+import threading
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import Future
+
+from .cache import Cache
+from .catalog import Catalog
+from .collate import Batch, Collator
+from .fetch import Fetcher, Job
+from .schedule import Schedule
+from .threads import Threads
+
+_DECODED_BYTES = 96 << 20  # ahead of the consumer, however many threads there are
+
+
+class Reader:
+    def __init__(
+        self, catalog: Catalog, schedule: Schedule, collator: Collator, cache: Cache | None, threads: int
+    ) -> None:
+        self.collator, self._process, self._stop = collator, os.getpid(), threading.Event()
+        self._fetcher = Fetcher(catalog, cache, self._stop)
+        self._decoders, self._ahead = Threads(threads, "decode", self._stop), 2 * threads
+        step = schedule.position.step
+        self.jobs = self._fetcher.jobs(schedule.windows(), len(schedule) - step, is_resumed=step > 0)
+        atexit.register(self.close)
+
+    @property
+    def is_closed(self) -> bool:
+        return self._stop.is_set()
+
+    def batches(self) -> Generator[Batch, None, None]:
+        """The jobs, decoded by threads."""
+        pending: deque[tuple[Future[Batch], int]] = deque()
+        size = 0
+        for job in self.jobs:
+            job_size = 4 * len(self.collator.audio_columns) * len(job.places) * max(p.length for p in job.places)
+            pending.append((self._decoders.submit(self._decode, job), job_size))
+            size += job_size
+            while len(pending) > self._ahead or (len(pending) > 2 and size > _DECODED_BYTES):
+                size -= pending[0][1]
+                yield pending.popleft()[0].result()
+        while pending:
+            yield pending.popleft()[0].result()
+
+    def close(self) -> None:
+        if not self.is_closed and self._process == os.getpid():
+            atexit.unregister(self.close)
+            self._fetcher.close()
+            self._decoders.close()
+
+    def _decode(self, job: Job) -> Batch:
+        return self.collator(job.places, job.wait())

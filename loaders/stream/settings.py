@@ -1,0 +1,62 @@
+"""The arguments that decide a stream's order, checked and in plain Python types."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import UsageError
+from .batching import Limits
+
+DEFAULT_BATCH_SECONDS = 200.0
+
+
+@dataclass
+class Settings:
+    batch_seconds: float | None
+    batch_size: int | None
+    shuffle: bool
+    seed: int
+    even_steps: bool
+    min_duration: float | None
+    max_duration: float | None
+    sampling_rate: int | None
+
+    def __post_init__(self) -> None:
+        if self.batch_seconds is None and self.batch_size is None:
+            self.batch_seconds = DEFAULT_BATCH_SECONDS
+        self.shuffle, self.even_steps = bool(self.shuffle), bool(self.even_steps)
+        self.seed = whole_number("seed", self.seed, 0)
+        for name in ("batch_size", "sampling_rate"):
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, whole_number(name, value, 1))
+        for name in ("batch_seconds", "min_duration", "max_duration"):
+            if (value := getattr(self, name)) is not None:
+                value = seconds(name, value)
+                setattr(self, name, None if math.isinf(value) and name == "max_duration" else value)
+        if self.batch_seconds in (0, math.inf):
+            raise UsageError(f"batch_seconds is {self.batch_seconds:g}. Give the seconds of audio that fit in a batch.")
+
+    def limits(self, rate: int) -> Limits:
+        samples = self.batch_seconds and min(2**62, max(1, math.floor(round(self.batch_seconds * rate, 6))))
+        return Limits(self.batch_size, int(samples) if samples else None)
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise UsageError(f"{name} is {value!r}. Give a whole number from {least} up.")
+    return int(value)
+
+
+def seconds(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) >= 0:
+        raise UsageError(f"{name} is {value!r}. Give a number of seconds that is not negative.")
+    return float(value)
+
+
+def parse_size(value: int | str) -> int:
+    import re
+
+    if not (match := re.fullmatch(r"([0-9.]+) ?([KMGT]?)B?", str(value).upper())):
+        raise UsageError(f"cache_size is {value!r}. Give bytes, or a size such as 50GB.")
+    return int(float(match[1]) * 1000 ** " KMGT".index(match[2] or " "))

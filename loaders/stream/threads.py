@@ -1,0 +1,48 @@
+"""Background threads that cannot keep a process alive, as those of `concurrent.futures` do while a store is down."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Threads:
+    """Runs tasks in the order given, until `stop` is set. Tasks that have not started by then are cancelled."""
+
+    def __init__(self, count: int, name: str, stop: threading.Event) -> None:
+        self._count, self._name, self._stop = count, f"speechshards-{name}", stop
+        self._tasks: SimpleQueue[tuple[Future[Any], Callable[..., Any], tuple[Any, ...]] | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+
+    def submit(self, action: Callable[..., T], *arguments: Any) -> Future[T]:
+        future: Future[T] = Future()
+        self._tasks.put((future, action, arguments))
+        if len(self._threads) < self._count:
+            self._threads.append(threading.Thread(target=self._work, name=self._name, daemon=True))
+            self._threads[-1].start()
+        return future
+
+    def close(self) -> None:
+        self._stop.set()
+        for _ in self._threads:
+            self._tasks.put(None)
+        if threading.current_thread() not in self._threads:
+            for thread in self._threads:
+                thread.join(1)  # ample, unless a file system is stuck in a call that cannot be interrupted
+
+    def _work(self) -> None:
+        while task := self._tasks.get():
+            self._run(*task)
+            del task  # or its audio would stay in memory while this thread waits
+
+    def _run(self, future: Future[T], action: Callable[..., T], arguments: tuple[Any, ...]) -> None:
+        if self._stop.is_set():
+            future.cancel()
+            return
+        try:
+            future.set_result(action(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
