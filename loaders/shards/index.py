@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from ..about import About
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage.folder import Folder
-from .sample import checksum
+from .sample import audio_field, checksum, sample_key
 
 FORMAT_VERSION = 1
 INDEX = "index.json"
@@ -23,9 +23,18 @@ SKIPPED = "skipped.jsonl"
 
 FRAMES = "_frames"
 RATE = "_sampling_rate"
-AUDIO_HASH = "_audio_hash"  # of the samples of `audio`, whatever their encoding
 # Only where the split has shards. Samples lie end to end, and the checksum covers all of one, headers included.
 SHARD, OFFSET, SIZE, CHECKSUM = "_shard", "_offset", "_size", "_checksum"
+
+
+def hash_column(audio_column: str) -> str:
+    """Holds a hash of that audio's samples, whatever their encoding."""
+    return f"_{audio_column}_hash"
+
+
+def path_column(audio_column: str) -> str:
+    """Only where a split has no audio of its own: holds the path of the source file."""
+    return f"_{audio_column}_path"
 
 
 def size_column(audio_column: str) -> str:
@@ -72,6 +81,10 @@ class Split:
     shards: list[Shard] = field(default_factory=list)
     loose_audio: str | None = None  # the folder of the files that manifests refer to
     loose_format: str | None = None
+    in_place: bool = False  # manifests refer to the shards or, without any, to the source files
+
+    def loose_name(self, utterance_id: str, audio_column: str = "audio") -> str:
+        return f"{self.loose_audio}/{sample_key(utterance_id)}.{audio_field(audio_column, str(self.loose_format))}"
 
 
 @dataclass(frozen=True)

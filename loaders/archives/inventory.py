@@ -1,0 +1,137 @@
+"""Finding a corpus's files at any depth, in folders and in archives, with one copy of each."""
+
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, Protocol
+
+from ..errors import DamageError
+from ..utterance import Note, Omission, damage
+from . import tars, zips
+from .files import File, SealedFile, ZipMember
+
+MAX_NESTING = 3
+_ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+
+
+class Role(NamedTuple):
+    """What a file is to its corpus. Files with one name are copies of each other."""
+
+    kind: Literal["audio", "text"]
+    name: str  # for audio that is one whole utterance, its id follows the last slash
+    rank: int = 0  # the copy with the lowest is used
+    unless: str | None = None  # a text that makes this file unnecessary
+
+
+class Layout(Protocol):
+    def role(self, path: str) -> Role | None: ...
+
+    def needs_archive(self, name: str) -> bool: ...
+
+
+class Closed(NamedTuple):
+    """An archive that must be inflated before anything in it can be listed."""
+
+    archive: File
+    depth: int
+
+
+def is_needed_archive(path: str, layout: Layout) -> bool:
+    return bool(_ARCHIVE.search(path)) and not is_junk(path) and layout.needs_archive(path.rpartition("/")[2].lower())
+
+
+def role_of(path: str, layout: Layout) -> Role | None:
+    return None if is_junk(path) else layout.role(path)
+
+
+def is_junk(path: str) -> bool:
+    return "__MACOSX/" in path or path.rpartition("/")[2].startswith("._")
+
+
+def preference(file: File, role: Role) -> tuple[int, int, bool, int, str]:
+    """Lowest wins. A whole recording beats a half-unpacked one, and a text that users can edit beats a packed one."""
+    return role.rank, -file.size * (role.kind == "audio"), isinstance(file, SealedFile), _packing(file), file.path
+
+
+def _packing(file: File) -> int:
+    return sum(bool(_ARCHIVE.search(part)) for part in file.path.split("/"))
+
+
+class Inventory:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.audio: dict[str, File] = {}
+        self.texts: dict[str, File] = {}
+        self.archive_names: set[str] = set()
+        self.findings: list[Omission | Note] = []
+        self.compressed_tars: list[Closed] = []
+        self.deflated_archives: list[Closed] = []
+
+    def add(self, files: Iterable[File], depth: int = 0) -> None:
+        """Take in the files of one folder tree or archive, and whatever can be listed inside them."""
+        archives = []
+        for file in files:
+            if role := role_of(file.path, self.layout):
+                self._keep(file, role)
+            elif is_needed_archive(file.path, self.layout):
+                archives.append(file)
+        # Small ones first: they hold the transcripts, which can make other files unnecessary.
+        for archive in sorted(self._join_slices(archives), key=lambda file: (file.size, file.path)):
+            try:
+                self._open(archive, depth + 1)
+            except DamageError as error:
+                self.findings.append(damage(archive.path, error))
+
+    def _keep(self, file: File, role: Role) -> None:
+        if role.unless in self.texts:
+            return
+        shelf = self.audio if role.kind == "audio" else self.texts
+        rival = shelf.setdefault(role.name, file)
+        if rival is not file and (rival_role := self.layout.role(rival.path)):
+            if preference(file, role) <= preference(rival, rival_role):
+                shelf[role.name] = file
+            if role.rank == rival_role.rank and file.size != rival.size:
+                self.findings.append(Note("files that have another copy of a different size", shelf[role.name].path))
+
+    def _join_slices(self, archives: list[File]) -> list[File]:
+        whole = []
+        sliced: dict[str, dict[int, File]] = defaultdict(dict)
+        for archive in archives:
+            if match := zips.SLICE.fullmatch(archive.path):
+                sliced[match[1]][int(match[2])] = archive
+            else:
+                whole.append(archive)
+        for path in sorted(sliced.keys() - {archive.path for archive in whole}):
+            try:
+                whole.append(zips.join(path, {offset: _in_place(part) for offset, part in sliced[path].items()}))
+            except DamageError as error:
+                self.findings.append(damage(path, error))
+        return whole
+
+    def _open(self, archive: File, depth: int) -> None:
+        self.archive_names.add(archive.name.lower())
+        if depth > MAX_NESTING:
+            raise DamageError(f"archives are nested more than {MAX_NESTING} deep; unpack the outer ones")
+        if isinstance(archive, ZipMember) and archive.method == zipfile.ZIP_DEFLATED:
+            self.deflated_archives.append(Closed(archive, depth))
+            return
+        archive = _in_place(archive)
+        if archive.name.lower().endswith(".zip"):
+            self.add(zips.members(archive), depth)
+        elif tars.decompressor(archive):
+            self.compressed_tars.append(Closed(archive, depth))
+        else:
+            members: list[File] = []
+            try:
+                members.extend(tars.TarPass(archive))
+            finally:
+                self.add((member for member in members if member.place[1] + member.size <= archive.size), depth)
+
+
+def _in_place(file: File) -> File:
+    if not isinstance(file, ZipMember):
+        return file
+    if file.method == zipfile.ZIP_DEFLATED:
+        raise DamageError("its slices are compressed inside another zip; unpack that zip first")
+    return file.packed()

@@ -1,0 +1,58 @@
+"""Zips, whole or in the byte slices that AI Hub delivers."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import IO
+
+from isal import isal_zlib
+
+from ..errors import DamageError
+from .files import File, JoinedFile, ZipMember
+
+SLICE = re.compile(r"(.*\.zip)\.part(\d+)", re.IGNORECASE | re.DOTALL)
+_ENCRYPTED = -1
+_CHUNK = 4 << 20
+
+
+def members(archive: File) -> Iterator[ZipMember]:
+    try:
+        with zipfile.ZipFile(archive.open()) as listing:
+            entries = listing.infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        if isinstance(archive, JoinedFile):
+            raise DamageError(f"it is cut off: the slice {archive.name}.part{archive.size} is missing") from None
+        raise DamageError("it is cut off, or is not a zip") from None
+    for entry in entries:
+        if not entry.is_dir():
+            path = f"{archive.path}/" + entry.filename.replace("\\", "/")
+            method = _ENCRYPTED if entry.flag_bits & 1 else entry.compress_type
+            yield ZipMember(path, entry.file_size, archive, entry.header_offset, entry.compress_size, method, entry.CRC)
+
+
+def join(path: str, slices: dict[int, File]) -> JoinedFile:
+    """`slices` is keyed by the byte offset that ends each name."""
+    size = 0
+    for offset, part in sorted(slices.items()):
+        if offset != size:
+            name = path.rpartition("/")[2]
+            raise DamageError(f"the slice {name}.part{size} is missing, or the one before it has the wrong size")
+        size += part.size
+    return JoinedFile(path, size, [part for _, part in sorted(slices.items())])
+
+
+def inflate(member: ZipMember, out: IO[bytes]) -> None:
+    """Write a deflated member that is too large for memory."""
+    packed, inflater, crc = member.packed().open(), isal_zlib.decompressobj(-15), 0
+    try:
+        while not inflater.eof and out.tell() <= member.size:
+            chunk = inflater.unconsumed_tail or packed.read(_CHUNK)
+            data = inflater.decompress(chunk, _CHUNK)
+            if not chunk and not data:
+                break
+            crc = isal_zlib.crc32(data, crc)
+            out.write(data)
+    except isal_zlib.error:
+        raise DamageError("it cannot be inflated") from None
+    if crc != member.crc or out.tell() != member.size:
+        raise DamageError("it does not match its checksum in the zip")

@@ -1,0 +1,185 @@
+"""From a recording to the encoded audio of its utterances: check, cut, resample and encode, or just copy."""
+
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from ..archives.files import File, LooseFile, check_size
+from ..errors import DamageError, DataError
+from . import codec, flac, sphere, wav
+
+MAX_OVERRUN = 0.5  # seconds by which a segment may pass the end of its recording, as in Kaldi
+_RAW_RATE = 16000  # headerless `.pcm` is KsponSpeech's form: mono, 16 bits, little-endian
+_HELD_SIZE = 64 << 20  # larger recordings are read as they are needed
+_HEAD_SIZE = 1 << 16
+_MAX_FRAMES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Encoding:
+    sampling_rate: int | None  # None keeps each recording's own
+    audio_format: codec.AudioFormat | None  # None only checks that each file can be used as it is
+
+
+class Segment(NamedTuple):
+    """The part of a recording that one utterance takes."""
+
+    utterance_id: str
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+
+class Audio(NamedTuple):
+    data: bytes
+    frames: int
+    rate: int
+    hash: int  # the first half of the MD5 of the samples, which FLAC's header gives for free
+    source_seconds: float
+    note: str | None
+
+
+def render(
+    file: File, segments: Sequence[Segment], encoding: Encoding, data: bytes | None = None
+) -> Iterator[Audio | DamageError]:
+    """One result for each segment. `data` is the file's content, if the caller has it."""
+    try:
+        recording = _Recording(file, data)
+    except DamageError as error:
+        yield from [error] * len(segments)
+        return
+    for segment in segments:
+        try:
+            yield recording.render(segment, encoding)
+        except DamageError as error:
+            yield error
+        except soundfile.SoundFileError as error:
+            yield DamageError(f"it cannot be decoded ({getattr(error, 'error_string', error).rstrip('.')})")
+
+
+class _Recording:
+    def __init__(self, file: File, data: bytes | None) -> None:
+        if data is None and (file.size <= _HELD_SIZE or not file.is_seekable or _is_raw(file)):
+            check_size(file.size)
+            data = file.read()
+        self._file, self._data = file, data
+        self._note: str | None = None
+        self._info: flac.StreamInfo | None = None
+        self._samples: np.ndarray | None = None  # all of them, where they need no general decoder
+        self._plain_frames = 0  # set for mono 16-bit WAV and FLAC
+        self._sound: soundfile.SoundFile | None = None
+        head = file.read(0, _HEAD_SIZE) if data is None else data
+        if not head:
+            raise DamageError("the file is empty")
+        if _is_raw(file):
+            self._samples, self._rate = np.frombuffer(head, "<i2", len(head) // 2), _RAW_RATE
+            self._note = "files whose spare last byte was dropped" if len(head) % 2 else None
+        elif head.startswith(sphere.MAGIC):
+            sphere.check(head[:_HEAD_SIZE], file.size)
+        elif head.startswith(wav.MAGIC):
+            layout = wav.layout(head, file.size)
+            if layout and layout.is_plain and data:
+                self._samples, self._rate = np.frombuffer(data, "<i2", layout.size // 2, layout.start), layout.rate
+                self._plain_frames = len(self._samples)
+        elif head.startswith(flac.MAGIC) and data and (info := flac.stream_info(head)).is_plain:
+            _check_frames(info.frames)
+            self._info, self._rate, self._plain_frames = info, info.rate, info.frames
+
+    def render(self, segment: Segment, encoding: Encoding) -> Audio:
+        is_ready = self._is_ready(segment, encoding.sampling_rate)
+        if encoding.audio_format is None:
+            if not is_ready or not isinstance(self._file, LooseFile):
+                raise DataError(
+                    f"{self._file.path}: cannot be read in place, since {segment.utterance_id} is not a whole, "
+                    "unpacked mono 16-bit WAV or FLAC file at the wanted rate. "
+                    "Leave out --in-place, or add --to webdataset."
+                )
+            return self._copy()._replace(data=b"")
+        if is_ready and self._info and encoding.audio_format == "flac":
+            return self._copy()
+        samples, note = self._read(segment)
+        source_seconds, rate = len(samples) / self._rate, encoding.sampling_rate or self._rate
+        if rate != self._rate:
+            samples = codec.resample(samples, self._rate, rate)
+        if not len(samples):
+            raise DamageError(f"it holds no samples for {segment.utterance_id}")
+        samples = np.ascontiguousarray(codec.quantize(samples))
+        data = codec.encode(samples, rate, encoding.audio_format)
+        digest = _hash(self._data if is_ready else data, samples)
+        return Audio(data, len(samples), rate, digest, source_seconds, note or self._note)
+
+    def _is_ready(self, segment: Segment, rate: int | None) -> bool:
+        """Whether the file is this segment, in a form that needs no change."""
+        frames = self._plain_frames
+        if not frames or segment.channel or rate not in (None, self._rate):
+            return False
+        return _span(segment, self._rate, frames) == (0, frames, None)
+
+    def _copy(self) -> Audio:
+        assert self._data
+        if self._info:
+            flac.check_ending(self._data, self._plain_frames)
+        frames = self._plain_frames
+        return Audio(self._data, frames, self._rate, _hash(self._data, self._samples), frames / self._rate, None)
+
+    def _read(self, segment: Segment) -> tuple[np.ndarray, str | None]:
+        """Mono samples on the 16-bit scale: int16 where that is exact, or else float32."""
+        if self._samples is None and self._info and self._data:
+            self._samples = codec.decode(self._data)[0]
+        if self._samples is not None:
+            _check_channel(segment, 1)
+            first, last, note = _span(segment, self._rate, len(self._samples))
+            return self._samples[first:last], note
+        if self._sound is None:
+            self._sound = soundfile.SoundFile(self._file.open() if self._data is None else io.BytesIO(self._data))
+        sound, self._rate = self._sound, self._sound.samplerate
+        _check_channel(segment, sound.channels)
+        first, last, note = _span(segment, sound.samplerate, sound.frames)
+        _check_frames((last - first) * sound.channels)
+        is_exact = sound.subtype in ("PCM_16", "ULAW", "ALAW")
+        if first != sound.tell():
+            sound.seek(first)
+        block = sound.read(last - first, "int16" if is_exact else "float32", always_2d=True)
+        if len(block) < last - first and sound.format != "MP3":  # an MP3's length can be an estimate
+            raise DamageError(f"the header promises {sound.frames} samples, but only {first + len(block)} can be read")
+        is_mixed = segment.channel is None and sound.channels > 1
+        samples = block.mean(axis=1, dtype=np.float32) if is_mixed else block[:, segment.channel or 0]
+        if not is_exact and not np.isfinite(samples).all():
+            raise DamageError("some of its samples are not numbers")
+        return samples if is_exact else samples * np.float32(codec.FULL_SCALE), note
+
+
+def _span(segment: Segment, rate: int, frames: int) -> tuple[int, int, str | None]:
+    first = min(round(segment.start * rate), frames)
+    last = frames if segment.end is None else round(segment.end * rate)
+    if last - frames > MAX_OVERRUN * rate:
+        raise DamageError(
+            f"{segment.utterance_id} ends at {last / rate:.2f} s, but the audio ends at {frames / rate:.2f} s"
+        )
+    return first, max(first, min(last, frames)), "segments clipped to the end of their audio" if last > frames else None
+
+
+def _hash(data: bytes | None, samples: np.ndarray | None) -> int:
+    """Of the samples that `data` holds."""
+    if not (data and data.startswith(flac.MAGIC) and any(md5 := flac.stream_info(data).md5)):
+        md5 = hashlib.md5((codec.decode(data or b"")[0] if samples is None else samples).data).digest()
+    return int.from_bytes(md5[:8])
+
+
+def _is_raw(file: File) -> bool:
+    return file.path[-4:].lower() == ".pcm"
+
+
+def _check_channel(segment: Segment, channels: int) -> None:
+    if (segment.channel or 0) >= channels:
+        raise DamageError(f"channel {segment.channel} is wanted (counting from 0), but it has only {channels}")
+
+
+def _check_frames(frames: int) -> None:
+    if frames > _MAX_FRAMES:
+        raise DamageError(f"its header is broken, or it passes the limit of {_MAX_FRAMES} samples for one utterance")

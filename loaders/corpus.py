@@ -1,0 +1,101 @@
+"""A published corpus: a source whose files are known by name, wherever they lie under DATA_DIR."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import xxhash
+
+from .archives.files import File, LooseFile
+from .archives.inventory import Inventory, Role, is_needed_archive, role_of
+from .archives.lines import read_lines
+from .audio.render import Segment
+from .errors import DamageError, DataError
+from .prepare.workbench import Workbench
+from .source import OptionsT, Source
+from .storage.download import Download, fetch
+from .storage.folder import Folder
+from .utterance import Finding, damage
+
+
+class Corpus(Source[OptionsT]):
+    folder: Folder
+
+    @abstractmethod
+    def role(self, path: str) -> Role | None:
+        """What the file is, going by its path. None for files that the requested splits do not need."""
+
+    @abstractmethod
+    def read(self, inventory: Inventory) -> Iterator[Finding]:
+        """Pair the transcripts with the recordings."""
+
+    def needs_archive(self, name: str) -> bool:
+        """False where the lower-case file name shows that the requested splits need nothing in it."""
+        return True
+
+    def segments(self, inventory: Inventory) -> dict[str, list[Segment]] | None:
+        """For corpora of long recordings: the parts to cut from each, so that one pass over a tar is enough."""
+        return None
+
+    def downloads(self) -> list[Download]:
+        """What the requested splits need that is openly available."""
+        return []
+
+    def utterances(self, workbench: Workbench) -> Iterator[Finding]:
+        inventory = self._inventory()
+        workbench.unseal(inventory, self.segments)
+        yield from self.read(inventory)
+        yield from dict.fromkeys(inventory.findings)
+
+    def stamp(self) -> str:
+        digest = xxhash.xxh3_128()
+        for file in self._loose_files:
+            digest.update(ascii((file.path, file.stamp)).encode())
+        return digest.hexdigest()
+
+    def download(self) -> None:
+        try:
+            inventory = self._inventory()
+        except DataError:  # DATA_DIR does not exist yet
+            inventory = Inventory(self)
+        names = (*inventory.audio, *inventory.texts)
+        archives = {name.replace("_", "-") for name in inventory.archive_names}
+        for download in self.downloads():
+            is_unpacked = any(name.startswith(download.provides) for name in names)
+            if not is_unpacked and download.name.replace("_", "-") not in archives:
+                fetch(download, self.folder)
+        self.__dict__.pop("_loose_files", None)
+
+    def lines(self, inventory: Inventory, name: str, encoding: str = "utf-8") -> list[tuple[int, str]]:
+        """The lines of a text. One that is absent has none, and one that cannot be read is recorded as damage."""
+        try:
+            return read_lines(inventory.texts[name], encoding) if name in inventory.texts else []
+        except DamageError as error:
+            inventory.findings.append(damage(inventory.texts[name].path, error))
+            return []
+
+    def _inventory(self) -> Inventory:
+        inventory = Inventory(self)
+        inventory.add(self._loose_files)
+        return inventory
+
+    @cached_property
+    def _loose_files(self) -> list[File]:
+        # Paths start with DATA_DIR's own name, which can be all that tells the subset.
+        top = str(self.folder).rpartition("/")[2]
+        parent = self.folder / ".."
+        entries = [(f"{top}/{entry.name}", self.folder, entry) for entry in self.folder.walk()]
+        if not entries and (entry := parent.stat(top)):
+            entries = [(top, parent, entry)]
+        if not entries:
+            raise DataError(f"No utterances found in {self.folder}, which is missing or empty: {self.sought()}")
+        return [
+            LooseFile(path, entry.size, folder, entry.name, entry.stamp)
+            for path, folder, entry in sorted(entries, key=lambda item: item[0])
+            if role_of(path, self) or is_needed_archive(path, self)
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers need the rules, not the listing."""
+        return {key: value for key, value in self.__dict__.items() if key != "_loose_files"}

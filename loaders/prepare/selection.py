@@ -1,0 +1,59 @@
+"""Which utterances are kept. Converting and `load_dataset` both decide here."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..archives.files import File
+from ..options import Options
+from ..source import Source
+from ..utterance import Note, Omission, Utterance, damage
+from .account import Account
+from .workbench import Workbench
+
+
+def select(source: Source[Any], workbench: Workbench, account: Account) -> Iterator[Utterance]:
+    """All that can be decided without reading audio."""
+    seen: dict[str, set[str]] = defaultdict(set)
+    limited: dict[str, list[Utterance]] = defaultdict(list)
+    for finding in source.utterances(workbench):
+        if not isinstance(finding, Note) and not source.wants(finding.split):
+            continue
+        if not isinstance(finding, Utterance):
+            account.record(finding)
+        elif finding.id in seen[finding.split]:
+            cause = f"the id {finding.id} is listed more than once"
+            account.record(damage(finding.audio.file.path, cause, finding.id, finding.split))
+        else:
+            seen[finding.split].add(finding.id)
+            if source.options.limit and source.options.limit_for(finding.split):
+                limited[finding.split].append(finding)
+            else:
+                yield finding
+    for split, utterances in limited.items():
+        utterances.sort(key=lambda utterance: utterance.id)
+        limit = source.options.limit_for(split)
+        yield from utterances[:limit]
+        for utterance in utterances[limit:]:
+            account.record(Omission(utterance.id, split, "over the limit"))
+
+
+def objection(
+    utterance_id: str, split: str, files: Sequence[File], outcomes: Sequence[Any], options: Options
+) -> Omission | None:
+    """Why an utterance whose audio has been read is not kept.
+
+    It has an outcome for each of its files: the cause of damage, or (frames, rate, seconds in the source).
+    """
+    for file, outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, str):
+            return damage(file.path, outcome, utterance_id, split)
+        if outcome != outcomes[0]:
+            lengths = " and ".join(f"{seconds:.5f} s at {rate} Hz" for _, rate, seconds in (outcome, outcomes[0]))
+            return damage(file.path, f"it and its other side differ in length: {lengths}", utterance_id, split)
+    frames, rate, _ = outcomes[0]
+    if options.min_duration is not None and frames / rate < options.min_duration:
+        return Omission(utterance_id, split, "shorter than min_duration")
+    if options.max_duration is not None and frames / rate > options.max_duration:
+        return Omission(utterance_id, split, "longer than max_duration")
+    return None

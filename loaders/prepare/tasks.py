@@ -1,0 +1,90 @@
+"""The work that runs on workers. It reads the input and writes the spool, and returns no audio."""
+
+import json
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+import xxhash
+
+from ..archives.files import File
+from ..archives.inventory import Layout
+from ..archives.unseal import Listing, TarSurvey
+from ..audio.render import Segment
+from ..errors import MissingFileError
+from ..storage.folder import Folder
+from .jobs import Job, run_job, with_data
+from .spool import Spool, piece_key
+from .workers import map_ahead, usable_cores
+
+_MOST_THREADS = 8  # beyond this, they would only wait for the interpreter lock
+
+
+def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
+    threads = min(threads or usable_cores(), _MOST_THREADS)
+    spool.add(chain.from_iterable(map_ahead(lambda job: list(run_job(job, spool.encoding)), jobs, threads)))
+
+
+@dataclass
+class TarTask:
+    """A compressed tar has one reader, so its task encodes on threads, and reports its progress through a file."""
+
+    archive: File
+    scratch: Folder
+    spool: Spool | None
+    threads: int | None
+    _reported: float = -math.inf
+
+    def list_texts(self, layout: Layout) -> Listing | None:
+        """The listing of an archive that holds no audio, or that an earlier run has been through."""
+        with suppress(MissingFileError, ValueError):
+            return Listing(*json.loads(self.scratch.read(self._name("listing"))))
+        survey = TarSurvey(self.archive, layout, self.scratch)
+        return None if next(iter(survey), None) else self._save(survey.listing)
+
+    def list_and_encode(
+        self, layout: Layout, segments: dict[str, list[Segment]] | None, copies: dict[str, tuple[int, int]]
+    ) -> Listing:
+        """Encode `segments` (None: whole files) while listing, except where `copies` has as good a (rank, -size)."""
+        survey = TarSurvey(self.archive, layout, self.scratch)
+
+        def jobs(done: set[int]) -> Iterator[Job]:
+            for file, role, data in survey:
+                self._report(survey.tar.fraction_done)
+                if role.name not in copies or (role.rank, -file.size) < copies[role.name]:
+                    whole = [Segment(role.name.rpartition("/")[2])]
+                    wanted = whole if segments is None else segments.get(role.name, [])
+                    if missing := [segment for segment in wanted if piece_key(file, segment) not in done]:
+                        yield Job(file, missing, data)
+
+        if self.spool:
+            encode(jobs(self.spool.keys()), self.spool, self.threads)
+        else:
+            for _ in jobs(set()):
+                pass
+        return self._save(survey.listing)
+
+    def encode(self, jobs: list[Job]) -> None:
+        assert self.spool
+        encode(with_data(self.archive, jobs, self._report), self.spool, self.threads)
+
+    def fraction_done(self) -> float:
+        try:
+            return float(self.scratch.read(self._name("progress")))
+        except (MissingFileError, ValueError):
+            return 0
+
+    def _report(self, fraction: float) -> None:
+        if time.monotonic() - self._reported > (0.25 if self.scratch.is_local else 2):
+            self.scratch.write(self._name("progress"), str(fraction).encode())
+            self._reported = time.monotonic()
+
+    def _save(self, listing: Listing) -> Listing:
+        self.scratch.write(self._name("listing"), json.dumps(listing).encode())
+        return listing
+
+    def _name(self, kind: str) -> str:
+        return f"tars/{xxhash.xxh3_128_hexdigest(ascii((self.archive.path, self.archive.stamp)).encode())}.{kind}"

@@ -1,0 +1,132 @@
+"""Running tasks: here, on a pool of processes, or on any executor. Every task is safe to repeat."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+from ..errors import StorageError, UsageError
+from ..progress import show_progress
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Task(NamedTuple, Generic[T]):
+    call: Callable[[], T]
+    size: int  # bytes, for the progress bar
+    fraction_done: Callable[[], float] | None = None  # for long tasks
+
+
+class Workers:
+    def __init__(self, executor: Executor | None = None, count: int | None = 1, progress: bool = False) -> None:
+        """Without an executor, tasks run in the calling thread. `count` is None where only the executor knows it."""
+        self.count = count
+        self.progress = progress
+        self._executor = executor
+
+    def run(self, title: str, tasks: Sequence[Task[T]]) -> list[T]:
+        results: dict[int, T] = {}
+
+        def bytes_done() -> float:
+            return sum(
+                task.size * (1 if number in results else task.fraction_done() if task.fraction_done else 0)
+                for number, task in enumerate(tasks)
+            )
+
+        with show_progress(title, sum(task.size for task in tasks), bytes_done, self.progress and bool(tasks)):
+            for number, result in self._complete(tasks):
+                results[number] = result
+        return [results[number] for number in range(len(tasks))]
+
+    def _complete(self, tasks: Sequence[Task[T]]) -> Iterator[tuple[int, T]]:
+        if self._executor is None:
+            yield from enumerate(task.call() for task in tasks)
+            return
+        futures: dict[Future[T], int] = {}
+        try:
+            for number, task in enumerate(tasks):
+                futures[self._executor.submit(_call, task.call)] = number
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except Exception as error:
+            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                raise StorageError(
+                    "A worker died, perhaps for lack of memory. Run again, with fewer workers if need be; "
+                    "finished work is kept."
+                ) from None
+            raise
+        finally:
+            if not isinstance(self._executor, _Pool):
+                for future in futures:
+                    future.cancel()
+
+
+@contextmanager
+def start_workers(count: int | None, executor: Executor | None = None, progress: bool = False) -> Iterator[Workers]:
+    if count is not None and count < 1:
+        raise UsageError(f"workers={count} is not valid: expected 1 or more.")
+    if executor is not None:
+        yield Workers(executor, count, progress)
+    elif (count := count or usable_cores()) == 1 or multiprocessing.current_process().daemon:
+        yield Workers(None, 1, progress)
+    else:
+        with _Pool(count) as pool:
+            yield Workers(pool, count, progress)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int) -> Iterator[U]:
+    """`map` on threads, in order, holding only a few items at a time."""
+    if threads <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[U]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+class _Pool(ProcessPoolExecutor):
+    """Its workers never outlive their parent, and a failure or Ctrl-C ends them at once."""
+
+    def __init__(self, count: int) -> None:
+        # Forking needs no `if __name__ == "__main__"` in the user's script, and no second round of imports.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        super().__init__(count, context, _follow_parent, (os.getpid(),))
+        self.submit(int)  # fork now, while the parent is small
+
+    def __exit__(self, error_type: object, *details: object) -> None:
+        if error_type:
+            for process in list(self._processes.values()):
+                process.kill()
+        self.shutdown()
+
+
+def _call(call: Callable[[], T]) -> T:
+    """Dask names a task after its function, and would print a partial's arguments, credentials included."""
+    return call()
+
+
+def _follow_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

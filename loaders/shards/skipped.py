@@ -1,0 +1,30 @@
+"""`skipped.jsonl`: a line for everything that was left out."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from ..errors import DamageError
+from ..storage.folder import Folder
+from ..utterance import Omission
+from .index import SKIPPED
+
+
+def encode_skipped(omissions: Iterable[Omission]) -> bytes:
+    lines = []
+    for each in sorted(
+        omissions, key=lambda each: (each.split or "", each.id or "", each.format or "", each.cause or "")
+    ):
+        # The bare name holds no local path, and is the same whether the input was packed or not.
+        name = each.file and each.file.rpartition("/")[2].encode(errors="replace").decode()
+        details = {"file": name, "cause": each.cause, "format": each.format}
+        line = {"id": each.id, "split": each.split, "reason": each.reason} | {k: v for k, v in details.items() if v}
+        lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    return b"".join(lines)
+
+
+def read_skipped(folder: Folder) -> list[Omission]:
+    try:
+        return [Omission(**orjson.loads(line)) for line in folder.read(SKIPPED).splitlines()]
+    except (ValueError, TypeError):
+        raise DamageError(f"{folder.locate(SKIPPED)}: is damaged. Copy it again, or empty it.") from None

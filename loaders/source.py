@@ -1,0 +1,112 @@
+"""Anything that yields utterances: a corpus, a manifest, earlier shards or a `datasets` object."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import pyarrow as pa
+
+from .about import About
+from .errors import UsageError
+from .options import Options
+from .shards.index import split_name
+from .storage.folder import Folder, Location, open_folder
+from .utterance import Finding
+
+if TYPE_CHECKING:
+    from .prepare.workbench import Workbench
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+SOURCES = {
+    "librispeech": ".librispeech.corpus:LibriSpeech",
+    "swb": ".swb.corpus:Switchboard",
+    "ksponspeech": ".ksponspeech.corpus:KsponSpeech",
+    "voicebank": ".voicebank.corpus:VoiceBank",
+    "manifest": ".manifest.source:Manifest",
+    "shards": ".shards.source:Shards",
+}
+
+COMMON_COLUMNS = {
+    "id": pa.string(),
+    "text": pa.string(),
+    "raw_text": pa.string(),
+    "duration": pa.float64(),
+    "speaker_id": pa.string(),
+}
+
+
+class Source(ABC, Generic[OptionsT]):
+    name: str
+    about: About = About()
+    options_type: ClassVar[type[Options]] = Options
+    # Raise it when a change gives other rows for the same input: caches and output folders then know.
+    rules_version: ClassVar[int] = 1
+
+    def __init__(self, folder: Folder | None, splits: Sequence[str] | None, options: Mapping[str, Any]) -> None:
+        self.folder = folder
+        self.options: OptionsT = self.options_type.parse(options)  # type: ignore[assignment]
+        self.requested = tuple(dict.fromkeys(split_name(split) for split in splits or ()))
+        known = self.known_splits()
+        if known and (unknown := sorted({*self.requested, *self.options.limited_splits()} - set(known))):
+            raise UsageError(f"{self.name} has no split {unknown[0]!r}. Choose from: {', '.join(known)}.")
+
+    def known_splits(self) -> Sequence[str] | None:
+        """Every split that these options can give, or None where only the data can tell."""
+        return None
+
+    def extra_columns(self) -> dict[str, pa.DataType]:
+        """The types of `Utterance.extras`."""
+        return {}
+
+    def audio_columns(self) -> list[str]:
+        return ["audio"]
+
+    @abstractmethod
+    def utterances(self, workbench: "Workbench") -> Iterator[Finding]:
+        """In an order that depends only on the content. Those of splits that were not requested are ignored."""
+
+    def stamp(self) -> str | None:
+        """Quick to get, and changes whenever the input does. None if there is no such thing."""
+        return None
+
+    def download(self) -> None:
+        raise UsageError(f"There is nothing to download for {self.name}.")
+
+    def sought(self) -> str:
+        """Completes "No utterances found in <folder>: ..."."""
+        return "it has no rows."
+
+    def loose_root(self) -> Folder | None:
+        """The tree that is read, and so must not be written to."""
+        return self.folder
+
+    def wants(self, split: str | None) -> bool:
+        return not self.requested or split is None or split in self.requested
+
+    def settings(self) -> dict[str, Any]:
+        return self.options.settings() | {"rules_version": self.rules_version}
+
+    def schema(self) -> pa.Schema:
+        return pa.schema(COMMON_COLUMNS | self.extra_columns())
+
+    def __str__(self) -> str:
+        return str(self.folder or self.name)
+
+
+def source_type(name: str) -> type[Source[Any]]:
+    if name not in SOURCES:
+        raise UsageError(f"There is no source {name!r}. Choose from: {', '.join(SOURCES)}.")
+    module, _, attribute = SOURCES[name].partition(":")
+    return getattr(import_module(module, __package__), attribute)
+
+
+def open_source(
+    name: str,
+    data_dir: Location,
+    splits: Sequence[str] | None = None,
+    options: Mapping[str, Any] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Source[Any]:
+    return source_type(name)(open_folder(data_dir, storage_options), splits, options or {})
