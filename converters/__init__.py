@@ -1,1 +1,20 @@
 """Utterances to shards, manifests and the Hub."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..loaders.shards.verify import verify
+    from .conversion import convert
+    from .hub.push import push
+
+__all__ = ["convert", "push", "verify"]
+
+# Imported on first use, so that each command pays only for its own libraries.
+_HOMES = {"convert": ".conversion", "push": ".hub.push", "verify": "..loaders.shards.verify"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

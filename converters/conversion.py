@@ -1,0 +1,125 @@
+"""`convert`: prepare the source, stage every file, then commit them together."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..loaders.audio.codec import AudioFormat
+from ..loaders.errors import DamageError, DataError, StorageError, UsageError
+from ..loaders.prepare.account import Account
+from ..loaders.prepare.prepare import prepare
+from ..loaders.prepare.workers import Workers, start_workers
+from ..loaders.shards.index import Index
+from ..loaders.shards.skipped import read_skipped
+from ..loaders.source import Source, open_source
+from ..loaders.storage.folder import Location, open_folder
+from .output.conflicts import refuse_overlap, refuse_settings, splits_that_stay
+from .output.folder import Output, claim
+from .output.receipt import Receipt
+from .request import Request, listed
+from .staging import Stage, digest, spool_format
+
+
+@dataclass(frozen=True)
+class Conversion:
+    index: Index  # of the whole output folder
+    account: Account
+    was_up_to_date: bool
+
+
+def convert(
+    source: Any,
+    data_dir: Location,
+    out: Location | None = None,
+    *,
+    to: str | Iterable[str] = "webdataset",
+    split: str | Iterable[str] | None = None,
+    audio: AudioFormat = "flac",
+    shard_size: int | str = "500MB",
+    seed: int = 0,
+    merge: str | Iterable[str] | Mapping[str, Iterable[str]] = (),
+    in_place: bool = False,
+    download: bool = False,
+    skip_damaged: bool = False,
+    overwrite: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    out_storage_options: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    options: Mapping[str, Any] | None = None,
+    **more_options: Any,
+) -> Conversion:
+    """Write a source as shards, manifests or both: `convert("swb", data_dir, out)` or `convert(dataset, out)`.
+
+    The arguments are those of `speechshards convert`. The source's options, such as `sampling_rate` or `tags`, are
+    further keywords, or go in `options`. After an interruption, the same call goes on where it stopped.
+    """
+    flags = {"in_place": in_place, "skip_damaged": skip_damaged, "overwrite": overwrite}
+    request = Request.parse(to, audio, shard_size, seed, merge, **flags)
+    options = {**(options or {}), **more_options}
+    if isinstance(source, str):
+        if out is None:
+            raise UsageError(f'convert("{source}", data_dir, out) needs both the input and the output folder.')
+        source = open_source(source.removeprefix("loaders/"), data_dir, listed(split), options, storage_options)
+    elif not isinstance(source, Source):
+        from ..loaders.hf.source import DatasetSource
+
+        source = DatasetSource(source, listed(split), options)
+    folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
+    refuse_overlap(source, folder)
+    with claim(folder) as output:
+        settings = source.settings() | request.settings()
+        refuse_settings(output, source, settings, request)
+        if download:
+            source.download()
+        receipt = Receipt(output, source, settings, request)
+        if is_up_to_date := receipt.is_valid():
+            account = Account([omission for omission in read_skipped(folder) if source.wants(omission.split)])
+        else:
+            with _dask(scheduler, executor) as chosen, start_workers(workers, chosen, progress) as pool:
+                account, written = _write(source, output, settings, request, pool)
+            receipt.keep(written)
+        output.discard_work()
+        assert output.index
+        return Conversion(output.index, account, is_up_to_date)
+
+
+def _write(
+    source: Source[Any], output: Output, settings: dict[str, Any], request: Request, workers: Workers
+) -> tuple[Account, list[str]]:
+    audio_format = spool_format(request, output.index, source)
+    scratch = output.scratch(digest(source.name, source.requested, settings, audio_format))
+    try:
+        prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged)
+        staying = splits_that_stay(output, source, settings, request, prepared)
+        stage = Stage(source, settings, request, output, scratch)
+        index, names = stage.write(prepared, staying, workers)
+        output.commit(index, stage.folder, names)
+    except (DataError, UsageError) as error:
+        if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded
+            scratch.destroy()
+        raise
+    return prepared.account, list(prepared.splits)
+
+
+@contextmanager
+def _dask(scheduler: str | None, executor: Executor | None) -> Iterator[Executor | None]:
+    if scheduler is None:
+        yield executor
+        return
+    if executor is not None:
+        raise UsageError("Give a scheduler or an executor, not both.")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise StorageError("--scheduler needs Dask, which is not installed. Run: pip install distributed") from None
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except (OSError, ValueError):
+        raise StorageError(f"{scheduler}: no Dask scheduler answers. Start one, or check the address.") from None
+    with client:
+        yield client.get_executor(pure=False)

@@ -1,0 +1,80 @@
+"""What must not be mixed in one output folder."""
+
+import os
+from typing import Any
+
+from ...loaders.errors import DataError
+from ...loaders.prepare.prepare import Prepared
+from ...loaders.source import Source
+from ...loaders.storage.folder import Folder
+from ..request import Request
+from ..staging import content_digest
+from .folder import Output
+
+
+def refuse_overlap(source: Source[Any], out: Folder) -> None:
+    if (root := source.loose_root()) is not None:
+        inner, outer = (os.path.realpath(each.url) if each.is_local else each.url for each in (out, root))
+        if f"{inner}/".startswith(f"{outer}/"):
+            raise DataError(f"{out}: is the input or lies inside it, and that is never written to. Choose another OUT.")
+
+
+def refuse_settings(output: Output, source: Source[Any], settings: dict[str, Any], request: Request) -> None:
+    """What can be refused before any work is done."""
+    if output.index and (difference := _difference(output, source, settings)):
+        if not request.overwrite:
+            raise DataError(
+                f"{output.folder}: holds a conversion with other settings ({difference}). "
+                "Choose another OUT, or replace it with --overwrite."
+            )
+        if source.requested:
+            _refuse_mixture(output, [name for name in output.index.splits if name not in source.requested], difference)
+
+
+def splits_that_stay(
+    output: Output, source: Source[Any], settings: dict[str, Any], request: Request, prepared: Prepared
+) -> list[str]:
+    """The splits in the folder that this conversion leaves as they are."""
+    if not (index := output.index):
+        return []
+    for name, table in prepared.splits.items():
+        if (
+            not request.overwrite
+            and name in index.splits
+            and index.splits[name].content != content_digest(table, source)
+        ):
+            raise DataError(
+                f"{output.folder}: holds a split {name} made from other input than {source} now gives. "
+                "Choose another OUT, or replace it with --overwrite."
+            )
+    staying = [name for name in index.splits if name not in prepared.splits]
+    known = source.known_splits()
+    if request.overwrite and not source.requested and known and index.source == source.name:
+        staying = [name for name in staying if name in known]  # another split scheme replaces the old one whole
+    difference = _difference(output, source, settings)
+    if staying and not difference:
+        there = index.read_table(output.folder, staying[0], index.columns).schema
+        if not there.equals(source.schema()) or index.audio_columns != source.audio_columns():
+            difference = f"columns: {', '.join(index.columns)} there, {', '.join(source.schema().names)} here"
+    _refuse_mixture(output, staying, difference)
+    return staying
+
+
+def _refuse_mixture(output: Output, staying: list[str], difference: str) -> None:
+    if staying and difference:
+        raise DataError(
+            f"{output.folder}: {', '.join(staying)} would stay, with other settings ({difference}). "
+            "Overwrite all of its splits, or choose another OUT."
+        )
+
+
+def _difference(output: Output, source: Source[Any], settings: dict[str, Any]) -> str:
+    assert output.index
+    if output.index.source != source.name:
+        return f"source: {output.index.source} there, {source.name} here"
+    there, here = (
+        values | {"license": about.license, "restricted": about.restricted}
+        for values, about in ((output.index.settings, output.index.about), (settings, source.about))
+    )
+    differing = [key for key in there | here if there.get(key) != here.get(key)]
+    return "; ".join(f"{key}: {there.get(key)} there, {here.get(key)} here" for key in differing)

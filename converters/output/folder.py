@@ -1,0 +1,114 @@
+"""New files are staged in a hidden work folder, then moved in under a journal.
+
+The index goes first and comes back last, so a reader finds a whole dataset or none. A run that is killed between the
+two is finished by the next one.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from ...loaders.errors import DamageError, DataError, MissingFileError
+from ...loaders.prepare.workers import map_ahead
+from ...loaders.shards.index import INDEX, Index
+from ...loaders.storage.folder import Folder
+from ...loaders.storage.lock import lock
+
+WORK = ".speechshards-work"
+_SCRATCH = f"{WORK}/scratch"
+_JOURNAL = f"{_SCRATCH}/journal.json"
+_CLUTTER = (".DS_Store", "Thumbs.db")
+
+
+class Output:
+    def __init__(self, folder: Folder, check_lock: Callable[[], None]) -> None:
+        self.folder = folder
+        self._check_lock = check_lock
+        self._finish_commit()
+        self.index = Index.read(folder) if folder.stat(INDEX) else None
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Of every file that was here at the start."""
+        return {entry.name: entry.size for entry in self.folder.walk() if not entry.name.startswith(WORK)}
+
+    def scratch(self, name: str) -> Folder:
+        """A folder for one job's unfinished work. What other jobs left is removed."""
+        jobs = self.folder / _SCRATCH
+        for other in {entry.name.partition("/")[0] for entry in jobs.walk() if "/" in entry.name} - {name}:
+            (jobs / other).destroy()
+        return jobs / name
+
+    def discard_work(self) -> None:
+        (self.folder / _SCRATCH).destroy()
+
+    def commit(self, index: Index, staged: Folder, names: list[str]) -> None:
+        """Make `index` the folder's own. `names` are the files under `staged`; its other files are here already."""
+        staying = {name for name, split in index.splits.items() if split.table.name not in names}
+        ours = self._written_files(staying)
+        if clashes := sorted(self.sizes.keys() & set(names) - ours):
+            raise DataError(
+                f"{self.folder.locate(clashes[0])}: is in the way, and is not ours. Move it, then run again."
+            )
+        staged.write(INDEX, index.encode())
+        if self.folder.is_local and self.index and self.index.splits.keys() - staying:
+            os.sync()  # the new files must be on disk before the old ones go
+        self._check_lock()
+        journal = {"staged": staged.url.removeprefix(f"{self.folder.url}/"), "add": names}
+        self.folder.write(_JOURNAL, json.dumps(journal | {"remove": sorted(ours - set(names))}).encode())
+        self._finish_commit()
+        self.index = index
+
+    def _written_files(self, staying: set[str]) -> set[str]:
+        """What earlier runs wrote, except for the splits that stay."""
+        if not self.index:
+            return set()
+        names = {sidecar.name for sidecar in self.index.sidecars}
+        for name, split in self.index.splits.items():
+            if name not in staying:
+                names.update([split.table.name], (shard.name for shard in split.shards))
+                if split.loose_audio:
+                    ids = self.index.read_table(self.folder, name, ["id"])["id"].to_pylist()
+                    names.update(split.loose_name(each, column) for each in ids for column in self.index.audio_columns)
+        return names
+
+    def _finish_commit(self) -> None:
+        try:
+            journal = json.loads(self.folder.read(_JOURNAL))
+        except MissingFileError:
+            return
+        if any(".." in name.split("/") or name[0] == "/" for name in (journal["staged"], *journal["remove"])):
+            raise DamageError(f"{self.folder.locate(_JOURNAL)}: names a file outside its folder. Choose another OUT.")
+        waiting = {entry.name for entry in (self.folder / journal["staged"]).walk()}
+
+        def move_in(name: str) -> None:
+            self.folder.move(f"{journal['staged']}/{name}", name)
+
+        if INDEX in waiting:
+            self.folder.remove(INDEX)
+            self.folder.remove(*journal["remove"])
+            list(map_ahead(move_in, waiting & set(journal["add"]), 1 if self.folder.is_local else 16))
+            move_in(INDEX)
+        self.folder.remove(_JOURNAL)
+
+
+@contextmanager
+def claim(folder: Folder) -> Iterator[Output]:
+    """Become the only writer of a folder that is new, empty or ours."""
+    if (folder / "..").stat(str(folder).rpartition("/")[2]):
+        raise DataError(f"{folder}: is a file. Choose a new or empty folder as OUT.")
+    names = (entry.name for entry in folder.walk() if not entry.name.startswith(f"{WORK}/"))
+    stranger = next((name for name in names if not name.endswith(_CLUTTER)), None)
+    if stranger and not folder.stat(_JOURNAL) and not folder.stat(INDEX):
+        raise DataError(f"{folder}: holds other files, such as {stranger}. Choose a new or empty folder as OUT.")
+    is_new = folder.is_local and not os.path.exists(folder.url)
+    try:
+        with lock(folder / WORK, folder) as check_lock:
+            yield Output(folder, check_lock)
+    finally:
+        if folder.is_local:
+            for path in (folder.locate(_SCRATCH), folder.locate(WORK), *[folder.url] * is_new):
+                with suppress(OSError):  # only if empty
+                    os.rmdir(path)

@@ -1,0 +1,71 @@
+"""What a conversion is asked to write, checked before anything is read."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..loaders.audio.codec import AudioFormat
+from ..loaders.errors import UsageError
+from ..loaders.shards.index import split_name
+from .manifests.formats import FORMATS, SHARDS
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
+
+
+@dataclass(frozen=True)
+class Request:
+    formats: frozenset[str]
+    audio: AudioFormat
+    shard_size: int
+    seed: int
+    merges: dict[str, list[str]]
+    in_place: bool
+    skip_damaged: bool
+    overwrite: bool
+
+    @classmethod
+    def parse(
+        cls,
+        to: str | Iterable[str],
+        audio: AudioFormat,
+        shard_size: int | str,
+        seed: int,
+        merge: str | Iterable[str] | Mapping[str, Iterable[str]],
+        **flags: bool,
+    ) -> Self:
+        formats = frozenset(listed(to)) or frozenset([SHARDS])
+        if unknown := sorted(formats - {SHARDS, *FORMATS}):
+            raise UsageError(f"There is no format {unknown[0]!r}. Choose from: {SHARDS}, {', '.join(FORMATS)}.")
+        if audio not in ("flac", "wav"):
+            raise UsageError(f"audio={audio} is not valid: expected flac or wav.")
+        if not isinstance(seed, int) or not 0 <= seed < 1 << 63:
+            raise UsageError(f"seed={seed} is not valid: expected a whole number, 0 or more.")
+        if (merge or flags["in_place"]) and formats == {SHARDS}:
+            raise UsageError("--merge and --in-place apply to manifests. Add a format, such as --to nemo.")
+        return cls(formats, audio, _bytes(shard_size), seed, _merges(merge), **flags)
+
+    def settings(self) -> dict[str, Any]:
+        """What all splits of one output folder share."""
+        return {"audio": self.audio, "shard_size": self.shard_size, "seed": self.seed}
+
+
+def listed(values: str | Iterable[str] | None) -> list[str]:
+    return [values] if isinstance(values, str) else list(values or ())
+
+
+def _bytes(size: int | str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]i?|)b?", str(size).strip().lower())
+    if not match or not (count := int(float(match[1]) * _UNITS[match[2]])):
+        raise UsageError(f"shard_size={size} is not valid: expected a size such as 500MB.")
+    return count
+
+
+def _merges(merge: str | Iterable[str] | Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    if not isinstance(merge, Mapping):
+        merge = {name: parts.split("+") for name, _, parts in (text.partition("=") for text in listed(merge))}
+    merges = {split_name(name): [split_name(part) for part in listed(parts)] for name, parts in merge.items()}
+    for name, parts in merges.items():
+        if not parts or len(set(parts)) < len(parts) or not all(re.fullmatch(r"\w+", each) for each in (name, *parts)):
+            raise UsageError(f"The merge {name!r} is not valid: expected a form such as eval=eval_clean+eval_other.")
+    return merges

@@ -1,0 +1,180 @@
+"""The `speechshards` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..loaders.errors import SpeechShardsError, UsageError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SpeechShardsError as error:
+            from .summary import tell
+
+            tell(f"Error: {error}")
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. Run the same command again to go on.", err=True)
+            ctx.exit(130)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="speechshards")
+def cli() -> None:
+    """Take speech corpora from their original archives to training.
+
+    \b
+    Example:
+      speechshards convert librispeech /data/LibriSpeech shards --split dev-clean --download
+    """
+
+
+@cli.command()
+@click.argument("folder", metavar="[DIR]", default="speechshards-demo")
+def demo(folder: str) -> None:
+    """Generate four miniature corpora, convert and verify them.
+
+    \b
+    Example:
+      speechshards demo
+    """
+    from .demo import run_demo
+
+    run_demo(folder)
+
+
+def _pairs(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if bare := [value for value in values if "=" not in value]:
+        raise click.BadParameter(f"{bare[0]!r} is not of the form {parameter.metavar}.")
+    return dict(value.split("=", 1) for value in values)
+
+
+@cli.command()
+@click.argument("source")
+@click.argument("data_dir")
+@click.argument("out")
+@click.option("--to", multiple=True, metavar="FORMAT", help="What to write; repeatable.  [default: webdataset]")
+@click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]")
+@click.option("--sample-rate", metavar="HZ|native", help="Resample to this rate.  [default: 16000]")
+@click.option("--audio", type=click.Choice(["flac", "wav"]), default="flac", show_default=True, help="The encoding.")
+@click.option("--shard-size", metavar="SIZE", default="500MB", show_default=True, help="The most that a shard holds.")
+@click.option("--seed", metavar="N", default=0, show_default=True, help="Sets the order of utterances in the shards.")
+@click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="An option of SOURCE.")
+@click.option("--merge", multiple=True, metavar="NAME=A+B", help="Also write one manifest for several splits.")
+@click.option("--in-place", is_flag=True, help="Point manifests at the shards or the source files; copy no audio.")
+@click.option("--download", is_flag=True, help="Fetch into DATA_DIR what is missing and openly available.")
+@click.option("--skip-damaged", is_flag=True, help="Record damaged input in skipped.jsonl, and go on.")
+@click.option("--overwrite", is_flag=True, help="Replace the requested splits in OUT.")
+def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arguments: Any) -> None:
+    """Convert a corpus to shards or manifests.
+
+    DATA_DIR and OUT are folders or URLs such as s3://bucket/path. After an interruption, run the same command again.
+
+    \b
+    SOURCE       its options for --set, default first
+    librispeech  case=lower|upper
+    swb          splits=conversation|speaker|kaldi|charniak-johnson|none, tags=false, alignments=false
+    ksponspeech  transcription=orthographic|phonetic, punctuation=false
+    voicebank    speakers=28|56|all, valid_speakers=p226,p287, lexicon=PATH
+    manifest     split, license, encoding, channel, audio_column, text_column, ... (DATA_DIR is the manifest)
+    shards       (DATA_DIR is an earlier OUT)
+    all of them  min_duration, max_duration, limit
+
+    \b
+    FORMAT is webdataset, deepspeech, speechbrain-csv, speechbrain-json, nemo, lhotse, kaldi, fairseq
+    or audiofolder.
+
+    \b
+    Examples:
+      speechshards convert librispeech /data/LibriSpeech shards --split dev-clean --download
+      speechshards convert swb /data/swb s3://bucket/swb --to webdataset --to nemo --set tags=true
+    """
+    from .. import converters
+    from .summary import tell_conversion
+
+    if sample_rate is not None:
+        arguments["options"]["sampling_rate"] = sample_rate
+    tell_conversion(converters.convert(source, data_dir, out, **arguments), out)
+
+
+@cli.command()
+@click.argument("out")
+@click.option("--decode", is_flag=True, help="Also decode all audio, and check each length.")
+@click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
+def verify(out: str, decode: bool, workers: int | None) -> None:
+    """Check every file and utterance in OUT against its index.
+
+    \b
+    Example:
+      speechshards verify s3://bucket/swb --decode
+    """
+    from .. import converters
+    from .summary import tell_intact
+
+    tell_intact(converters.verify(out, decode, workers=workers, progress=True), out)
+
+
+@cli.command()
+@click.argument("out")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+@click.option("--html", metavar="FILE", type=click.Path(dir_okay=False), help="Also write a page with audio to play.")
+def info(out: str, as_json: bool, html: str | None) -> None:
+    """Describe OUT, and point out what is worth a look.
+
+    \b
+    Example:
+      speechshards info shards --html report.html
+    """
+    from .. import converters
+    from ..loaders.storage.folder import open_folder
+    from .summary import tell
+
+    report = converters.info(out)
+    if html:
+        (open_folder(html) / "..").write(Path(html).name, report.to_html().encode())
+    click.echo(json.dumps(report.to_dict(), indent=1) if as_json else report.to_text())
+    if html:
+        tell(f"Wrote {html}.")
+
+
+@cli.command()
+@click.argument("out")
+@click.argument("repo_id")
+@click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all]")
+@click.option("--public", is_flag=True, help="Allow a public repository. The dataset needs an open licence.")
+def push(out: str, repo_id: str, split: tuple[str, ...], public: bool) -> None:
+    """Upload the shards in OUT to a private repository on the Hugging Face Hub.
+
+    \b
+    Example:
+      speechshards push shards my-team/swb --split train
+    """
+    from .. import converters
+    from .summary import tell
+
+    pushed = converters.push(out, repo_id, split=list(split) or None, public=public)
+    splits = ", ".join(pushed.splits)
+    sent = f"Pushed {splits} to {pushed.url} ({pushed.uploaded_bytes / 1e6:,.1f} MB sent)."
+    tell(sent if pushed.committed else f"{pushed.url} already has {splits}. Nothing was changed.")
+
+
+def main() -> None:
+    # We do no linear algebra, and starting its threads takes longer than a small conversion.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(cli(prog_name="speechshards"))
+
+
+if __name__ == "__main__":
+    main()

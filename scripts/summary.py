@@ -1,0 +1,42 @@
+"""What a command says when it ends, on standard error."""
+
+import re
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..converters.conversion import Conversion
+    from ..loaders.shards.index import Index
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def tell(message: str) -> None:
+    """File names and ids come from the data, so their control characters must not reach the terminal."""
+    print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], message), file=sys.stderr)
+
+
+def tell_conversion(conversion: "Conversion", out: str) -> None:
+    rows = [("split", "utterances", "hours", "shards")] + [
+        (name, f"{split.utterances:,}", f"{split.seconds / 3600:,.3f}", str(len(split.shards)))
+        for name, split in conversion.index.splits.items()
+    ]
+    width = max(len(row[0]) for row in rows)
+    lines = [f"{name:<{width}}  {count:>10}  {hours:>8}  {shards:>6}" for name, count, hours, shards in rows]
+    lines += conversion.account.summary()
+    if conversion.account.omissions:
+        lines.append(f"Each is listed in {_shown(out)}/skipped.jsonl.")
+    lines.append(f"{_shown(out)} was already up to date." if conversion.was_up_to_date else f"Wrote {_shown(out)}.")
+    tell("\n".join(lines))
+
+
+def tell_intact(index: "Index", out: str) -> None:
+    splits = index.splits.values()
+    utterances, shards = sum(split.utterances for split in splits), sum(len(split.shards) for split in splits)
+    tell(f"{_shown(out)} is intact: {utterances:,} utterances, {shards} shard{'s' * (shards != 1)}.")
+
+
+def _shown(out: str) -> str:
+    from ..loaders.storage.retry import redact
+
+    return redact(out).rstrip("/")
