@@ -22,4 +22,4 @@ for name in ("AWS_SESSION_TOKEN", "AWS_PROFILE", "HF_TOKEN"):
 _home = tempfile.TemporaryDirectory(prefix="speechshards-tests-")
 os.environ.update(HF_HOME=f"{_home.name}/huggingface", XDG_CACHE_HOME=f"{_home.name}/cache")
 
-pytest_plugins = ["support.corpora", "support.services"]
+pytest_plugins = ["support.corpora", "support.hub", "support.services"]
