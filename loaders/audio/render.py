@@ -110,7 +110,7 @@ class _Recording:
             raise DamageError(f"it holds no samples for {segment.utterance_id}")
         samples = np.ascontiguousarray(codec.quantize(samples))
         data = codec.encode(samples, rate, encoding.audio_format)
-        digest = _hash(self._data if is_ready else data, samples)
+        digest = sample_hash(self._data if is_ready else data, samples)
         return Audio(data, len(samples), rate, digest, source_seconds, note or self._note)
 
     def _is_ready(self, segment: Segment, rate: int | None) -> bool:
@@ -125,7 +125,7 @@ class _Recording:
         if self._info:
             flac.check_ending(self._data, self._plain_frames)
         frames = self._plain_frames
-        return Audio(self._data, frames, self._rate, _hash(self._data, self._samples), frames / self._rate, None)
+        return Audio(self._data, frames, self._rate, sample_hash(self._data, self._samples), frames / self._rate, None)
 
     def _read(self, segment: Segment) -> tuple[np.ndarray, str | None]:
         """Mono samples on the 16-bit scale: int16 where that is exact, or else float32."""
@@ -164,7 +164,7 @@ def _span(segment: Segment, rate: int, frames: int) -> tuple[int, int, str | Non
     return first, max(first, min(last, frames)), "segments clipped to the end of their audio" if last > frames else None
 
 
-def _hash(data: bytes | None, samples: np.ndarray | None) -> int:
+def sample_hash(data: bytes | None, samples: np.ndarray | None) -> int:
     """Of the samples that `data` holds."""
     if not (data and data.startswith(flac.MAGIC) and any(md5 := flac.stream_info(data).md5)):
         md5 = hashlib.md5((codec.decode(data or b"")[0] if samples is None else samples).data).digest()

@@ -27,4 +27,8 @@ def read_skipped(folder: Folder) -> list[Omission]:
     try:
         return [Omission(**orjson.loads(line)) for line in folder.read(SKIPPED).splitlines()]
     except (ValueError, TypeError):
-        raise DamageError(f"{folder.locate(SKIPPED)}: is damaged. Copy it again, or empty it.") from None
+        raise damaged_skipped(folder) from None
+
+
+def damaged_skipped(folder: Folder) -> DamageError:
+    return DamageError(f"{folder.locate(SKIPPED)}: is damaged. Copy it again, or empty it.")
