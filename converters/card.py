@@ -58,7 +58,7 @@ def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
             {"name": "txt", "dtype": "string"},
             {"name": "json", **_feature(pa.struct(schema))},
         ]
-        files = [{"split": name, "path": f"{name}/audio_*.tar"} for name in splits]
+        files = [{"split": name, "path": f"{split.folder}/audio_*.tar"} for name, split in splits.items()]
         sizes = [
             {"name": name, "num_bytes": sum(shard.size for shard in split.shards), "num_examples": split.utterances}
             for name, split in splits.items()

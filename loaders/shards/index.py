@@ -83,6 +83,11 @@ class Split:
     loose_format: str | None = None
     in_place: bool = False  # manifests refer to the shards or, without any, to the source files
 
+    @property
+    def folder(self) -> str:
+        """Of its table and shards. In a Hub repository it can differ from the split's name."""
+        return self.table.name.rpartition("/")[0]
+
     def loose_name(self, utterance_id: str, audio_column: str = "audio") -> str:
         return f"{self.loose_audio}/{sample_key(utterance_id)}.{audio_field(audio_column, str(self.loose_format))}"
 
