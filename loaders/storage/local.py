@@ -65,20 +65,19 @@ class LocalFolder(Folder):
         return None
 
     def walk(self) -> Iterator[Entry]:
-        pending, seen = [""] if os.path.isdir(self.url) else [], set()
+        pending: list[tuple[str, tuple[tuple[int, int], ...]]] = [("", ())] if os.path.isdir(self.url) else []
         while pending:
-            prefix = pending.pop()
+            prefix, above = pending.pop()
             with self._explained(prefix):
                 status = os.stat(self.locate(prefix))
-                if (status.st_dev, status.st_ino) in seen:  # links can form loops
+                if (identity := (status.st_dev, status.st_ino)) in above:  # links can form loops
                     continue
-                seen.add((status.st_dev, status.st_ino))
                 children = sorted(os.scandir(self.locate(prefix)), key=lambda child: child.name, reverse=True)
             for child in children:
                 try:
                     if child.is_dir():
                         if child.name != "lost+found":
-                            pending.append(f"{prefix}{child.name}/")
+                            pending.append((f"{prefix}{child.name}/", (*above, identity)))
                     else:
                         yield _entry(prefix + child.name, child.stat())
                 except OSError:  # a broken link: whoever needs it hears of that when reading
