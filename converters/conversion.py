@@ -75,7 +75,7 @@ def convert(
         settings = source.settings() | request.settings()
         refuse_settings(output, source, settings, request)
         if download:
-            source.download()
+            source.download(progress)
         receipt = Receipt(output, source, settings, request)
         if is_up_to_date := receipt.is_valid():
             account = Account([omission for omission in read_skipped(folder) if source.wants(omission.split)])

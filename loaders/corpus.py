@@ -8,7 +8,7 @@ from typing import Any
 import xxhash
 
 from .archives.files import File, LooseFile
-from .archives.inventory import Inventory, Role, is_needed_archive, role_of
+from .archives.inventory import Inventory, Role, archive_stem, is_needed_archive, role_of
 from .archives.lines import read_lines
 from .audio.render import Segment
 from .errors import DamageError, DataError
@@ -16,7 +16,7 @@ from .prepare.workbench import Workbench
 from .source import OptionsT, Source
 from .storage.download import Download, fetch
 from .storage.folder import Folder
-from .utterance import Finding, damage
+from .utterance import UNMENTIONED, Finding, Omission, damage
 
 
 class Corpus(Source[OptionsT]):
@@ -30,8 +30,8 @@ class Corpus(Source[OptionsT]):
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         """Pair the transcripts with the recordings."""
 
-    def needs_archive(self, name: str) -> bool:
-        """False where the lower-case file name shows that the requested splits need nothing in it."""
+    def needs_archive(self, stem: str) -> bool:
+        """False where an archive's name, such as `dev_clean`, shows that the requested splits need nothing in it."""
         return True
 
     def segments(self, inventory: Inventory) -> dict[str, list[Segment]] | None:
@@ -47,6 +47,7 @@ class Corpus(Source[OptionsT]):
         workbench.unseal(inventory, self.segments)
         yield from self.read(inventory)
         yield from dict.fromkeys(inventory.findings)
+        yield from (fault for fault in inventory.unreadable.values() if fault.id is None)
 
     def stamp(self) -> str:
         digest = xxhash.xxh3_128()
@@ -54,17 +55,16 @@ class Corpus(Source[OptionsT]):
             digest.update(ascii((file.path, file.stamp)).encode())
         return digest.hexdigest()
 
-    def download(self) -> None:
+    def download(self, progress: bool = True) -> None:
         try:
             inventory = self._inventory()
         except DataError:  # DATA_DIR does not exist yet
             inventory = Inventory(self)
         names = (*inventory.audio, *inventory.texts)
-        archives = {name.replace("_", "-") for name in inventory.archive_names}
         for download in self.downloads():
             is_unpacked = any(name.startswith(download.provides) for name in names)
-            if not is_unpacked and download.name.replace("_", "-") not in archives:
-                fetch(download, self.folder)
+            if not is_unpacked and archive_stem(download.name) not in inventory.archive_stems:
+                fetch(download, self.folder, progress)
         self.__dict__.pop("_loose_files", None)
 
     def lines(self, inventory: Inventory, name: str, encoding: str = "utf-8") -> list[tuple[int, str]]:
@@ -72,8 +72,15 @@ class Corpus(Source[OptionsT]):
         try:
             return read_lines(inventory.texts[name], encoding) if name in inventory.texts else []
         except DamageError as error:
-            inventory.findings.append(damage(inventory.texts[name].path, error))
+            inventory.unreadable[name] = damage(inventory.texts[name].path, error)
             return []
+
+    def untranscribed(self, inventory: Inventory, audio: File, text: str, its_id: str, split: str | None) -> Omission:
+        """For a recording that the text of that name should have mentioned. An unreadable text takes the blame."""
+        if text not in inventory.unreadable:
+            return damage(audio.path, UNMENTIONED, its_id, split)
+        inventory.unreadable[text] = fault = inventory.unreadable[text]._replace(id=its_id, split=split)
+        return fault
 
     def _inventory(self) -> Inventory:
         inventory = Inventory(self)

@@ -71,7 +71,7 @@ class Source(ABC, Generic[OptionsT]):
         """Quick to get, and changes whenever the input does. None if there is no such thing."""
         return None
 
-    def download(self) -> None:
+    def download(self, progress: bool = True) -> None:
         raise UsageError(f"There is nothing to download for {self.name}.")
 
     def sought(self) -> str:

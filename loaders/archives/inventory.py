@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, Protocol
 
 from ..errors import DamageError
+from ..shards.index import split_name
 from ..utterance import Note, Omission, damage
 from . import tars, zips
-from .files import File, SealedFile, ZipMember
+from .files import File, SealedFile, ZipMember, check_size
 
-MAX_NESTING = 3
+MAX_NESTING = 6
 _ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+# macOS sidecars, and our own shards, whose members have the corpus's names but not its content.
+_JUNK = re.compile(r"__MACOSX/|/\._[^/]*$|/audio_\d+\.tar$", re.IGNORECASE)
 
 
 class Role(NamedTuple):
@@ -27,7 +30,7 @@ class Role(NamedTuple):
 class Layout(Protocol):
     def role(self, path: str) -> Role | None: ...
 
-    def needs_archive(self, name: str) -> bool: ...
+    def needs_archive(self, stem: str) -> bool: ...
 
 
 class Closed(NamedTuple):
@@ -38,15 +41,16 @@ class Closed(NamedTuple):
 
 
 def is_needed_archive(path: str, layout: Layout) -> bool:
-    return bool(_ARCHIVE.search(path)) and not is_junk(path) and layout.needs_archive(path.rpartition("/")[2].lower())
+    return bool(_ARCHIVE.search(path)) and not _JUNK.search(path) and layout.needs_archive(archive_stem(path))
+
+
+def archive_stem(path: str) -> str:
+    """`dev-clean.tar.gz` and `DEV_CLEAN.zip` are both `dev_clean`."""
+    return split_name(_ARCHIVE.sub("", path.rpartition("/")[2].lower()))
 
 
 def role_of(path: str, layout: Layout) -> Role | None:
-    return None if is_junk(path) else layout.role(path)
-
-
-def is_junk(path: str) -> bool:
-    return "__MACOSX/" in path or path.rpartition("/")[2].startswith("._")
+    return None if _JUNK.search(path) else layout.role(path)
 
 
 def preference(file: File, role: Role) -> tuple[int, int, bool, int, str]:
@@ -58,13 +62,26 @@ def _packing(file: File) -> int:
     return sum(bool(_ARCHIVE.search(part)) for part in file.path.split("/"))
 
 
+def _is_cut_from(text: File, whole: File) -> bool:
+    """An interrupted unpacking stops in the middle of a line, where no editor would."""
+    if text.size >= whole.size:
+        return False
+    try:
+        check_size(text.size)
+        start = text.read()
+        return not start.endswith(b"\n") and whole.read(0, text.size) == start
+    except DamageError:  # reported when the text is used
+        return False
+
+
 class Inventory:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.audio: dict[str, File] = {}
         self.texts: dict[str, File] = {}
-        self.archive_names: set[str] = set()
+        self.archive_stems: set[str] = set()
         self.findings: list[Omission | Note] = []
+        self.unreadable: dict[str, Omission] = {}  # texts, by name
         self.compressed_tars: list[Closed] = []
         self.deflated_archives: list[Closed] = []
 
@@ -89,8 +106,9 @@ class Inventory:
         shelf = self.audio if role.kind == "audio" else self.texts
         rival = shelf.setdefault(role.name, file)
         if rival is not file and (rival_role := self.layout.role(rival.path)):
-            if preference(file, role) <= preference(rival, rival_role):
-                shelf[role.name] = file
+            is_better = preference(file, role) <= preference(rival, rival_role)
+            best, other = (file, rival) if is_better else (rival, file)
+            shelf[role.name] = other if role.kind == "text" and _is_cut_from(best, other) else best
             if role.rank == rival_role.rank and file.size != rival.size:
                 self.findings.append(Note("files that have another copy of a different size", shelf[role.name].path))
 
@@ -110,7 +128,7 @@ class Inventory:
         return whole
 
     def _open(self, archive: File, depth: int) -> None:
-        self.archive_names.add(archive.name.lower())
+        self.archive_stems.add(archive_stem(archive.path))
         if depth > MAX_NESTING:
             raise DamageError(f"archives are nested more than {MAX_NESTING} deep; unpack the outer ones")
         if isinstance(archive, ZipMember) and archive.method == zipfile.ZIP_DEFLATED:

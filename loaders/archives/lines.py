@@ -1,30 +1,28 @@
 """The lines of a transcript or a table."""
 
+import codecs
 import io
+import re
 
 from ..errors import DamageError
 from .files import File, check_size
 
 MAX_LINE_LENGTH = 1 << 16
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # zeros, and bytes that could not be decoded
 
 
 def read_lines(file: File, encoding: str = "utf-8") -> list[tuple[int, str]]:
     """Numbered lines that are not blank, stripped, with tabs as spaces."""
     check_size(file.size)
     data = file.read()
-    try:
-        text = data.decode("utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else encoding)
-    except UnicodeDecodeError as error:
-        number = data.count(b"\n", 0, error.start) + 1
-        raise DamageError(
-            f"line {number} is not {encoding.upper()} text; save the file as {encoding.upper()}"
-        ) from None
-    if "\0" in text:
-        raise DamageError(f"it holds zero bytes, so it is not {encoding.upper()} text; save it as {encoding.upper()}")
+    encoding = "utf-8" if data.startswith(codecs.BOM_UTF8) else encoding
+    text = io.TextIOWrapper(io.BytesIO(data), encoding, "surrogateescape")
     lines = []
-    for number, line in enumerate(io.StringIO(text.replace("\t", " "), newline=None), 1):
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1):
+        if _NOT_TEXT.search(line):
+            raise DamageError(f"line {number} is not {encoding.upper()} text; save the file as {encoding.upper()}")
         if len(line) > MAX_LINE_LENGTH:
-            raise DamageError(f"line {number} has {len(line)} characters, and the limit is {MAX_LINE_LENGTH}")
-        if line := line.strip():
+            raise DamageError(f"line {number} is longer than the limit of {MAX_LINE_LENGTH} characters")
+        if line := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", " ").strip():
             lines.append((number, line))
     return lines

@@ -12,7 +12,7 @@ from isal import igzip, isal_zlib
 from ..errors import DamageError
 from .files import Extent, File, SealedFile, check_size
 
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": igzip.open, b"BZh9": bz2.open, b"\xfd7zX": lzma.open}
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zX": lzma.open}
 _MAX_EXTENDED_HEADER = 1 << 20
 _CHUNK = 1 << 20
 

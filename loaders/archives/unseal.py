@@ -35,7 +35,7 @@ class Listing(NamedTuple):
             if text is not None:
                 files.append(KeptFile(file.path, size, text.encode("latin-1")))
             else:
-                files.append(_stashed(file, scratch) if is_needed_archive(name, layout) else file)
+                files.append(_stashed(file, scratch) if is_needed_archive(file.path, layout) else file)
         return files
 
 

@@ -13,6 +13,7 @@ from .files import File, JoinedFile, ZipMember
 SLICE = re.compile(r"(.*\.zip)\.part(\d+)", re.IGNORECASE | re.DOTALL)
 _ENCRYPTED = -1
 _CHUNK = 4 << 20
+_MOST_NAMED = 20
 
 
 def members(archive: File) -> Iterator[ZipMember]:
@@ -32,13 +33,18 @@ def members(archive: File) -> Iterator[ZipMember]:
 
 def join(path: str, slices: dict[int, File]) -> JoinedFile:
     """`slices` is keyed by the byte offset that ends each name."""
-    size = 0
-    for offset, part in sorted(slices.items()):
-        if offset != size:
-            name = path.rpartition("/")[2]
-            raise DamageError(f"the slice {name}.part{size} is missing, or the one before it has the wrong size")
-        size += part.size
-    return JoinedFile(path, size, [part for _, part in sorted(slices.items())])
+    slices, name = dict(sorted(slices.items())), path.rpartition("/")[2]
+    full_size = max(1, *(part.size for part in slices.values()))
+    faults, end, previous = [], 0, 0
+    for offset, part in slices.items():
+        if offset < end or (offset - end) % full_size:
+            faults.append(f"the slice {name}.part{previous} has the wrong size, or {name}.part{end} is missing")
+        else:
+            faults += [f"the slice {name}.part{gap} is missing" for gap in range(end, offset, full_size)[:_MOST_NAMED]]
+        end, previous = offset + part.size, offset
+    if faults:
+        raise DamageError("; ".join(faults))
+    return JoinedFile(path, end, list(slices.values()))
 
 
 def inflate(member: ZipMember, out: IO[bytes]) -> None:

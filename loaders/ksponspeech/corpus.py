@@ -9,7 +9,7 @@ from ..archives.inventory import Inventory, Role
 from ..corpus import Corpus
 from ..errors import DataError
 from ..options import Options
-from ..utterance import NO_AUDIO, NO_WORDS, UNMENTIONED, Clip, Finding, Omission, Utterance, damage
+from ..utterance import NO_AUDIO, NO_WORDS, Clip, Finding, Omission, Utterance, damage
 from .text import Transcription, normalize
 
 SPLITS = ("train", "dev", "eval_clean", "eval_other")
@@ -19,7 +19,8 @@ _ARCHIVES = {f"ksponspeech_0{part}": SPLITS[:1] for part in "1234"} | {
     "ksponspeech_eval": SPLITS[2:],
 }
 _SUFFIXES = ("pcm", "flac", "wav")  # other toolkits leave the last two beside the first
-_FILE = re.compile(r"ksponspeech_(\d{6}|e\d{5})\.(pcm|flac|wav|txt)$", re.IGNORECASE)
+_FILE = re.compile(r"ksponspeech_(\d{6}|e\d{5})\.(pcm|flac|wav|txt)", re.IGNORECASE)
+_STARTS_WITH_HANJA = re.compile("[ -~]*[\u4e00-\u9fff\uf900-\ufaff]")  # as Hangul in UTF-8 does, when read as CP949
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,12 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
             f"{self.about.homepage}."
         )
 
-    def needs_archive(self, name: str) -> bool:
-        return any(map(self.wants, _ARCHIVES.get(name.partition(".")[0], SPLITS)))
+    def needs_archive(self, stem: str) -> bool:
+        return any(map(self.wants, _ARCHIVES.get(stem, SPLITS)))
 
     def role(self, path: str) -> Role | None:
         name = path.rpartition("/")[2]
-        if not (match := _FILE.match(name)):
+        if not (match := _FILE.fullmatch(name)):
             split, _, suffix = name.lower().partition(".")
             return Role("text", split) if suffix == "trn" and split in SPLITS and self.wants(split) else None
         utterance_id, suffix = f"KsponSpeech_{match[1].upper()}", match[2].lower()
@@ -76,6 +77,8 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
         for split in filter(self.wants, SPLITS):
             for utterance_id, raw_text in self._transcripts(inventory, split):
                 unmentioned.discard(utterance_id)
+                if raw_text is None:
+                    continue
                 if utterance_id not in inventory.audio:
                     yield Omission(utterance_id, split, NO_AUDIO)
                     continue
@@ -85,23 +88,33 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
                 else:
                     yield Omission(utterance_id, split, NO_WORDS)
         for utterance_id in sorted(unmentioned):
-            yield damage(inventory.audio[utterance_id].path, UNMENTIONED, utterance_id, _split_of(utterance_id))
+            split = _split_of(utterance_id)
+            listing = split if split in inventory.texts else utterance_id
+            fault = self.untranscribed(inventory, inventory.audio[utterance_id], listing, utterance_id, split)
+            hint = "" if listing in inventory.texts else f"; {split}.trn comes in KsponSpeech_scripts.zip"
+            yield fault._replace(cause=f"{fault.cause}{hint}")
 
-    def _transcripts(self, inventory: Inventory, split: str) -> Iterator[tuple[str, str]]:
+    def _transcripts(self, inventory: Inventory, split: str) -> Iterator[tuple[str, str | None]]:
+        """Ids with their transcripts. None stands for one that has been recorded as damage."""
         if split not in inventory.texts:
             for name in sorted(name for name in inventory.texts if name not in SPLITS and _split_of(name) == split):
-                faults = len(inventory.findings)
-                lines = self.lines(inventory, name, "cp949")
-                if len(inventory.findings) == faults:
-                    yield name, " ".join(line for _, line in lines)
+                raw_text = " ".join(line for _, line in self.lines(inventory, name, "cp949"))
+                if _STARTS_WITH_HANJA.match(raw_text):
+                    cause = "it does not read as Korean in CP949; save the file as CP949"
+                    inventory.unreadable[name] = damage(inventory.texts[name].path, cause)
+                if name not in inventory.unreadable:
+                    yield name, raw_text
         for number, line in self.lines(inventory, split):
             path, separator, raw_text = line.partition("::")
-            match = _FILE.search(path.rstrip())
-            if separator and match and _split_of(utterance_id := f"KsponSpeech_{match[1].upper()}") == split:
-                yield utterance_id, raw_text.strip()
-            else:
+            match = _FILE.search(path)
+            named = f"KsponSpeech_{match[1].upper()}" if match else None
+            utterance_id = named if named and _split_of(named) == split else None
+            is_sound = bool(separator and match and utterance_id and not path[match.end() :].strip())
+            if not is_sound:
                 cause = f"line {number} is not `<a .pcm file of {split}> :: <transcript>`"
-                inventory.findings.append(damage(inventory.texts[split].path, cause, split=split))
+                inventory.findings.append(damage(inventory.texts[split].path, cause, utterance_id, split))
+            if utterance_id:
+                yield utterance_id, raw_text.strip() if is_sound else None
 
 
 def _split_of(utterance_id: str) -> str:

@@ -13,7 +13,7 @@ from ..corpus import Corpus
 from ..options import Options
 from ..shards.index import split_name
 from ..storage.download import Download, openslr
-from ..utterance import NO_AUDIO, NO_WORDS, UNMENTIONED, Clip, Finding, Omission, Utterance, damage
+from ..utterance import NO_AUDIO, NO_WORDS, Clip, Finding, Note, Omission, Utterance, damage
 
 # Each subset's OpenSLR resource, size and MD5.
 SUBSETS = {
@@ -68,8 +68,7 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
             ".trans.txt files; give the folder that has them, or add --download (download=True in Python)."
         )
 
-    def needs_archive(self, name: str) -> bool:
-        stem = split_name(name.partition(".t")[0])
+    def needs_archive(self, stem: str) -> bool:
         return stem not in _NOT_SPEECH and (stem not in SUBSETS or self.wants(stem))
 
     def role(self, path: str) -> Role | None:
@@ -93,16 +92,13 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         genders = self._genders(inventory)
-        unmentioned = set(inventory.audio)
-        for chapter in sorted(inventory.texts.keys() - {"speakers"}):
+        unmentioned = {name for name in inventory.audio if not name.startswith(_NO_SUBSET)}
+        for chapter in sorted(name for name in inventory.texts if "/" in name and not name.startswith(_NO_SUBSET)):
             subset, path = chapter.partition("/")[0], inventory.texts[chapter].path
             for number, line in self.lines(inventory, chapter):
                 utterance_id, *words = line.split()
                 unmentioned.discard(name := f"{subset}/{utterance_id}")
-                if subset == _NO_SUBSET:
-                    cause = "no folder above it names its subset; move it into one such as dev-clean/"
-                    yield damage(path, cause, utterance_id)
-                elif not (match := _ID.fullmatch(utterance_id)):
+                if not (match := _ID.fullmatch(utterance_id)):
                     yield damage(path, f"line {number} does not start with an utterance id", split=subset)
                 elif name not in inventory.audio:
                     yield Omission(utterance_id, subset, NO_AUDIO)
@@ -115,8 +111,20 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
                     yield Utterance(utterance_id, subset, Clip(inventory.audio[name]), text, raw_text, match[1], extras)
         for name in sorted(unmentioned):
             subset, _, utterance_id = name.partition("/")
-            split = None if subset == _NO_SUBSET else subset
-            yield damage(inventory.audio[name].path, UNMENTIONED, utterance_id, split)
+            yield self.untranscribed(inventory, inventory.audio[name], name.rpartition("-")[0], utterance_id, subset)
+        yield from self._strays(inventory)
+
+    def _strays(self, inventory: Inventory) -> Iterator[Finding]:
+        """Recordings outside any subset's folder, unless they are copies of ones inside."""
+        for name, file in sorted(item for item in inventory.audio.items() if item[0].startswith(_NO_SUBSET)):
+            utterance_id = name.partition("/")[2]
+            if any(f"{subset}/{utterance_id}" in inventory.audio for subset in SUBSETS):
+                continue
+            if self.requested:
+                yield Note("recordings in no subset's folder were passed over", file.path)
+            else:
+                cause = "no folder above it names its subset; move it into one such as dev-clean/"
+                yield damage(file.path, cause, utterance_id)
 
     def _genders(self, inventory: Inventory) -> dict[str, str]:
         genders = {}

@@ -1,16 +1,17 @@
 """Fetching a published archive. It gets its real name only once it matches the published checksum."""
 
+import fcntl
 import hashlib
+import os
 import shutil
-import tempfile
-from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import StorageError
 from ..progress import show_progress
 from .folder import Folder
-from .retry import default_patience, explain, retry
+from .retry import default_patience, explain, longest_silence, retry
 
 OPENSLR_MIRRORS = (
     "https://www.openslr.org",
@@ -18,7 +19,6 @@ OPENSLR_MIRRORS = (
     "https://us.openslr.org",
     "https://openslr.elda.org",
 )
-_TIMEOUT = 60
 _CHUNK = 1 << 18
 
 
@@ -34,73 +34,95 @@ def openslr(resource: int, name: str) -> list[str]:
     return [f"{mirror}/resources/{resource}/{name}" for mirror in OPENSLR_MIRRORS]
 
 
-def fetch(download: Download, folder: Folder) -> None:
-    partial = Path(folder.url if folder.is_local else tempfile.gettempdir(), f"{download.name}.partial")
+def fetch(download: Download, folder: Folder, progress: bool = True) -> None:
+    """Bytes gather in a `.partial` file, which a later run continues. For a bucket, that is in the cache folder."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "speechshards")
+    partial = Path(folder.url if folder.is_local else cache, f"{download.name}.partial")
     try:
         partial.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-        with show_progress(f"Downloading {download.name}", download.size, lambda: partial.stat().st_size):
-            _try_mirrors(download, partial)
-        if folder.is_local:
-            folder.move(partial.name, download.name)
-        else:
-            with partial.open("rb") as file, folder.create(download.name) as out:
-                shutil.copyfileobj(file, out)
-            partial.unlink()
+        with partial.open("a+b", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # the ranks of one job may all ask at once
+            if not folder.stat(download.name):
+                with show_progress(f"Downloading {download.name}", download.size, lambda: _size(file), progress):
+                    failures = _try_mirrors(download, file)
+                if failures:
+                    if not _size(file):
+                        partial.unlink(missing_ok=True)
+                    advice = "Run again to continue, or put the file in DATA_DIR yourself."
+                    raise StorageError("\n  ".join((f"{download.name} could not be downloaded. {advice}", *failures)))
+                if folder.is_local:
+                    folder.move(partial.name, download.name)
+                else:
+                    file.seek(0)
+                    with folder.create(download.name) as out:
+                        shutil.copyfileobj(file, out)
+            partial.unlink(missing_ok=True)
     except OSError as error:
         raise explain(error, str(partial)) from None
-    finally:
-        with suppress(OSError):
-            if not partial.stat().st_size:
-                partial.unlink()
 
 
-def _try_mirrors(download: Download, partial: Path) -> None:
-    failures = []
-    for url in download.urls:
-        # Bytes left by an earlier run or another mirror may be the wrong ones, so those get a second try.
-        for _ in range(1 + bool(partial.stat().st_size)):
+def _try_mirrors(download: Download, file: FileIO) -> list[str]:
+    """Nothing if `file` now holds the archive, or else what went wrong at each mirror."""
+    failures: dict[str, str] = {}
+    wrong: set[str] = set()
+    # Every mirror is asked once before any is waited for.
+    for patience in (0, default_patience() / len(download.urls)):
+        for url in download.urls:
             try:
-                while partial.stat().st_size < download.size:
-                    patience = default_patience() / len(download.urls)
-                    retry(lambda: _continue(url, download.size, partial), url, patience)  # noqa: B023
+                while url not in wrong:
+                    is_all_its_own = not _size(file)  # bytes from elsewhere may be the wrong ones
+                    while _size(file) < download.size:
+                        retry(lambda: _continue(url, download.size, file), url, patience)  # noqa: B023
+                    if _matches(file, download.checksum):
+                        return []
+                    file.truncate(0)
+                    if is_all_its_own:
+                        wrong.add(url)
+                        failures[url] = f"{url}: what it sent does not match the published checksum."
             except StorageError as error:
-                failures.append(str(error))
-                break
-            algorithm, _, expected = download.checksum.partition(":")
-            with partial.open("rb") as file:
-                if hashlib.file_digest(file, algorithm).hexdigest() == expected:
-                    return
-            partial.write_bytes(b"")
-            failures.append(f"{url}: what it sent does not match the published checksum.")
-    raise StorageError(
-        f"{download.name} could not be downloaded. Run again to continue, or put the file in DATA_DIR yourself.\n  "
-        + "\n  ".join(dict.fromkeys(failures))
-    )
+                failures[url] = str(error)
+    return list(failures.values())
 
 
-def _continue(url: str, size: int, partial: Path) -> None:
+def _continue(url: str, size: int, file: FileIO) -> None:
     """Append what one connection gives. Only a connection that gives nothing new is a failure."""
     from http.client import HTTPException
     from urllib.request import Request, urlopen
 
-    had = partial.stat().st_size
+    had = _size(file)
     request = Request(url, headers={"Range": f"bytes={had}-", "User-Agent": "speechshards"})
-    with urlopen(request, timeout=_TIMEOUT) as response, partial.open("r+b") as file:
-        start = had if response.status == 206 else 0
-        if response.length not in (None, size - start):
-            raise StorageError(f"{url}: offers {start + response.length} bytes, but the archive has {size}.")
-        file.seek(start)
-        while file.tell() < size:
+    with urlopen(request, timeout=longest_silence(None)) as response:
+        position = had if response.status == 206 else 0  # a server may ignore the range
+        if response.headers.get_content_type() == "text/html":
+            raise StorageError(f"{url}: answers with a web page, not with the archive.")
+        if response.length not in (None, size - position):
+            raise StorageError(f"{url}: offers {position + response.length} bytes, but the archive has {size}.")
+        while position < size:
             try:
-                chunk = response.read1(min(_CHUNK, size - file.tell()))
+                chunk = response.read1(min(_CHUNK, size - position))
             except (OSError, HTTPException):
                 chunk = b""
             if not chunk:
                 break
-            try:
-                file.write(chunk)
-            except OSError as error:
-                raise explain(error, str(partial)) from None
-        if file.tell() <= had:
-            raise ConnectionError("the connection was cut")
+            _append(file, chunk[max(0, had - position) :])
+            position += len(chunk)
+    if position <= had:
+        raise ConnectionError("the connection was cut")
+
+
+def _append(file: FileIO, data: bytes) -> None:
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError as error:  # the disk's fault, so not worth another request
+        raise explain(error, str(file.name)) from None
+
+
+def _matches(file: FileIO, checksum: str) -> bool:
+    algorithm, _, expected = checksum.partition(":")
+    file.seek(0)
+    return hashlib.file_digest(file, algorithm).hexdigest() == expected
+
+
+def _size(file: FileIO) -> int:
+    return os.fstat(file.fileno()).st_size

@@ -1,6 +1,5 @@
 """Switchboard: one two-channel SPHERE file for each call, and a transcript for each of its sides."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from .speakers import TABLES, Speakers
 from .splits import Scheme
 
 BAD_SIDES = ("2167B", "3243B")  # mostly empty; a copy of side A
+_LATEST_TIME = 1e6  # seconds; calls last ten minutes at most
 _TRANSCRIPTS = "switchboard_word_alignments.tar.gz"
 _AUDIO = re.compile(r"sw0?(\d{4})\.(sph|wav)")  # Release 1 calls its SPHERE files .wav
 _TEXT = re.compile(r"sw(\d{4}[ab])-ms98-a-(trans|word)\.text")
@@ -89,7 +89,7 @@ class Switchboard(Corpus[SwitchboardOptions]):
             f"https://www.isip.piconepress.com/projects/switchboard/releases/{_TRANSCRIPTS}",
         ]
         checksum = "sha256:7bbc4dd5edc82b000078a028cc0a7f705e764da17cdf5027fe7888907578b106"
-        return [Download(_TRANSCRIPTS, urls, 49651293, checksum, "trans/")]
+        return [Download(_TRANSCRIPTS, urls, 49651293, checksum, "word/" if self.options.alignments else "trans/")]
 
     def segments(self, inventory: Inventory) -> dict[str, list[Segment]]:
         segments = defaultdict(list)
@@ -164,10 +164,10 @@ class Switchboard(Corpus[SwitchboardOptions]):
         position = 0
         for name in sorted(name for name in inventory.texts if name.startswith("trans/")):
             side = name.removeprefix("trans/")
-            for line in sorted(self._parse(inventory, name)):
+            split_at = partial(splits.assign, self.options.splits, side[:4], speakers.by_side.get(side, side))
+            for line in sorted(self._parse(inventory, name, split_at(position))):
                 if line.tokens != [text.SILENCE]:
-                    speaker = speakers.by_side.get(side, side)
-                    yield side, splits.assign(self.options.splits, side[:4], speaker, position), line
+                    yield side, split_at(position), line
                     position += 1
 
     def _word_lines(self, inventory: Inventory, side: str) -> dict[str, list[_Line]]:
@@ -176,18 +176,18 @@ class Switchboard(Corpus[SwitchboardOptions]):
             words[line.id].append(line)
         return words
 
-    def _parse(self, inventory: Inventory, name: str) -> Iterator[_Line]:
-        prefix = f"sw{name[-5:]}-"
+    def _parse(self, inventory: Inventory, name: str, split: str | None = None) -> Iterator[_Line]:
+        prefix = f"sw{name[-5:]}-ms98-a-"
         for number, content in self.lines(inventory, name):
             fields = content.split()
-            utterance_id = fields[0] if fields[0].startswith(prefix) else None
+            has_id = fields[0].startswith(prefix) and fields[0][len(prefix) :].isdecimal()
             try:
                 line = _Line(fields[0], float(fields[1]), float(fields[2]), fields[3:])
             except (IndexError, ValueError):
                 line = None
-            if utterance_id and line and line.tokens and 0 <= line.start <= line.end < math.inf:
+            if has_id and line and line.tokens and 0 <= line.start <= line.end <= _LATEST_TIME:
                 yield line
             else:
-                cause = f"line {number} is not `{prefix}... <start> <end> <words>`"
-                lost_id = utterance_id if name.startswith("trans/") else None
-                inventory.findings.append(damage(inventory.texts[name].path, cause, lost_id))
+                cause = f"line {number} is not `{prefix}<number> <start> <end> <words>`, with times in seconds"
+                lost_id = fields[0] if has_id and name.startswith("trans/") else None
+                inventory.findings.append(damage(inventory.texts[name].path, cause, lost_id, split))

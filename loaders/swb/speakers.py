@@ -1,9 +1,18 @@
 """Who speaks on each side, from the LDC's tables. Their telephone numbers are never read, or quoted in an error."""
 
-import csv
+import re
 from collections.abc import Callable, Iterator
 
 TABLES = {"call_con_tab.csv": "sides", "conv_tab.csv": "calls", "conv.tab": "calls", "caller_tab.csv": "callers"}
+
+# Each table's first columns, which hold no free text. No pattern is wide enough for a telephone number.
+_NUMBER, _OTHER = r"(\d{1,4})", r"\w*"
+_COLUMNS = {
+    "calls": (_NUMBER, _OTHER, _NUMBER, _NUMBER),
+    "sides": (_NUMBER, "([AB])", _NUMBER),
+    "callers": (_NUMBER, _OTHER, _OTHER, "(FEMALE|MALE|)"),
+}
+_SEPARATOR = "(?: *[,;] *| +)"
 _GENDERS = {"FEMALE": "f", "MALE": "m"}
 
 
@@ -12,16 +21,16 @@ class Speakers:
         self.faults: list[tuple[str, str]] = []  # a table and what is wrong with it
         self.by_side: dict[str, str] = {}  # "2005A" -> "1169"
         self._lines = lines
-        for call, _, side_a, side_b in self._rows("calls", 4, numbers=(0, 2, 3)):
+        for call, side_a, side_b in self._rows("calls"):
             self.by_side |= {f"{call}A": side_a, f"{call}B": side_b}
-        for call, side, caller in self._rows("sides", 3, numbers=(0, 2)):
-            self.by_side[call + side.upper()] = caller
-        self.genders = {row[0]: _GENDERS.get(row[3].upper()) for row in self._rows("callers", 4, numbers=(0,))}
+        for call, side, caller in self._rows("sides"):
+            self.by_side[call + side] = caller
+        self.genders = {caller: _GENDERS.get(sex) for caller, sex in self._rows("callers")}
 
-    def _rows(self, table: str, width: int, numbers: tuple[int, ...]) -> Iterator[list[str]]:
+    def _rows(self, table: str) -> Iterator[tuple[str, ...]]:
+        row = re.compile(_SEPARATOR.join(_COLUMNS[table]) + r"(?: *[,;]|(?<=\w) |$)")
         for number, line in self._lines(table):
-            row = [field.strip() for field in next(csv.reader([line], skipinitialspace=True))][:width]
-            if len(row) == width and all(row[column].isdigit() and len(row[column]) <= 4 for column in numbers):
-                yield row
-            elif any(row):
+            if match := row.match(" ".join(line.upper().replace('"', "").split())):
+                yield match.groups()
+            elif re.search(r"\d", line):  # a header, or a spreadsheet's empty row, has no digit
                 self.faults.append((table, f"line {number} is not a comma-separated row as the LDC publishes them"))

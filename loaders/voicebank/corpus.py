@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Literal
 
 import pyarrow as pa
@@ -18,13 +18,17 @@ from ..errors import UsageError
 from ..options import Options, names
 from ..storage.download import Download
 from ..storage.folder import open_folder
-from ..utterance import NO_AUDIO, UNMENTIONED, Clip, Finding, Note, Omission, Utterance, damage
-from .release import ARCHIVES, TEST, TRAIN_28, TRAIN_56, download, set_of
+from ..utterance import NO_AUDIO, NO_WORDS, Clip, Finding, Note, Omission, Utterance, damage
+from .release import ARCHIVES, SPEAKERS, TEST, TRAIN_28, TRAIN_56, download, set_of
 from .text import Lexicon, normalize
 
-_FILE = re.compile(r"(p\d{3}_\d{3})\.(wav|flac|txt)")
+_ID = re.compile(r"p\d{3}_\d{3}")
+_FILE = re.compile(rf"({_ID.pattern})\.(wav|flac|txt)")
 _LOG = re.compile(r"log_(testset|trainset_28spk|trainset_56spk)\.txt")
-_SIDE = re.compile(r".*(?<![a-z])(clean|noisy)(?![a-z])", re.DOTALL)  # the one nearest to the file
+# Words in the names of folders that hold one side. Any other word, as in `noisy_enhanced`, casts doubt on a folder.
+_FOLDER_WORD = re.compile(
+    r"(train|test|val|valid|dev)(ing)?(set)?|set|wavs?|flac|audio|speech|zip|tar|t?gz|p?\d+(k|khz|spk)?|"
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class VoiceBankOptions(Options):
         if self.valid_speakers is None:
             object.__setattr__(self, "valid_speakers", ("p234", "p237") if self.speakers == "56" else ("p226", "p287"))
         for speaker in self.valid_speakers or ():
-            if not re.fullmatch(r"p\d{3}", speaker) or set_of(speaker) not in self.training_sets():
+            if SPEAKERS.get(speaker) not in self.training_sets():
                 raise UsageError(f"valid_speakers: {speaker} is not a training speaker with speakers={self.speakers}.")
 
     def training_sets(self) -> tuple[str, ...]:
@@ -88,8 +92,8 @@ class VoiceBank(Corpus[VoiceBankOptions]):
             "p232_001.wav; give the folder that has them, or add --download (download=True in Python)."
         )
 
-    def needs_archive(self, name: str) -> bool:
-        return name not in ARCHIVES or ARCHIVES[name].set in (None, *self._sets())
+    def needs_archive(self, stem: str) -> bool:
+        return stem not in ARCHIVES or ARCHIVES[stem].set in (None, *self._sets())
 
     def role(self, path: str) -> Role | None:
         folder, _, name = path.lower().rpartition("/")
@@ -99,13 +103,12 @@ class VoiceBank(Corpus[VoiceBankOptions]):
             return None
         if match[2] == "txt":
             return Role("text", f"text/{set_of(match[1][:4])}/{match[1]}")
-        side = _SIDE.match(folder)
-        # The original rate is preferred to somebody's resampling of it.
-        rank = 2 * ("16k" in folder.rpartition("/")[2]) + (match[2] == "flac")
-        return Role("audio", f"{side[1]}/{set_of(match[1][:4])}/{match[1]}", rank) if side else None
+        if not (found := _side(folder)):
+            return None
+        return Role("audio", f"{found[0]}/{set_of(match[1][:4])}/{match[1]}", 2 * found[1] + (match[2] == "flac"))
 
     def downloads(self) -> list[Download]:
-        return [download(name) for name in ARCHIVES if self.needs_archive(name)]
+        return [download(stem) for stem in ARCHIVES if self.needs_archive(stem)]
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         transcribed = {name.split("/")[1] for name in inventory.texts if name.startswith("text/")}
@@ -125,16 +128,20 @@ class VoiceBank(Corpus[VoiceBankOptions]):
             raw_text = text = phones = None
             if pronounce and its_set in transcribed:
                 raw_text = " ".join(line for _, line in self.lines(inventory, f"text/{stem}"))
-                if not raw_text:
-                    yield damage(noisy.path, UNMENTIONED, utterance_id, split)
+                if f"text/{stem}" not in inventory.texts or f"text/{stem}" in inventory.unreadable:
+                    yield self.untranscribed(inventory, noisy, f"text/{stem}", utterance_id, split)
                     continue
-                text = normalize(raw_text)
+                if not (text := normalize(raw_text)):
+                    yield Omission(utterance_id, split, NO_WORDS)
+                    continue
                 unknown = [word for word in text.split() if not pronounce(word)]
                 yield from (Note("words are not in the lexicon, so `phones` is null", word, None) for word in unknown)
                 phones = None if unknown else " ".join(pronounce(word) or "" for word in text.split())
             noise, snr = mixes.get(utterance_id, (None, None))
             extras = {"phones": phones, "noise": noise, "snr": snr}
             yield Utterance(utterance_id, split, Clip(noisy), text, raw_text, utterance_id[:4], extras, (Clip(clean),))
+        for absent in set(self._sets()) - {name.split("/")[1] for name in inventory.audio}:
+            yield Note(f"sets that speakers={self.options.speakers} selects have no audio in this copy", absent)
 
     def _sets(self) -> list[str]:
         """The published sets that the requested splits draw on."""
@@ -152,9 +159,22 @@ class VoiceBank(Corpus[VoiceBankOptions]):
         for number, line in self.lines(inventory, name := f"log/{its_set}"):
             try:
                 utterance_id, noise, snr = line.split()
-                if not math.isfinite(float(snr)):
+                if not math.isfinite(float(snr)) or not _ID.fullmatch(utterance_id):
                     raise ValueError
                 yield utterance_id, (noise, float(snr))
             except ValueError:
                 cause = f"line {number} is not `<id> <noise> <snr>`"
                 inventory.findings.append(damage(inventory.texts[name].path, cause))
+
+
+@lru_cache(maxsize=256)
+def _side(folder: str) -> tuple[str, int] | None:
+    """The side that a folder holds, with a rank. `clean/train` holds one; `noisy-vctk-16k/enhanced` does not."""
+    rank = 0
+    for name in reversed(folder.split("/")):
+        words = {word for word in re.split(r"[\W_]", name) if not _FOLDER_WORD.fullmatch(word)}
+        rank |= "16k" in name  # the original rate is preferred to somebody's resampling of it
+        if words:
+            sides = words & {"clean", "noisy"}
+            return (sides.pop(), rank + 2 * (len(words) > 1)) if len(sides) == 1 else None
+    return None

@@ -42,7 +42,8 @@ class Lexicon:
     def read(cls, file: File) -> "Lexicon":
         """LibriSpeech's format or CMUdict's."""
         try:
-            lines = [(number, line) for number, line in read_lines(file) if not line.startswith((";;;", "# "))]
+            # CMUdict 0.7b is Latin-1. Lines that start with a sign are comments, or entries such as <UNK>.
+            lines = [(number, line) for number, line in read_lines(file, "latin-1") if _WORD.match(line)]
         except DamageError as error:
             raise DataError(f"{file.path}: {error}.") from None
         for number, line in lines:
