@@ -15,11 +15,12 @@ from ..loaders.shards.index import Index
 from ..loaders.shards.skipped import read_skipped
 from ..loaders.source import Source, open_source
 from ..loaders.storage.folder import Location, open_folder
+from .manifests.layout import Layouts
 from .output.conflicts import refuse_overlap, refuse_settings, splits_that_stay
 from .output.folder import Output, claim
 from .output.receipt import Receipt
 from .request import Request, listed
-from .staging import Stage, digest, spool_format
+from .staging import Stage, digest
 
 
 @dataclass(frozen=True)
@@ -91,13 +92,14 @@ def convert(
 def _write(
     source: Source[Any], output: Output, settings: dict[str, Any], request: Request, workers: Workers
 ) -> tuple[Account, list[str]]:
-    audio_format = spool_format(request, output.index, source)
+    layouts = Layouts(request, output.index, source)
+    audio_format = layouts.spool_format()
     scratch = output.scratch(digest(source.name, source.requested, settings, audio_format))
     try:
         prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged)
         staying = splits_that_stay(output, source, settings, request, prepared)
         stage = Stage(source, settings, request, output, scratch)
-        index, names = stage.write(prepared, staying, workers)
+        index, names = stage.write(prepared, layouts, staying, workers)
         output.commit(index, stage.folder, names)
     except (DataError, UsageError) as error:
         if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded

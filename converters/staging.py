@@ -1,21 +1,26 @@
 """Writing every new file of a conversion into a work folder, from which they are committed together."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from ..loaders.audio.codec import AudioFormat
 from ..loaders.prepare.prepare import Prepared, piece_column
-from ..loaders.prepare.workers import Workers
+from ..loaders.prepare.workers import Task, Workers
 from ..loaders.shards.index import CARD, FRAMES, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table, hash_column
 from ..loaders.shards.skipped import encode_skipped, read_skipped
 from ..loaders.source import Source
 from ..loaders.storage.folder import Folder
 from ..loaders.utterance import Omission
 from .card import card
+from .manifests.formats import SHARDS
+from .manifests.layout import Layouts
+from .manifests.loose import loose_tasks
+from .manifests.manifests import write_manifests
+from .manifests.merges import merges_for
 from .output.folder import Output
 from .request import Request
 from .shards import ShardPlan, json_rows
@@ -35,10 +40,6 @@ def content_digest(table: pa.Table, source: Source[Any]) -> str:
     return content.hexdigest()
 
 
-def spool_format(request: Request, index: Index | None, source: Source[Any]) -> AudioFormat | None:
-    return request.audio
-
-
 class Stage:
     def __init__(
         self, source: Source[Any], settings: dict[str, Any], request: Request, output: Output, scratch: Folder
@@ -50,43 +51,74 @@ class Stage:
         self._output = output
         self._names: list[str] = []
 
-    def write(self, prepared: Prepared, staying: list[str], workers: Workers) -> tuple[Index, list[str]]:
+    def write(
+        self, prepared: Prepared, layouts: Layouts, staying: list[str], workers: Workers
+    ) -> tuple[Index, list[str]]:
         """The index of the output folder as it will be, and the names of the files staged for it."""
-        source, request, old = self._source, self._request, self._output.index
+        source, old = self._source, self._output.index
         contents = {name: content_digest(table, source) for name, table in prepared.splits.items()}
         # Finished files are kept for a rerun, so other content must get another folder.
-        self.folder /= f"staged-{digest(contents, sorted(request.formats))}"
-        splits = {name: old.splits[name] for name in staying if old}
-        for name, (table, shards) in self._write_shards(prepared, workers).items():
-            table = table.drop_columns([piece_column(column) for column in source.audio_columns()])
+        self.folder /= f"staged-{digest(contents, list(map(layouts.of, contents)))}"
+        sharded = self._write_shards(
+            prepared, [name for name in contents if SHARDS in layouts.of(name).formats], workers
+        )
+        splits, tables = {name: old.splits[name] for name in staying if old}, {}
+        for name, content in contents.items():
+            table, shards = sharded.get(name, (prepared.splits[name], []))
+            pieces = set(map(piece_column, source.audio_columns()))
+            table = tables[name] = table.select([column for column in table.column_names if column not in pieces])
             splits[name] = Split(
                 utterances=len(table),
                 seconds=round(pc.sum(table["duration"].combine_chunks()).as_py(), 6),
                 sampling_rates=sorted(table[RATE].unique().to_pylist()),
-                content=contents[name],
-                formats=sorted(request.formats),
+                content=content,
                 table=self._put(f"{name}/index.parquet", encode_table(table)),
                 shards=shards,
+                **layouts.of(name)._asdict(),
             )
             self._names += [shard.name for shard in shards]
         order = dict.fromkeys((*(source.known_splits() or ()), *sorted(splits)))
         splits = {name: splits[name] for name in order if name in splits}
-        index = Index(source.name, source.about, self._settings, source.schema().names, source.audio_columns(), splits)
+        columns, merges = (source.schema().names, source.audio_columns()), merges_for(self._request, old, splits)
+        index = Index(source.name, source.about, self._settings, *columns, splits, merges)
+        manifests, not_held = self._write_manifests(index, tables)
+        self._write_loose_audio(index, prepared, workers)
         sidecars = [
             self._put(CARD, card(index, source.schema())),
-            self._put(SKIPPED, encode_skipped(self._omissions(prepared, staying))),
+            self._put(SKIPPED, encode_skipped(self._omissions(prepared, staying) + not_held)),
         ]
-        return replace(index, sidecars=sidecars), self._names
+        prepared.account.omissions += [each for each in not_held if each.split in tables]
+        return replace(index, sidecars=sidecars + manifests), self._names
 
-    def _write_shards(self, prepared: Prepared, workers: Workers) -> dict[str, tuple[pa.Table, list[Shard]]]:
+    def _write_shards(
+        self, prepared: Prepared, splits: list[str], workers: Workers
+    ) -> dict[str, tuple[pa.Table, list[Shard]]]:
         columns, request = (self._source.schema().names, self._source.audio_columns()), self._request
         plans = {
-            name: ShardPlan(name, table, *columns, request.shard_size, request.seed)
-            for name, table in prepared.splits.items()
+            name: ShardPlan(name, prepared.splits[name], *columns, request.shard_size, request.seed) for name in splits
         }
         tasks = [task for plan in plans.values() for task in plan.tasks(prepared.spool, self.folder)]
         results = iter(workers.run("Writing shards", tasks))
         return {name: (plan.table([next(results) for _ in plan.shards]), plan.shards) for name, plan in plans.items()}
+
+    def _write_manifests(self, index: Index, tables: dict[str, pa.Table]) -> tuple[list[Sidecar], list[Omission]]:
+        @cache
+        def table(split: str) -> pa.Table:
+            return tables[split] if split in tables else index.read_table(self._output.folder, split)
+
+        exports = write_manifests(index, table, self._output.folder, self.folder)
+        sidecars = [sidecar for export in exports for sidecar in export.sidecars]
+        self._names += [sidecar.name for sidecar in sidecars]
+        return sidecars, [omission for export in exports for omission in export.omissions]
+
+    def _write_loose_audio(self, index: Index, prepared: Prepared, workers: Workers) -> None:
+        tasks: list[Task[None]] = []
+        for name, table in prepared.splits.items():
+            if (split := index.splits[name]).loose_audio:
+                tasks += loose_tasks(split, table, index.audio_columns, prepared.spool, self.folder)
+                ids = table["id"].to_pylist()
+                self._names += [split.loose_name(each, column) for each in ids for column in index.audio_columns]
+        workers.run("Writing audio files", tasks)
 
     def _omissions(self, prepared: Prepared, staying: list[str]) -> list[Omission]:
         """Splits that stay keep their lines. Lines that belong to no split stay with them."""

@@ -1,0 +1,66 @@
+"""The one copy of a split's audio, a file an utterance, that its manifests share."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from ...loaders.audio import codec, wav
+from ...loaders.prepare.prepare import piece_column
+from ...loaders.prepare.spool import REEL_SIZE, Spool
+from ...loaders.prepare.workers import Task, map_ahead
+from ...loaders.shards.index import Split
+from ...loaders.storage.folder import Folder
+from ...loaders.storage.retry import explain
+
+_MOST_ROWS_PER_TASK = 4096
+_UPLOADS = 16
+
+
+def loose_tasks(
+    split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder
+) -> Iterator[Task[None]]:
+    """Each task takes a stretch of the spool, so that it reads little else."""
+    rows = rows.select(["id", *map(piece_column, audio_columns)])
+    reels, starts, sizes = (
+        pc.struct_field(rows[piece_column("audio")], name).to_numpy() for name in ("reel", "start", "size")
+    )
+    count = min(len(rows), math.ceil(max(sizes.sum() / REEL_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
+    for numbers in np.array_split(np.lexsort((starts, reels)), count):
+        yield Task(partial(_copy, split, rows.take(numbers), audio_columns, spool, staged), int(sizes[numbers].sum()))
+
+
+def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder) -> None:
+    ids = rows["id"].to_pylist()
+    receipt = f"receipts/{split.loose_audio}/{xxhash.xxh3_128_hexdigest(ascii(ids).encode())}"
+    if staged.stat(receipt):
+        return
+
+    def files() -> Iterator[tuple[str, bytes | memoryview]]:
+        for number, audios in spool.gather([rows[piece_column(column)] for column in audio_columns]):
+            for column, audio in zip(audio_columns, audios, strict=True):
+                is_ready = split.loose_format == spool.encoding.audio_format
+                yield split.loose_name(ids[number], column), audio if is_ready else wav.encode(*codec.decode(audio))
+
+    if staged.is_local:
+        _write_plainly(staged, str(split.loose_audio), files())
+    else:
+        deque(map_ahead(lambda file: staged.write(file[0], bytes(file[1])), files(), _UPLOADS), maxlen=0)
+    staged.write(receipt, b"")
+
+
+def _write_plainly(staged: Folder, folder: str, files: Iterator[tuple[str, bytes | memoryview]]) -> None:
+    """The receipt vouches for the files, so they need no drafts, which would double the work of the file system."""
+    try:
+        os.makedirs(staged.locate(folder), exist_ok=True)
+        for name, audio in files:
+            with open(f"{staged.url}/{name}", "wb") as file:
+                file.write(audio)
+    except OSError as error:
+        raise explain(error, staged.locate(folder)) from None

@@ -1,0 +1,40 @@
+"""Every manifest of an output folder, made anew from its splits' tables."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib import import_module
+
+import pyarrow as pa
+
+from ...loaders.about import LICENSE_SIDECAR
+from ...loaders.errors import DataError
+from ...loaders.shards.index import Index
+from ...loaders.storage.folder import Folder
+from .export import Export
+from .formats import FORMATS
+from .merges import refuse_shared_ids
+
+
+def write_manifests(index: Index, table: Callable[[str], pa.Table], out: Folder, staged: Folder) -> list[Export]:
+    """`table` gives a split's table. The files go under `staged`, and refer to audio as it will lie in `out`."""
+    exports = [export for name in FORMATS if (export := Export(name, index, table, out, staged)).splits]
+    _refuse_missing_text(exports)
+    for name, parts in index.merges.items():
+        refuse_shared_ids(name, list(map(table, parts)))
+    licence = json.dumps({"source": index.source, "about": asdict(index.about)}, indent=1, ensure_ascii=False)
+    for export in exports:
+        import_module(f".{FORMATS[export.name].module}", __package__).write(export)
+        export.write(LICENSE_SIDECAR, [licence])
+    return exports
+
+
+def _refuse_missing_text(exports: list[Export]) -> None:
+    for export in exports:
+        for split in export.splits if FORMATS[export.name].needs_text else ():
+            if (text := export.table(split)["text"]).null_count == len(text):
+                others = ", ".join(name for name, other in FORMATS.items() if not other.needs_text)
+                raise DataError(
+                    f"{export.name} needs text, and the split {split} of {export.index.source} has none. "
+                    f"Add the transcripts to the input, or choose a format that does without: {others}."
+                )

@@ -1,0 +1,78 @@
+"""A split's table as manifests see it: each utterance with the place of its audio."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...loaders.audio import wav
+from ...loaders.shards.index import FRAMES, OFFSET, RATE, SHARD, Index, path_column, size_column
+from ...loaders.shards.sample import audio_offsets
+
+BATCH = 8192
+
+
+class Place(NamedTuple):
+    file: str  # a name in the output folder, or a source file's absolute path or URL
+    size: int | None  # of the audio; unknown for loose FLAC
+    offset: int | None = None  # of the audio, where the file is a shard
+
+    @property
+    def is_source(self) -> bool:
+        return self.file.startswith("/") or "://" in self.file
+
+
+class Row(NamedTuple):
+    split: str
+    id: str
+    text: str | None
+    speaker: str | None
+    duration: float
+    frames: int
+    rate: int
+    gender: str | None  # f or m
+    phones: str | None
+    places: tuple[Place, ...]  # one for each audio column
+
+    @property
+    def audio(self) -> Place:
+        return self.places[0]
+
+
+def read_rows(index: Index, split: str, table: pa.Table) -> Iterator[Row]:
+    """In order of id."""
+    for batch in by_id(table, [name for name in table.column_names if name != "words"]):
+        common = (batch[name].to_pylist() for name in ("id", "text", "speaker_id", "duration", FRAMES, RATE))
+        genders = (gender if gender in ("f", "m") else None for gender in _strings(batch, "gender"))
+        places = zip(*_places(index, split, batch), strict=True)
+        yield from map(Row, repeat(split), *common, genders, _strings(batch, "phones"), places)
+
+
+def by_id(table: pa.Table, columns: list[str]) -> Iterator[pa.Table]:
+    order, table = pc.sort_indices(table["id"]), table.select(columns)
+    for first in range(0, len(table), BATCH):
+        yield table.take(order[first : first + BATCH])
+
+
+def _strings(batch: pa.Table, column: str) -> list[Any]:
+    is_there = column in batch.column_names and batch[column].type == pa.string()
+    return batch[column].to_pylist() if is_there else [None] * len(batch)
+
+
+def _places(index: Index, name: str, batch: pa.Table) -> Iterator[Iterator[Place]]:
+    split, columns = index.splits[name], index.audio_columns
+    if split.loose_audio:
+        ids, frames = batch["id"].to_pylist(), batch[FRAMES].to_pylist()
+        sizes = [wav.HEADER_SIZE + 2 * count if split.loose_format == "wav" else None for count in frames]
+        for column in columns:
+            yield map(Place, map(split.loose_name, ids, repeat(column)), sizes)
+    elif split.shards:
+        files = [split.shards[number].name for number in batch[SHARD].to_pylist()]
+        members = [batch[size_column(column)].to_numpy() for column in columns]
+        for member, offsets in zip(members, audio_offsets(batch[OFFSET].to_numpy(), members), strict=True):
+            yield map(Place, files, member.tolist(), offsets.tolist())
+    else:
+        for column in columns:
+            yield map(Place, batch[path_column(column)].to_pylist(), batch[size_column(column)].to_pylist())
