@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, finalize, getweakrefs
 
 import fsspec
 
@@ -56,6 +56,13 @@ def connect(url: str, options: Mapping[str, Any], silence: float, purpose: str) 
         fs.retries = 1
     _clients[id(fs)] = fs
     return fs, root.rstrip("/")
+
+
+def close(fs: Any) -> None:
+    """fsspec's clients have no `close`. Each leaves that to a finalizer, which the garbage collector may run late."""
+    for reference in getweakrefs(fs):
+        if isinstance(reference.__callback__, finalize):
+            reference.__callback__()
 
 
 def _http(url: str, options: dict[str, Any], silence: float) -> tuple[str, dict[str, Any]]:

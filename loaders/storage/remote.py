@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar
 
 from ..errors import MissingFileError, StorageError, UsageError
-from .client import check_url, connect
+from .client import check_url, close, connect
 from .folder import Entry, Folder
 from .retry import explain, http_status, longest_silence, redact, retry
 
@@ -118,7 +118,7 @@ class RemoteFolder(Folder):
         clients, self._clients = self._clients, {}
         for (process, _), (fs, _) in clients.items():
             if process == os.getpid() and fs.async_impl and self._options.get("skip_instance_cache"):
-                vars(fs).clear()  # a client closes when it is freed, which its references to itself would put off
+                close(fs)
 
     def _cat(self, fs: Any, path: str, start: int, end: int | None) -> bytes:
         if not fs.async_impl or not (stop := self.stop):

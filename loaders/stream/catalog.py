@@ -60,7 +60,10 @@ class Catalog:
         shard_ends = np.cumsum([shard.utterances for shard in split.shards])
         names = [FRAMES, RATE, OFFSET, SIZE, CHECKSUM]
         for part in read_columns(source.folder, split.table, names):
-            frames, rates, offsets, sizes, checksums = (part[name].to_numpy() for name in names)
+            if any(column.null_count for column in part.columns):
+                raise damaged_table(source.folder, split.table)
+            # Not `to_numpy`, which imports pandas and so doubles the wait for the first batch.
+            frames, rates, offsets, sizes, checksums = (np.from_dlpack(part[name].combine_chunks()) for name in names)
             if row + len(part) > split.utterances or not np.isin(rates, split.sampling_rates).all():
                 raise damaged_table(source.folder, split.table)
             shards = first_shard + np.searchsorted(shard_ends, np.arange(row, row + len(part)), side="right")
