@@ -7,11 +7,12 @@ if TYPE_CHECKING:
     from ..loaders.shards.verify import verify
     from .conversion import convert
     from .hub.push import push
+    from .report.report import info
 
-__all__ = ["convert", "push", "verify"]
+__all__ = ["convert", "info", "push", "verify"]
 
 # Imported on first use, so that each command pays only for its own libraries.
-_HOMES = {"convert": ".conversion", "push": ".hub.push", "verify": "..loaders.shards.verify"}
+_HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": "..loaders.shards.verify"}
 
 
 def __getattr__(name: str) -> Any:
