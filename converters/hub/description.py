@@ -1,0 +1,63 @@
+"""The index, card and omissions that describe a repository, and nothing of the folder that it came from."""
+
+import logging
+from dataclasses import replace
+
+from huggingface_hub import RepoCard
+
+from ...loaders.shards.index import CARD, INDEX, SKIPPED, Sidecar, Split
+from ...loaders.shards.skipped import encode_skipped, read_skipped
+from ...loaders.utterance import Omission
+from ..card import card
+from ..manifests.formats import SHARDS
+from .contents import Contents
+from .selection import Selection
+
+log = logging.getLogger(__name__)
+
+# Without a card that names its files, `datasets` would load whichever shards have arrived.
+UNFINISHED_CARD = b"""---
+configs:
+- config_name: default
+  data_files:
+  - split: train
+    path: the-push-is-unfinished.tar
+---
+
+This dataset is unfinished. Run the `speechshards push` command again to finish it.
+"""
+
+
+def describe(selection: Selection, contents: Contents, splits: dict[str, Split]) -> dict[str, bytes]:
+    """The files to write so that the repository holds `splits` too. Empty if it says so already."""
+    bare = {"formats": [SHARDS], "loose_audio": None, "loose_format": None, "in_place": False}
+    splits = {name: replace(split, **bare) for name, split in (contents.splits | splits).items()}  # type: ignore[arg-type]
+    index = replace(selection.index, splits=splits, merges={}, sidecars=[])
+    files = {CARD: card(index, selection.schema), SKIPPED: encode_skipped(_omissions(selection, contents))}
+    index = replace(index, sidecars=[Sidecar.of(name, data) for name, data in files.items()])
+    if index == contents.index and files.keys() <= contents.head.sizes.keys():
+        return {}
+    return files | {INDEX: index.encode()}
+
+
+def keep_edits(new_card: bytes, contents: Contents) -> bytes:
+    """Of a card that was edited on the Hub, only what `datasets` reads is replaced."""
+    if not contents.index or CARD not in contents.head.sizes:
+        return new_card
+    if Sidecar.of(CARD, there := contents.head.files.read(CARD)) in contents.index.sidecars:
+        return new_card
+    log.warning(f"{contents.repo_id}: its card was edited, so its text is kept. Update any figures in it yourself.")
+    edited, generated = (RepoCard(text.decode(errors="replace")) for text in (there, new_card))
+    for key in ("configs", "dataset_info"):
+        edited.data[key] = generated.data[key]
+    return str(edited).encode()
+
+
+def _omissions(selection: Selection, contents: Contents) -> list[Omission]:
+    """Each split's lines go with it. Lines that belong to no stored split are kept from both sides."""
+    staying = contents.splits.keys() - selection.splits
+    absent = staying | (selection.index.splits.keys() - selection.splits)
+    new = [each for each in selection.omissions if each.split not in absent and not each.format]
+    old = read_skipped(contents.head.files) if staying and SKIPPED in contents.head.sizes else []
+    told = set(new)
+    return sorted(new + [each for each in old if each.split not in selection.splits and each not in told], key=repr)

@@ -1,0 +1,91 @@
+"""The commits that remain, worked out afresh from what the repository holds.
+
+Readers go by the index and the card, so files that those do not name can come and go in commits of their own. All
+that readers would notice changes in one commit, the switch.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from posixpath import basename, dirname
+
+from ...loaders.shards.index import CARD, Shard, Sidecar, Split
+from .contents import PENDING, Contents, file_sizes
+from .description import UNFINISHED_CARD, describe, keep_edits
+from .repository import Head
+from .selection import Selection
+
+FILES_PER_COMMIT = 95  # shards and tables; with the card and its like, that stays under the 100 that the Hub advises
+
+
+@dataclass(frozen=True)
+class Commit:
+    parent: Head
+    title: str
+    uploads: dict[str, Shard | Sidecar]  # the folder's files, by their names in the repository
+    removals: list[str]
+    texts: dict[str, bytes]
+
+
+class Plan:
+    def __init__(self, selection: Selection, contents: Contents) -> None:
+        self._contents, self._names = contents, ", ".join(selection.splits)
+        splits = _place({name: selection.index.splits[name] for name in selection.splits}, contents)
+        self._description = describe(selection, contents, splits)
+        self._new_versions: dict[str, str] = {}
+        self.uploads: dict[str, Shard | Sidecar] = {}
+        for name, split in splits.items():
+            local = selection.index.splits[name]
+            files: list[Shard | Sidecar] = [*local.shards, local.table]
+            for path, file in zip(file_sizes(split), files, strict=True):
+                if contents.versions.get(path) != split.table.checksum:
+                    self.uploads[path], self._new_versions[path] = file, split.table.checksum
+        final = (contents.splits | splits).values()
+        self._wanted = {name for split in final for name in file_sizes(split)}
+        self._folders = {split.folder for split in final}
+        self._unwanted = sorted((contents.live | contents.versions.keys()) - self._wanted)
+        self.steps = len(self.uploads) + len(self._unwanted) + bool(self._description)
+
+    def next_commit(self) -> Commit:
+        live = self._contents.live
+        unnoticed = [name for name in (*self._unwanted, *self.uploads) if name not in live]
+        # The card's globs would pick up a surplus shard, so those go with the switch.
+        surplus = [name for name in self._unwanted if name in live and dirname(name) in self._folders]
+        needed = unnoticed + surplus + [name for name in self.uploads if name in live]
+        if unnoticed and len(needed) > FILES_PER_COMMIT:
+            texts = {} if self._contents.index else {CARD: UNFINISHED_CARD}
+            return self._commit("Prepare", unnoticed[:FILES_PER_COMMIT], texts, live)
+        names = list(dict.fromkeys(needed + self._unwanted))[: max(len(needed), FILES_PER_COMMIT)]
+        if texts := self._description:
+            texts = texts | {CARD: keep_edits(texts[CARD], self._contents)}
+        return self._commit("Push" if texts or self.uploads else "Tidy", names, texts, self._wanted)
+
+    def _commit(self, verb: str, names: list[str], texts: dict[str, bytes], live_afterwards: set[str]) -> Commit:
+        uploads = {name: self.uploads[name] for name in names if name in self.uploads}
+        removals = [name for name in names if name not in uploads]
+        versions = dict.fromkeys(self._contents.live, "") | self._contents.versions
+        versions |= {name: self._new_versions[name] for name in uploads}
+        pending = {name: versions[name] for name in sorted(versions.keys() - live_afterwards - set(removals))}
+        if pending or verb == "Prepare":
+            texts = texts | {PENDING: json.dumps(pending, indent=0).encode()}
+        elif PENDING in self._contents.head.sizes:
+            removals.append(PENDING)
+        return Commit(self._contents.head, f"{verb} {self._names}", uploads, removals, texts)
+
+
+def _place(splits: dict[str, Split], contents: Contents) -> dict[str, Split]:
+    """A split lies in a folder of its name, unless writing over what is there would not fit in the switch."""
+    same, occupied = {}, {}
+    for name in splits.keys() & contents.splits.keys():
+        old, new = contents.splits[name], splits[name]
+        if old.table.checksum == new.table.checksum:
+            same[name] = old.folder
+        elif old.folder == name:
+            occupied[name] = max(len(old.shards), len(new.shards)) + 1
+    is_crowded = sum(occupied.values()) > FILES_PER_COMMIT
+    folders = same | {name: f"{name}-{splits[name].table.checksum[:8]}" for name in occupied if is_crowded}
+    return {name: _moved(split, folders.get(name, name)) for name, split in splits.items()}
+
+
+def _moved(split: Split, folder: str) -> Split:
+    shards = [replace(shard, name=f"{folder}/{basename(shard.name)}") for shard in split.shards]
+    return replace(split, shards=shards, table=replace(split.table, name=f"{folder}/{basename(split.table.name)}"))

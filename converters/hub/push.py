@@ -1,0 +1,115 @@
+"""`push`: look at the repository, make the next commit, and go on until none is left. So a rerun is a resume."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from typing import Any
+
+from huggingface_hub import CommitOperationAdd
+
+from ...loaders.errors import StorageError
+from ...loaders.prepare.workers import Task, Workers
+from ...loaders.progress import show_progress
+from ...loaders.shards.index import Shard
+from ...loaders.storage.folder import Location, open_folder
+from ..request import listed
+from .contents import Contents
+from .plan import Commit, Plan
+from .repository import Head, Repository, borrow_client
+from .selection import Selection
+from .sharing import refuse_to_publish
+
+log = logging.getLogger(__name__)
+
+_UPLOADS_AT_ONCE = 4
+_SETBACKS = 3  # commits that bring the end no nearer, before giving up
+
+
+@dataclass(frozen=True)
+class Push:
+    url: str
+    splits: list[str]
+    uploaded_bytes: int  # of the shards and tables that the repository lacked
+    committed: bool
+
+
+def push(
+    out: Location,
+    repo_id: str,
+    *,
+    split: str | Iterable[str] | None = None,
+    public: bool = False,
+    token: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Push:
+    """Upload an output folder's shards to a dataset repository on the Hub, which is private unless `public` is set.
+
+    Splits that are there already stay. After an interruption, the same call goes on where it stopped.
+    """
+    selection = Selection(open_folder(out, storage_options), listed(split))
+    if public:
+        refuse_to_publish(selection.folder, selection.index, selection.splits)
+    with borrow_client():
+        repository = Repository(repo_id, token, may_be_public=public)
+        head = repository.head()
+        if public and repository.is_private:
+            log.warning(f"{repository.id}: is private, and stays so. To publish it, change that in its settings.")
+        plan = _plan(selection, repository, head)
+        if committed := bool(plan.steps):
+            if selection.folder.is_local:  # so that damage comes to light now, not hours into the upload
+                shards = [file for file in plan.uploads.values() if isinstance(file, Shard)]
+                Workers(progress=progress).run("Checking", [Task(partial(selection.check, s), s.size) for s in shards])
+            if not head.commit:
+                plan = _plan(selection, repository, repository.create())
+        total = sum(file.size for file in plan.uploads.values())
+        sent: dict[str, int] = {}
+        with show_progress("Pushing", total, lambda: sum(list(sent.values())), progress):
+            _carry_out(plan, selection, repository, sent)
+    return Push(repository.url, selection.splits, sum(sent.values()), committed)
+
+
+def _plan(selection: Selection, repository: Repository, head: Head) -> Plan:
+    contents = Contents(repository.id, head)
+    contents.refuse_mixture(selection.index, selection.schema, selection.splits)
+    return Plan(selection, contents)
+
+
+def _carry_out(plan: Plan, selection: Selection, repository: Repository, sent: dict[str, int]) -> None:
+    fewest, setbacks = plan.steps, 0
+    while plan.steps:
+        commit = plan.next_commit()
+        additions = _upload(commit, selection, repository, sent)
+        additions += [CommitOperationAdd(name, data) for name, data in commit.texts.items()]
+        repository.commit(commit.parent, commit.title, additions, commit.removals)
+        plan = _plan(selection, repository, repository.head())
+        setbacks, fewest = setbacks + 1 if plan.steps >= fewest else 0, min(fewest, plan.steps)
+        if setbacks > _SETBACKS:
+            raise StorageError(f"{repository.id}: someone else keeps changing it. Push again when they have finished.")
+
+
+def _upload(commit: Commit, selection: Selection, repository: Repository, sent: dict[str, int]) -> list[Any]:
+    stop = threading.Event()
+
+    def upload(name: str) -> CommitOperationAdd | None:
+        if stop.is_set():
+            return None
+        try:
+            with selection.open(commit.uploads[name], scratch) as content:
+                addition = repository.upload(name, content)
+        except BaseException:
+            stop.set()
+            raise
+        sent[name] = commit.uploads[name].size
+        return addition
+
+    # Unlike an executor, this pool lets Ctrl-C end the program without waiting for the uploads under way.
+    with (
+        tempfile.TemporaryDirectory(prefix="speechshards-push-", ignore_cleanup_errors=True) as scratch,
+        ThreadPool(_UPLOADS_AT_ONCE) as pool,
+    ):
+        return pool.map(upload, commit.uploads, chunksize=1)

@@ -1,0 +1,62 @@
+"""The splits of an output folder that are to go up, whose files are handed out only once they pass their checks."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from ...loaders.errors import DamageError, DataError
+from ...loaders.shards.index import CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar
+from ...loaders.shards.read import shard_rows
+from ...loaders.shards.skipped import read_skipped
+from ...loaders.shards.verify import check_shard
+from ...loaders.storage.folder import Entry, Folder, open_folder
+
+_COPY_BYTES = 16 << 20
+
+
+class Selection:
+    def __init__(self, folder: Folder, requested: list[str]) -> None:
+        self.folder, self.index = folder, Index.read(folder)
+        self.splits = self.index.sharded_splits(folder, requested)
+        self._rows: dict[str, pa.Table] = {}
+        self._checked: dict[str, Entry | None] = {}
+        for split in self.splits:
+            table = self.index.read_table(folder, split, [*self.index.columns, OFFSET, SIZE, CHECKSUM, FRAMES])
+            self.schema = table.select(self.index.columns).schema
+            places = table.select(["id", OFFSET, SIZE, CHECKSUM, FRAMES])
+            self._rows |= {shard.name: rows for shard, rows in shard_rows(self.index.splits[split].shards, places)}
+        for sidecar in self.index.sidecars:
+            if sidecar.name == SKIPPED:
+                sidecar.read(folder)
+        self.omissions = read_skipped(folder)
+
+    def check(self, shard: Shard) -> None:
+        entry = self.folder.stat(shard.name)
+        if not entry or self._checked.get(shard.name) != entry:
+            self._refuse_damage(self.folder, shard)
+            self._checked[shard.name] = entry
+
+    @contextmanager
+    def open(self, file: Shard | Sidecar, scratch: str) -> Iterator[str | bytes]:
+        """A table's bytes, or a shard's path. A remote shard is copied under `scratch` meanwhile."""
+        if isinstance(file, Sidecar):
+            yield file.read(self.folder)
+        elif self.folder.is_local:
+            self.check(file)
+            yield self.folder.locate(file.name)
+            if self.folder.stat(file.name) != self._checked[file.name]:
+                raise DataError(f"{self.folder.locate(file.name)}: changed while it went up. Push again.")
+        else:
+            with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as directory:
+                copy = open_folder(directory)
+                with copy.create(file.name) as out:
+                    for start in range(0, file.size, _COPY_BYTES):
+                        out.write(self.folder.read(file.name, start, _COPY_BYTES))
+                self._refuse_damage(copy, file)
+                yield copy.locate(file.name)
+
+    def _refuse_damage(self, folder: Folder, shard: Shard) -> None:
+        if faults := check_shard(folder, shard, self._rows[shard.name]):
+            raise DamageError("\n".join(faults).replace(folder.locate(shard.name), self.folder.locate(shard.name)))
