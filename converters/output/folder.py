@@ -12,11 +12,10 @@ from functools import cached_property
 
 from ...loaders.errors import DamageError, DataError, MissingFileError
 from ...loaders.prepare.workers import map_ahead
-from ...loaders.shards.index import INDEX, Index
+from ...loaders.shards.index import INDEX, WORK, Index
 from ...loaders.storage.folder import Folder
 from ...loaders.storage.lock import lock
 
-WORK = ".speechshards-work"
 _SCRATCH = f"{WORK}/scratch"
 _JOURNAL = f"{_SCRATCH}/journal.json"
 _CLUTTER = (".DS_Store", "Thumbs.db")

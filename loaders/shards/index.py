@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 INDEX = "index.json"
 CARD = "README.md"
 SKIPPED = "skipped.jsonl"
+WORK = ".speechshards-work"  # there while a conversion is unfinished
 
 FRAMES = "_frames"
 RATE = "_sampling_rate"
