@@ -58,6 +58,17 @@ def connect(url: str, options: Mapping[str, Any], silence: float, purpose: str) 
     return fs, root.rstrip("/")
 
 
+def pin_revision(url: str, name: str, options: Mapping[str, Any], silence: float) -> str:
+    """The URL of a folder on the Hub at the commit that now serves its file `name`. Other URLs stay as they are."""
+    if not (dataset := _HUB_DATASET.fullmatch(url)):
+        return url
+    from huggingface_hub import get_hf_file_metadata
+
+    address = f"{_hub_over_http(dataset, dict(options))[0].rstrip('/')}/{name}"
+    commit = get_hf_file_metadata(address, token=options.get("token"), timeout=silence).commit_hash
+    return f"hf://datasets/{dataset[1]}@{commit}{dataset[3]}" if commit else url
+
+
 def close(fs: Any) -> None:
     """fsspec's clients have no `close`. Each leaves that to a finalizer, which the garbage collector may run late."""
     for reference in getweakrefs(fs):

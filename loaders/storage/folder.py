@@ -59,6 +59,10 @@ class Folder(ABC):
     def destroy(self) -> None:
         """Remove this folder with all that it holds."""
 
+    def pinned(self, name: str) -> "Folder":
+        """Where the store keeps versions, this folder at the one that now serves `name`, whatever is pushed later."""
+        return self
+
     def __repr__(self) -> str:
         return self.locate("")
 

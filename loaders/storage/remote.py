@@ -7,10 +7,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import IO, Any, TypeVar
 
 from ..errors import MissingFileError, StorageError, UsageError
-from .client import check_url, close, connect
+from .client import check_url, close, connect, pin_revision
 from .folder import Entry, Folder
 from .retry import explain, http_status, longest_silence, redact, retry
 
@@ -112,6 +113,13 @@ class RemoteFolder(Folder):
     def destroy(self) -> None:
         # Not `fs.rm`, which takes `*` and `[` in a path for a pattern, and deletes the bucket along with its root.
         self.remove(*(entry.name for entry in self.walk()))
+
+    def pinned(self, name: str) -> "RemoteFolder":
+        pin = partial(pin_revision, self.url, name, self._options, longest_silence(self.retry_seconds))
+        with suppress(MissingFileError):
+            url = retry(pin, self.locate(name), self.retry_seconds)
+            return RemoteFolder(url + self._query, self._options, self.retry_seconds)
+        return self
 
     def disconnect(self) -> None:
         """Close the connections of a folder opened with `skip_instance_cache`. Using it again opens new ones."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import DataError, UsageError
 from ..shards.columns import read_columns
-from ..shards.index import OFFSET, Index, Split
+from ..shards.index import INDEX, OFFSET, Index, Split
 from ..storage.folder import Folder, Location, open_folder
 
 Splits = str | Sequence[str] | None
@@ -47,7 +47,7 @@ def open_sources(
     sources: dict[tuple[str, str], Source] = {}
     for dataset in [datasets] if isinstance(datasets, str | os.PathLike) else datasets:
         url, wanted = (dataset, split) if isinstance(dataset, str | os.PathLike) else dataset
-        folder = open_folder(url, options, retry_seconds)
+        folder = open_folder(url, options, retry_seconds).pinned(INDEX)
         index = Index.read(folder)
         for name in _split_names(folder, index, wanted):
             sources.setdefault((folder.url, name), Source(folder, index, name))
