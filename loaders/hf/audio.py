@@ -1,0 +1,56 @@
+"""The values of an `Audio` column, by soundfile: stored as `{bytes, path}`, decoded as `{array, sampling_rate}`."""
+
+import io
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from ..audio import codec, flac
+from ..errors import UsageError
+
+
+class Decoded(dict[str, Any]):
+    """Remembers its encoded form, so that audio that was only looked at need not be encoded again."""
+
+    data = b""
+
+    def is_unchanged(self) -> bool:
+        if not self.data:
+            return False
+        fresh = decode(self.data, None)
+        return fresh["sampling_rate"] == self["sampling_rate"] and np.array_equal(fresh["array"], self["array"])
+
+
+def decode(data: bytes, path: str | None, sampling_rate: int | None = None, mono: bool = True) -> Decoded:
+    if data.startswith(flac.MAGIC) and flac.stream_info(data).is_plain:
+        samples, rate = codec.decode(data, np.float32)
+    else:
+        samples, rate = soundfile.read(io.BytesIO(data), dtype="float32")
+    if mono and samples.ndim > 1:
+        samples = samples.mean(axis=1)
+    if sampling_rate and sampling_rate != rate:
+        return Decoded(path=path, array=codec.resample(samples, rate, sampling_rate).T, sampling_rate=sampling_rate)
+    decoded = Decoded(path=path, array=samples.T, sampling_rate=rate)
+    decoded.data = data
+    return decoded
+
+
+def encode(value: Any, subtype: str = "PCM_16") -> dict[str, Any]:
+    """Takes all that an `Audio` column does. Samples become a WAV file of that `subtype`."""
+    if isinstance(value, str | os.PathLike):
+        return {"bytes": None, "path": os.fspath(value)}
+    if isinstance(value, bytes | bytearray):
+        return {"bytes": bytes(value), "path": None}
+    if isinstance(value, Decoded) and value.is_unchanged():
+        return {"bytes": value.data, "path": value.get("path")}
+    if isinstance(value, Mapping) and value.get("array") is not None and value.get("sampling_rate") is not None:
+        samples, out = np.asarray(value["array"]), io.BytesIO()
+        samples = samples / np.float32(codec.FULL_SCALE) if samples.dtype == np.int16 else samples.astype(np.float32)
+        soundfile.write(out, samples.T, int(value["sampling_rate"]), subtype, format="WAV")
+        return {"bytes": out.getvalue(), "path": None}
+    if isinstance(value, Mapping) and "array" not in value and (value.get("bytes") is not None or value.get("path")):
+        return {"bytes": value.get("bytes"), "path": value.get("path")}
+    raise UsageError(f"{value!r:.80} is not audio: expected a path, bytes, or `array` with `sampling_rate`.")

@@ -1,0 +1,69 @@
+"""Writing prepared splits as the files of a `datasets` cache, a task for each file."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from datasets import SplitInfo
+from datasets.naming import filenames_for_dataset_split
+
+from ..prepare.prepare import Prepared, piece_column
+from ..prepare.spool import Spool
+from ..prepare.workers import Task, Workers
+from ..storage.folder import Folder
+from .layout import Layout
+
+FILE_SIZE = 128 << 20
+_BATCH_SIZE = 8 << 20
+
+
+def write_cache(
+    prepared: Prepared, layout: Layout, folder: Folder, name: str, file_format: str, file_size: int, workers: Workers
+) -> list[SplitInfo]:
+    tasks, counts = [], {}
+    for split, rows in prepared.splits.items():
+        sizes = _sizes(rows, layout)
+        spans = list(_spans(sizes, file_size))
+        counts[split] = [last - first for first, last in spans]
+        file_names = filenames_for_dataset_split("", name, split, file_format, counts[split])
+        for file_name, (first, last) in zip(file_names, spans, strict=True):
+            part = rows.take(np.arange(first, last))  # a slice would pickle the whole table
+            write = partial(_write_file, part, layout, prepared.spool, folder, file_name)
+            tasks.append(Task(write, int(sizes[first:last].sum())))
+    written = iter(workers.run("Writing the cache", tasks))
+    return [
+        SplitInfo(
+            split,
+            num_bytes=sum(next(written) for _ in lengths),
+            num_examples=sum(lengths),
+            shard_lengths=lengths if len(lengths) > 1 else None,
+        )
+        for split, lengths in counts.items()
+    ]
+
+
+def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, name: str) -> int:
+    size, open_writer = 0, pq.ParquetWriter if name.endswith(".parquet") else pa.ipc.new_stream
+    with folder.create(name) as file, open_writer(file, layout.schema) as writer:
+        for first, last in _spans(_sizes(rows, layout), _BATCH_SIZE):
+            batch = rows.slice(first, last - first)
+            audio = dict(spool.gather([batch[piece_column(column)] for column in layout.audio_columns]))
+            table = layout.table(batch, [audio[number] for number in range(len(batch))])
+            writer.write_table(table)
+            size += table.nbytes
+    return size
+
+
+def _sizes(rows: pa.Table, layout: Layout) -> np.ndarray:
+    pieces = (rows[piece_column(column)] for column in layout.audio_columns)
+    return np.sum([pc.struct_field(column, "size").to_numpy() for column in pieces], axis=0)
+
+
+def _spans(sizes: np.ndarray, limit: int) -> Iterator[tuple[int, int]]:
+    """Runs of rows with about `limit` bytes in each."""
+    _, firsts = np.unique((np.cumsum(sizes) - sizes) // limit, return_index=True)
+    return pairwise([*firsts.tolist(), len(sizes)])

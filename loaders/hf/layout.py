@@ -1,0 +1,42 @@
+"""A source's rows as `datasets` holds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from datasets import Audio, Features
+from datasets.table import table_cast
+
+from ..audio.codec import AudioFormat
+from ..shards.sample import audio_field, sample_key
+from ..source import Source
+
+
+def features_of(source: Source[Any], sampling_rate: int | None) -> Features:
+    columns = Features.from_arrow_schema(source.schema())
+    audio = {column: Audio(sampling_rate=sampling_rate) for column in source.audio_columns()}
+    return Features({"id": columns["id"], **audio, **columns})
+
+
+@dataclass(frozen=True)
+class Layout:
+    schema: pa.Schema
+    audio_columns: list[str]
+    audio_format: AudioFormat
+
+    def table(self, rows: pa.Table, audio: Sequence[Sequence[bytes | memoryview]]) -> pa.Table:
+        """`audio` has, for each row, the encoded audio of each column. Its path is the name that a shard gives it."""
+        keys = [sample_key(each) for each in rows["id"].to_pylist()]
+        for number, column in enumerate(self.audio_columns):
+            field = audio_field(column, self.audio_format)
+            parts = _binary([row[number] for row in audio]), pa.array([f"{key}.{field}" for key in keys])
+            rows = rows.append_column(column, pa.StructArray.from_arrays(parts, ["bytes", "path"]))
+        return table_cast(rows.select(self.schema.names), self.schema)
+
+
+def _binary(values: list[bytes | memoryview]) -> pa.Array:
+    """With one copy: `pa.array` makes several as its buffer grows."""
+    offsets = np.cumsum([0, *map(len, values)], dtype=np.int32)
+    return pa.Array.from_buffers(pa.binary(), len(values), [None, *map(pa.py_buffer, (offsets, b"".join(values)))])

@@ -1,0 +1,62 @@
+"""`load_dataset` for the corpora and for shards, told which splits are wanted."""
+
+import inspect
+import os
+from functools import partial
+from typing import Any
+
+import datasets
+from datasets.utils.info_utils import is_small_dataset
+
+from .seams import builder_module, register
+from .shards import ShardsBuilder, find_shards
+from .splits import split_names
+
+__all__ = ["load_dataset", "register"]
+
+_STOCK = inspect.signature(datasets.load_dataset)
+_FOR_PREPARING = ("download_config", "download_mode", "verification_mode", "num_proc")
+_OF_NO_EFFECT = ("revision", "save_infos", "trust_remote_code")
+
+
+def load_dataset(path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+    """`datasets.load_dataset`, with its arguments and results, which also takes:
+
+    - `"loaders/swb"` or `"swb"` (likewise librispeech, ksponspeech and voicebank), with `data_dir`. The corpus's
+      options, `download` and `skip_damaged` are further keywords.
+    - The folder, URL or Hub repository of converted shards.
+
+    Of these, only the splits that `split` names are read.
+    """
+    path = os.fspath(path)
+    call = _STOCK.bind(path, *args, **kwargs).arguments
+    call = {key: value for key, value in call.items() if value is not None} | call.get("config_kwargs", {})
+    if module := builder_module(path, call.get("data_dir")):
+        return _load(datasets.load.import_main_class(module), call)
+    token = call.get("token", getattr(call.get("download_config"), "token", None))
+    if not call.keys() & {"data_dir", "data_files"} and (url := find_shards(path, call.get("revision"), token)):
+        login = {"token": token} if url.startswith("hf://") else {}
+        storage_options = login | call.get("storage_options", {})
+        return _load(ShardsBuilder, call | {"data_dir": url, "storage_options": storage_options})
+    return datasets.load_dataset(path, *args, **kwargs)
+
+
+def _load(builder_type: Any, call: dict[str, Any]) -> Any:
+    name, split, streaming, in_memory = (
+        call.pop(key, None) for key in ("name", "split", "streaming", "keep_in_memory")
+    )
+    preparing = {key: call.pop(key) for key in _FOR_PREPARING if key in call}
+    for key in ("path", "config_kwargs", *_OF_NO_EFFECT):
+        call.pop(key, None)
+    build = partial(builder_type, **call)
+    if streaming:
+        return build(config_name=name).as_streaming_dataset(split)
+    builder, wanted = None, split_names(split)
+    if wanted and name in (None, "default"):
+        name, whole = "+".join(wanted), build(download=False)
+        if "download_mode" not in preparing and whole.has_prepared(wanted):
+            builder = whole
+    builder = builder or build(config_name=name)
+    builder.download_and_prepare(**preparing)
+    in_memory = is_small_dataset(builder.info.dataset_size) if in_memory is None else in_memory
+    return builder.as_dataset(split, in_memory=in_memory)

@@ -1,0 +1,50 @@
+"""A dataset's audio as files that any worker can read."""
+
+import os
+from typing import Any
+
+import xxhash
+
+from ..archives.files import Extent, File, LooseFile
+from ..errors import StorageError
+from ..storage.folder import Folder, open_folder
+from .seams import read_audio_file
+
+
+def stash(values: list[dict[str, Any] | None], labels: list[str], scratch: Folder) -> list[File | None]:
+    """Local files stay where they are. The rest go into one file, named by its content, so a rerun finds its work."""
+    contents = [value and _content(value) for value in values]
+    data = b"".join(content for content in contents if isinstance(content, bytes))
+    stamp = xxhash.xxh3_128_hexdigest(data)
+    blob = LooseFile(stamp, len(data), scratch, f"dataset/{stamp}", stamp)
+    if not (entry := scratch.stat(blob.stored_as)) or entry.size != blob.size:
+        scratch.write(blob.stored_as, data)
+    files: list[File | None] = []
+    offset = 0
+    for content, label in zip(contents, labels, strict=True):
+        if isinstance(content, bytes):
+            files.append(Extent(label, len(content), blob, offset))
+            offset += len(content)
+        else:
+            files.append(content or None)
+    return files
+
+
+def file_name(path: str) -> str:
+    """Also of `zip://name::https://host/archive.zip?signature`."""
+    return os.path.basename(path.partition("::")[0].partition("?")[0] if "://" in path else path)
+
+
+def _content(value: dict[str, Any]) -> bytes | File | None:
+    data, path = value["bytes"], value["path"]
+    if data is not None or not path:
+        return data
+    if "://" in path:
+        try:
+            return read_audio_file(path)
+        except OSError as error:
+            cause = f"cannot be fetched ({type(error).__name__})"
+            raise StorageError(f"The dataset's file {file_name(path)}: {cause}. Check it, then run again.") from None
+    folder, name = open_folder(os.path.dirname(path)), os.path.basename(path)
+    entry = folder.stat(name)
+    return LooseFile(path, entry.size if entry else 0, folder, name, entry.stamp if entry else "")

@@ -1,0 +1,118 @@
+"""Rows rendered as they are asked for. A part is what `datasets` calls a shard: it deals them to workers and ranks."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import pyarrow as pa
+
+from ..archives.files import File, SealedFile
+from ..audio.render import Audio, Encoding, Segment
+from ..errors import DamageError
+from ..prepare.account import Account
+from ..prepare.jobs import Job, by_archive, run_job, with_data
+from ..prepare.selection import objection, select
+from ..prepare.spool import Rendered
+from ..prepare.workbench import Workbench
+from ..source import Source
+from ..utterance import DAMAGED, Note, Utterance
+from .layout import Layout
+
+log = logging.getLogger(__name__)
+
+_PARTS = 128  # divisible by the usual numbers of ranks and workers
+_BATCH_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Part:
+    source: Source[Any]
+    layout: Layout
+    skip_damaged: bool
+    utterances: Sequence[Utterance]
+
+    def tables(self) -> Iterator[pa.Table]:
+        account, schema = Account(), self.source.schema()
+        kept: list[tuple[dict[str, Any], list[bytes]]] = []
+
+        def table() -> pa.Table:
+            rows, audio = zip(*kept, strict=True)
+            kept.clear()
+            return self.layout.table(pa.Table.from_pylist(rows, schema), audio)
+
+        for utterance, results in self._results():
+            files = [clip.file for clip in utterance.clips]
+            outcomes = [(r.frames, r.rate, r.source_seconds) if isinstance(r, Audio) else str(r) for r in results]
+            if omission := objection(utterance.id, utterance.split, files, outcomes, self.source.options):
+                account.record(omission)
+                if not self.skip_damaged:
+                    Account([omission]).refuse_damage(self.source)
+                continue
+            audio = [result for result in results if isinstance(result, Audio)]
+            if audio[0].note:
+                account.record(Note(audio[0].note, utterance.id))
+            kept.append((utterance.row() | {"duration": audio[0].frames / audio[0].rate}, [a.data for a in audio]))
+            if len(kept) == _BATCH_ROWS:
+                yield table()
+        if kept:
+            yield table()
+        has_damage = any(omission.reason == DAMAGED for omission in account.omissions)
+        log_summary(self.source, account, logging.WARNING if has_damage else logging.INFO)
+
+    def _results(self) -> Iterator[tuple[Utterance, list[Audio | DamageError]]]:
+        """Each utterance as soon as all of its audio columns have been rendered."""
+        utterances = {utterance.id: utterance for utterance in self.utterances}
+        waiting: dict[str, dict[tuple[File, Segment], Audio | DamageError]] = defaultdict(dict)
+        for file, segment, result in self._rendered():
+            utterance, results = utterances[segment.utterance_id], waiting[segment.utterance_id]
+            results[file, segment] = result
+            if len(results) == len(set(needs := _needs(utterance))):
+                del waiting[utterance.id]
+                yield utterance, [results[need] for need in needs]
+
+    def _rendered(self) -> Iterator[Rendered]:
+        jobs: dict[File, Job] = {}
+        for file, segment in dict.fromkeys(chain.from_iterable(map(_needs, self.utterances))):
+            jobs.setdefault(file, Job(file, [])).segments.append(segment)
+        # In the utterances' order, not the files', or one side of a pair would wait for the other.
+        free = (job for job in jobs.values() if not isinstance(job.file, SealedFile))
+        sealed = (with_data(archive, its_jobs) for archive, its_jobs in by_archive(jobs.values())[1].items())
+        encoding = Encoding(self.source.options.sampling_rate, self.layout.audio_format)
+        for job in chain(free, *sealed):
+            yield from run_job(job, encoding)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """`datasets` copies its shards for many a step, and nothing ever changes a part."""
+        return self
+
+
+def plan_parts(source: Source[Any], layout: Layout, workbench: Workbench, skip_damaged: bool) -> dict[str, list[Part]]:
+    """A compressed tar can only be read from its start, so each makes one part."""
+    account = Account()
+    groups: dict[str, dict[frozenset[File], list[Utterance]]] = defaultdict(lambda: defaultdict(list))
+    for utterance in select(source, workbench, account):
+        tars = frozenset(clip.file.parent for clip in utterance.clips if isinstance(clip.file, SealedFile))
+        groups[utterance.split][tars].append(utterance)
+    if not skip_damaged:
+        account.refuse_damage(source)
+    account.refuse_missing_splits(source, set(groups))
+    log_summary(source, account)
+    parts = {}
+    for split in filter(groups.__contains__, source.known_splits() or sorted(groups)):
+        free = sorted(groups[split].pop(frozenset(), []), key=lambda utterance: utterance.audio.file.place)
+        cuts = sorted({len(free) * number // _PARTS for number in range(_PARTS + 1)})
+        runs = [*(free[first:last] for first, last in pairwise(cuts)), *groups[split].values()]
+        parts[split] = [Part(source, layout, skip_damaged, run) for run in runs]
+    return parts
+
+
+def log_summary(source: Source[Any], account: Account, level: int = logging.WARNING) -> None:
+    for line in account.summary():
+        log.log(level, "%s: %s", source.name, line)
+
+
+def _needs(utterance: Utterance) -> list[tuple[File, Segment]]:
+    return [(file, Segment(utterance.id, start, end, channel)) for file, start, end, channel in utterance.clips]
