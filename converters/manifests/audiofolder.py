@@ -24,14 +24,17 @@ def write(export: Export) -> None:
         table, split = export.table(name), index.splits[name]
         types = [pa.string()] * len(file_columns) + table.select(index.columns).schema.types
         schema = pa.schema(zip((*file_columns, *names), types, strict=True))
-        with export.create(f"{name}/metadata.parquet") as file, pq.ParquetWriter(file, schema) as writer:
+        with (
+            export.create(f"{name}/metadata.parquet") as file,
+            pq.ParquetWriter(file, schema, store_schema=False) as writer,
+        ):
             for batch in by_id(table, index.columns):
                 ids = batch["id"].to_pylist()
                 files = [
                     [split.loose_name(each, column).rpartition("/")[2] for each in ids]
                     for column in file_columns.values()
                 ]
-                writer.write_table(pa.table([*files, *batch.columns], schema=schema))
+                writer.write_table(pa.table([*files, *batch.columns], schema=schema).combine_chunks())
     # Without these, `datasets` guesses the splits, and joins all whose names have a word such as `dev` in common.
     groups = {name: parts for name, parts in export.parts.items() if name != RESERVED_BY_DATASETS}
     data_files = [{"split": name, "path": [f"{part}/*" for part in parts]} for name, parts in groups.items()]

@@ -69,7 +69,7 @@ class Export:
             yield file
             size = file.tell()
             file.seek(0)
-            self.sidecars.append(Sidecar(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()))  # type: ignore[arg-type]
+            self.sidecars.append(Sidecar(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()))  # type: ignore[call-overload]
 
     def write(self, name: str, lines: Iterable[str]) -> None:
         with self.create(name) as file:
