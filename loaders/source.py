@@ -82,6 +82,10 @@ class Source(ABC, Generic[OptionsT]):
         """The tree that is read, and so must not be written to."""
         return self.folder
 
+    def input_folders(self) -> Sequence[Folder]:
+        """Further folders that are read. OUT may lie in one of them, but none of them in OUT."""
+        return ()
+
     def wants(self, split: str | None) -> bool:
         return not self.requested or split is None or split in self.requested
 

@@ -13,10 +13,15 @@ from .folder import Output
 
 
 def refuse_overlap(source: Source[Any], out: Folder) -> None:
-    if (root := source.loose_root()) is not None:
-        inner, outer = (os.path.realpath(each.url) if each.is_local else each.url for each in (out, root))
-        if f"{inner}/".startswith(f"{outer}/"):
-            raise DataError(f"{out}: is the input or lies inside it, and that is never written to. Choose another OUT.")
+    if (root := source.loose_root()) is not None and _real(out).startswith(_real(root)):
+        raise DataError(f"{out}: is the input or lies inside it, and that is never written to. Choose another OUT.")
+    prefix = _real(out)
+    if held := next((folder for folder in source.input_folders() if _real(folder).startswith(prefix)), None):
+        raise DataError(f"{out}: holds input, in {held}, and that is never written to. Choose another OUT.")
+
+
+def _real(folder: Folder) -> str:
+    return f"{os.path.realpath(folder.url) if folder.is_local else folder.url}/"
 
 
 def refuse_settings(output: Output, source: Source[Any], settings: dict[str, Any], request: Request) -> None:
