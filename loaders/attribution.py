@@ -1,0 +1,72 @@
+"""The licence and credit of audio that arrives without its corpus: what users may state, and what names give away."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .about import About
+from .options import Options
+from .source import source_type
+from .utterance import Note
+
+# Names that only these corpora use for their utterances, files and folders; Kaldi's and Lhotse's recipes included.
+_RESTRICTED_NAMES = {
+    "swb": re.compile(r"sw(?:\d{4}[ab]-ms98-a-|0?[2-4]\d{3}(?:\.sph|-[ab]_\d{6}-)|b1_d\d)|ldc97s62"),
+    "ksponspeech": re.compile(r"ksponspeech_(?:\d{6}|e\d{5})"),
+}
+_STATED = ("license", "credit", "language")
+
+
+@dataclass(frozen=True)
+class AttributionOptions(Options):
+    """These fill in what is unknown. They change nothing that the data brought along."""
+
+    license: str | None = None
+    credit: str | None = None
+    language: str | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """Only what every source takes: the rest says how to read one file, or is kept in `About`."""
+        return {key: value for key, value in super().settings().items() if key in Options.__dataclass_fields__}
+
+    def complete(self, about: About) -> About:
+        return replace(
+            about, **{key: getattr(about, key) or getattr(self, key) or getattr(About, key) for key in _STATED}
+        )
+
+    def overruled(self, about: About) -> Iterator[Note]:
+        for key in _STATED:
+            if getattr(self, key) and getattr(self, key) != getattr(about, key):
+                yield Note("options ignored, because the data states its own", f"{key}={getattr(self, key)}")
+
+
+def restricted_corpora(names: Iterable[str]) -> list[About]:
+    """The corpora that must not be shared, and that some of these ids or paths belong to."""
+    text = "\n".join(names).lower()
+    return [source_type(corpus).about for corpus, pattern in _RESTRICTED_NAMES.items() if pattern.search(text)]
+
+
+def combine(origins: Iterable[About]) -> About:
+    """Audio from several origins is restricted if any is, and credits them all."""
+    abouts = sorted(set(origins), key=repr)
+    if len(abouts) == 1:
+        return abouts[0]
+
+    def agreed(key: str) -> Any:
+        values = {getattr(about, key) for about in abouts}
+        return values.pop() if len(values) == 1 else getattr(About, key)
+
+    def joined(key: str) -> str:
+        return " ".join(dict.fromkeys(filter(None, (getattr(about, key) for about in abouts))))
+
+    strictest = next((about for about in abouts if about.restricted), None)
+    return About(
+        title=agreed("title"),
+        language=agreed("language"),
+        license=strictest.license if strictest else agreed("license"),
+        license_url=strictest.license_url if strictest else agreed("license_url"),
+        restricted=bool(strictest),
+        credit=joined("credit"),
+        citation=joined("citation"),
+    )

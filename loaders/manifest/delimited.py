@@ -1,0 +1,79 @@
+"""The rows of a CSV or TSV file, as people and spreadsheets save them. Every cell stays text."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from ..utterance import Omission
+from .columns import AUDIO_NAMES, Row, fold
+from .document import Document
+
+_DELIMITERS = ",\t;|"
+_MOST_TITLE_LINES = 30
+_QUOTED_TSV_CELL = re.compile(r'"(?<![^\t\r\n]")(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?![^\t\r\n])')
+_SWALLOWED_ROW = re.compile(r"[\r\n].*\.(wav|flac|mp3|ogg|opus|sph)\s*([,;|]|$)", re.IGNORECASE)
+
+
+def find_header(document: Document) -> tuple[int, str, list[str]]:
+    """The number of the first line that names the audio column, its delimiter and its cells."""
+    wanted = {fold(name) for name in filter(None, (document.options.audio_column, *AUDIO_NAMES))}
+    first, lone = None, None
+    for number, line in enumerate(islice(document.lines(), _MOST_TITLE_LINES), 1):
+        splits = [(next(csv.reader([line[:10000]], delimiter=d, skipinitialspace=True), []), d) for d in _DELIMITERS]
+        for cells, delimiter in sorted(splits, key=lambda split: -len(split[0])):
+            header, filled = (number, delimiter, [cell.strip() for cell in cells]), sum(map(bool, cells))
+            if wanted.intersection(map(fold, cells)):
+                if filled > 1:
+                    return header
+                lone = lone or header  # the only column, or else a title
+            elif filled > 1:
+                first = first or header
+    if not (best := lone or first):
+        raise document.error("has no header line that names its columns, such as `path,text`. Add one.")
+    return best
+
+
+def read_rows(document: Document) -> Iterator[Row | Omission]:
+    skipped, delimiter, header = find_header(document)
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise document.error(f"has two columns named {repeated[0]!r}. Rename one.")
+    lines = document.lines()
+    header_line = list(islice(lines, skipped))[-1]
+    quoting: Any = (
+        csv.QUOTE_NONE if delimiter == "\t" and _has_plain_quotes(document, header_line) else csv.QUOTE_MINIMAL
+    )
+    is_spaced = header_line.count(f"{delimiter} ") >= max(1, len(header) - 1)
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=is_spaced, strict=True)
+    while not header[-1]:
+        header.pop()
+    kept = [number for number, name in enumerate(header) if name]  # a nameless column is a spreadsheet's row numbers
+    names, width, last = tuple(header[number] for number in kept), len(header), skipped
+    try:
+        for cells in reader:
+            first, last = last + 1, skipped + reader.line_num
+            if not "".join(cells).strip() or cells[:width] == header:
+                continue
+            if last > first and any(map(_SWALLOWED_ROW.search, cells)):
+                raise document.error(f"a quote on line {first} runs on over the rows below. Double it, or close it.")
+            if len(cells) < width and delimiter == "\t" and len(cells) > 1:  # editors trim the tabs of empty last cells
+                cells += [""] * (width - len(cells))
+            if len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip()):
+                cause = f"it has {len(cells)} cells, but the header has {width}. Quote cells that hold {delimiter!r}"
+                yield document.damage(f"line {first}", cause)
+            else:
+                yield Row(f"line {first}", names, cells if len(kept) == width else [cells[number] for number in kept])
+    except csv.Error as error:
+        raise document.error(
+            f"the quotes from line {last + 1} on cannot be read ({error}). Quote the whole cell, and double its own."
+        ) from None
+
+
+def _has_plain_quotes(document: Document, header_line: str) -> bool:
+    """Spreadsheets quote the cells of a TSV file as in CSV. Others, such as Common Voice, write quotes as they are."""
+    if '"' in header_line:
+        return False
+    is_common_voice = "clientid" in fold(header_line) and '""' not in document.text
+    return is_common_voice or '"' in _QUOTED_TSV_CELL.sub("", document.text)

@@ -1,0 +1,107 @@
+"""Finding the manifests at a path, and telling their formats by their content."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import DataError
+from ..storage.folder import Folder
+from ..utterance import Omission
+from .columns import Dialect, Row, fold
+from .delimited import find_header, read_rows
+from .document import Document
+from .entry import Entry
+from .fairseq import is_fairseq, read_fairseq
+from .kaldi import read_kaldi
+from .lhotse import is_lhotse, read_lhotse
+from .nemo import read_nemo
+from .records import first_line_record, parse_whole, read_records
+from .speechbrain import keyed_rows, read_speechbrain
+from .table import AUDIOFOLDER, DEEPSPEECH, PLAIN, read_table
+
+_FOLDER_MANIFESTS = ("wav.scp", "metadata.jsonl", "metadata.csv", "metadata.parquet")
+_MANIFEST_NAME = re.compile(r"(?!speechshards-|index\.json)[^/]+\.(csv|tsv|jsonl?)(\.gz)?", re.IGNORECASE)
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
+_TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
+
+
+def find_manifests(path: Folder) -> list[tuple[Folder, str]]:
+    """The file itself, or what makes the folder or its subfolders Kaldi data or an audiofolder."""
+    parent, name = path / "..", path.url.rpartition("/")[2]
+    if parent.stat(name):
+        return [(parent, name)]
+    if marker := _marker(path):
+        return [(path, marker)]
+    names = sorted(entry.name for entry in path.walk() if entry.name.count("/") < 3)
+    folders = {folder for folder, _, name in (each.rpartition("/") for each in names) if name in _FOLDER_MANIFESTS}
+    tops = sorted(folder for folder in folders if folder.rpartition("/")[0] not in folders)
+    if tops:
+        return [(path / folder, str(_marker(path / folder))) for folder in tops]
+    if not names:
+        raise DataError(f"{path}: is missing or empty. Name a manifest file, a Kaldi folder or an audiofolder.")
+    example = next(filter(_MANIFEST_NAME.fullmatch, names), "train.csv")
+    raise DataError(f"{path}: has no wav.scp and no metadata file. Name one manifest, such as {path.locate(example)}.")
+
+
+def read_manifest(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
+    """The kind of file, as `split_of` takes it, and its entries."""
+    if document.name.endswith(".scp"):
+        return "kaldi", read_kaldi(document)
+    if document.name.lower().endswith(".parquet"):
+        return "table", read_table(document, _parquet_rows(document), _plain_dialect(document))
+    if not (start := re.search(r"\S", document.text)):
+        raise document.error("is empty. Name a manifest that has rows.")
+    if _JSON_NAME.search(document.name) or (start[0] in "{[" and not _TABLE_NAME.search(document.name)):
+        return _read_json(document)
+    if is_fairseq(document):
+        return "fairseq", read_fairseq(document)
+    header = set(map(fold, find_header(document)[2]))
+    if {"id", "duration", "wav"} <= header:
+        return "table", read_speechbrain(document, read_rows(document))
+    return "table", read_table(
+        document, read_rows(document), DEEPSPEECH if "wavfilename" in header else _plain_dialect(document)
+    )
+
+
+def _read_json(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
+    first = first_line_record(document) or parse_whole(document)
+    is_one_value = not first_line_record(document) or len(list(islice(document.filled_lines(), 2))) == 1
+    if isinstance(first, list):
+        first = next(iter(first), None)
+    elif (
+        is_one_value
+        and isinstance(first, dict)
+        and sum(isinstance(value, dict) for value in first.values()) * 2 > len(first)
+    ):
+        return "speechbrain", read_speechbrain(document, keyed_rows(document))
+    first = first if isinstance(first, dict) else {}
+    if is_lhotse(first):
+        return "lhotse", read_lhotse(document, first)
+    if "audiofilepath" in map(fold, first):
+        return "json", read_nemo(document, _json_rows(document))
+    return "json", read_table(document, _json_rows(document), _plain_dialect(document))
+
+
+def _json_rows(document: Document) -> Iterator[Row | Omission]:
+    for item in read_records(document):
+        yield item if isinstance(item, Omission) else Row(item[0], tuple(item[1]), tuple(item[1].values()))
+
+
+def _parquet_rows(document: Document) -> Iterator[Row]:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(document.read())).read()
+    except (pa.ArrowException, OSError):
+        raise document.error("is cut off, or is not a Parquet file. Copy it again.") from None
+    for number, record in enumerate(table.to_pylist(), 1):
+        yield Row(f"row {number}", tuple(record), tuple(record.values()))
+
+
+def _plain_dialect(document: Document) -> Dialect:
+    return AUDIOFOLDER if document.name in _FOLDER_MANIFESTS else PLAIN
+
+
+def _marker(folder: Folder) -> str | None:
+    return next((name for name in _FOLDER_MANIFESTS if folder.stat(name)), None)

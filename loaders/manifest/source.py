@@ -1,0 +1,110 @@
+"""A manifest file, a Kaldi folder or an audiofolder as a source."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import xxhash
+
+from ..about import About
+from ..attribution import combine, restricted_corpora
+from ..errors import DataError, UsageError
+from ..prepare.workbench import Workbench
+from ..source import Source
+from ..storage.folder import Folder
+from ..utterance import Finding
+from .document import Document
+from .extras import settle_extras
+from .formats import find_manifests, read_manifest
+from .options import ManifestOptions
+from .origins import audio_origins, export_around
+from .reading import Reading
+from .splits import split_of
+
+
+class Manifest(Source[ManifestOptions]):
+    """It is read when it is opened, since its columns and its licence depend on every row."""
+
+    name = "manifest"
+    folder: Folder
+    options_type = ManifestOptions
+
+    def __init__(self, folder: Folder, splits: Sequence[str] | None, options: Mapping[str, Any]) -> None:
+        super().__init__(folder, splits, options)
+        self._manifests = find_manifests(folder)
+        if self.options.split and len(self._manifests) > 1:
+            raise UsageError(f"{folder} holds several splits, so split= cannot name them. Import one at a time.")
+        self._readings: list[Reading] | None = self._read()
+
+    def extra_columns(self) -> dict[str, pa.DataType]:
+        return self._extra_columns
+
+    def audio_columns(self) -> list[str]:
+        return self._audio_columns
+
+    def stamp(self) -> str:
+        return self._stamp
+
+    def loose_root(self) -> Folder | None:
+        return None if self._manifests[0][0].url == (self.folder / "..").url else self.folder
+
+    def input_folders(self) -> list[Folder]:
+        return self._input_folders
+
+    def sought(self) -> str:
+        if set(self.requested) - set(self._splits):
+            return f"it holds {', '.join(self._splits)}. To give its split another name, use --set split=NAME."
+        return "it has no rows that can be used."
+
+    def utterances(self, workbench: Workbench) -> Iterator[Finding]:
+        readings, self._readings = self._readings or self._read(), None
+        yield from self.options.overruled(self.about)
+        for reading in readings:
+            yield from reading.omissions
+            reading.utterances.reverse()
+            while reading.utterances:  # each is freed as soon as the caller is done with it
+                yield reading.utterances.pop()
+
+    def _read(self) -> list[Reading]:
+        stamps: list[object] = [self.options]
+        readings, origins = [], set()
+        self._splits: list[str] = []
+        for folder, name in self._manifests:
+            document, export = Document(folder, name, self.options, stamps), export_around(folder)
+            kind, entries = read_manifest(document)
+            split = self.options.split or split_of(f"{folder.url}/{name}", kind, export is not None)
+            if split in self._splits:
+                raise DataError(f"{self.folder}: two of its folders give the split {split}. Import one at a time.")
+            self._splits.append(split)
+            if self.wants(split):
+                readings.append(Reading(document, split, entries))
+                origins |= _origins(readings[-1], export)
+        self.about = self.options.complete(combine(origins))
+        pairings = {tuple(reading.more_audio) for reading in readings if reading.more_audio is not None}
+        if len(pairings) > 1:
+            raise DataError(f"{self.folder}: its splits have different audio columns. Import one at a time.")
+        self._audio_columns = ["audio", *next(iter(pairings), ())]
+        utterances = [utterance for reading in readings for utterance in reading.utterances]
+        self._extra_columns = settle_extras(utterances, self._audio_columns)
+        self._input_folders = [folder for folder, _ in self._manifests]
+        self._input_folders += chain.from_iterable(reading.locator.folders.values() for reading in readings)
+        digest = xxhash.xxh3_128(ascii((stamps, self.about)).encode())
+        for utterance in utterances:
+            for clip in utterance.clips:
+                digest.update(f"{clip.file.path}|{clip.file.stamp}|".encode(errors="surrogateescape"))
+        self._stamp = digest.hexdigest()
+        return readings
+
+
+def _origins(reading: Reading, declared: About | None) -> set[About]:
+    """A sidecar speaks for its manifest, but nothing speaks for restricted audio except its own licence."""
+    folders = reading.locator.folders
+    found = audio_origins(folders.values())
+    origins = {declared, *(about for about in found if about.restricted)} if declared else found
+    if not any(about.restricted for about in origins):
+        ids = (each.id for each in reading.utterances)
+        paths = (clip.file.path for each in reading.utterances for clip in each.clips)
+        if corpora := restricted_corpora(chain(ids, paths, folders, reading.locator.linked)):
+            return origins - {About()} | set(corpora)
+    return origins
