@@ -49,6 +49,8 @@ def shared(index: Index, training: list[Profile], evaluation: list[Profile]) -> 
     is_by_call = scheme not in (None, "speaker")
     advice = _SWITCHBOARD_SPEAKERS if is_by_call else _NEW_VOICES
     yield from _shared(*sides, "speaker_id", "shared_speakers", "speaker", advice, is_by_call)
+    if not recording_columns(index):
+        yield Unchecked("shared_recordings", "Shared recordings: there is no column such as recording_id.")
     for column in recording_columns(index):
         reason = _SWITCHBOARD_CALLS.get(scheme or "")
         advice = reason or "The model hears the same room and topic in training. If that matters, split by recording."
@@ -66,7 +68,7 @@ def _shared(
     training: _Rows, evaluation: _Rows, column: str, kind: str, noun: str, advice: str, expected: bool
 ) -> Iterator[Finding]:
     values = evaluation.table[column]
-    if values.null_count == len(values):
+    if values.null_count == len(values) or pa.types.is_nested(values.type):
         return
     matches = pc.index_in(values, training.table[column], skip_nulls=True).fill_null(-1).to_numpy()
     rows = np.flatnonzero(matches >= 0)
