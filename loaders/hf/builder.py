@@ -1,9 +1,11 @@
-"""A `datasets` builder over any source. It reads no audio until it knows which splits are wanted."""
+"""A `datasets` builder over any source. It reads no audio until it knows which splits are wanted.
+
+`datasets` replaces `open`, `os.path` and `Path` in a builder's module with its own, so use none of them here.
+"""
 
 import inspect
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import datasets
@@ -27,6 +29,7 @@ from .streaming import Part, log_summary, plan_parts
 
 _STOCK_ARGUMENTS = frozenset(inspect.signature(datasets.DatasetBuilder.__init__).parameters)
 _SCRATCH = "scratch"
+_INFO = datasets.config.DATASET_INFO_FILENAME
 
 
 class SourceConfig(datasets.BuilderConfig):
@@ -66,10 +69,11 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
 
     def has_prepared(self, splits: Sequence[str]) -> bool:
         """Whether the cache holds these splits of the input as it is now."""
-        if not any(Path(self.cache_dir).parent.glob(f"*/{datasets.config.DATASET_INFO_FILENAME}")):
+        states = open_folder(self.cache_dir) / ".."
+        if not any(entry.name.endswith(f"/{_INFO}") for entry in states.walk()):
             return False  # saves listing the input
         self._settle(self._splits)
-        is_cached = Path(self.cache_dir, datasets.config.DATASET_INFO_FILENAME).exists()
+        is_cached = open_folder(self.cache_dir).stat(_INFO) is not None
         return is_cached and set(splits) <= datasets.DatasetInfo.from_directory(self.cache_dir).splits.keys()
 
     def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 import datasets
 from datasets.utils.info_utils import is_small_dataset
 
+from .locate import find_shards
 from .seams import builder_module, register
-from .shards import ShardsBuilder, find_shards
+from .shards import ShardsBuilder
 from .splits import split_names
 
 __all__ = ["load_dataset", "register"]

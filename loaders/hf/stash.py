@@ -13,7 +13,7 @@ from .seams import read_audio_file
 
 def stash(values: list[dict[str, Any] | None], labels: list[str], scratch: Folder) -> list[File | None]:
     """Local files stay where they are. The rest go into one file, named by its content, so a rerun finds its work."""
-    contents = [value and _content(value) for value in values]
+    contents = [_content(value) if value else None for value in values]
     data = b"".join(content for content in contents if isinstance(content, bytes))
     stamp = xxhash.xxh3_128_hexdigest(data)
     blob = LooseFile(stamp, len(data), scratch, f"dataset/{stamp}", stamp)
@@ -26,7 +26,7 @@ def stash(values: list[dict[str, Any] | None], labels: list[str], scratch: Folde
             files.append(Extent(label, len(content), blob, offset))
             offset += len(content)
         else:
-            files.append(content or None)
+            files.append(content)
     return files
 
 
