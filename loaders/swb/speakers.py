@@ -10,7 +10,7 @@ _NUMBER, _OTHER = r"(\d{1,4})", r"\w*"
 _COLUMNS = {
     "calls": (_NUMBER, _OTHER, _NUMBER, _NUMBER),
     "sides": (_NUMBER, "([AB])", _NUMBER),
-    "callers": (_NUMBER, _OTHER, _OTHER, "(FEMALE|MALE|)"),
+    "callers": (_NUMBER, r"[\w ,;]*?(FEMALE|MALE)"),  # the columns between may be empty
 }
 _SEPARATOR = "(?: *[,;] *| +)"
 _GENDERS = {"FEMALE": "f", "MALE": "m"}
@@ -25,10 +25,10 @@ class Speakers:
             self.by_side |= {f"{call}A": side_a, f"{call}B": side_b}
         for call, side, caller in self._rows("sides"):
             self.by_side[call + side] = caller
-        self.genders = {caller: _GENDERS.get(sex) for caller, sex in self._rows("callers")}
+        self.genders = {caller: _GENDERS[sex] for caller, sex in self._rows("callers")}
 
     def _rows(self, table: str) -> Iterator[tuple[str, ...]]:
-        row = re.compile(_SEPARATOR.join(_COLUMNS[table]) + r"(?: *[,;]|(?<=\w) |$)")
+        row = re.compile(_SEPARATOR.join(_COLUMNS[table]) + "(?:[ ,;]|$)")
         for number, line in self._lines(table):
             if match := row.match(" ".join(line.upper().replace('"', "").split())):
                 yield match.groups()

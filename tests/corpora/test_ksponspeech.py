@@ -1,0 +1,69 @@
+from speechshards.loaders.errors import DataError
+from support.copies import slices
+
+
+def say(kspon, split, line):
+    """Change the transcript of the split's first utterance."""
+    return kspon.change(f"{split}.trn", lambda data: b"%s:: %s\n%s" % (data.split(b"::")[0], line.encode(), rest(data)))
+
+
+def rest(data):
+    return data.partition(b"\n")[2]
+
+
+def test_text_options(kspon):
+    say(kspon, "train", "b/ (2.5)/(이 점 오) 맞아?").packed()
+    row = kspon.convert().rows["KsponSpeech_000001"]
+    assert (row["text"], row["raw_text"], row["speaker_id"]) == ("2.5 맞아", "b/ (2.5)/(이 점 오) 맞아?", None)
+    assert "8 files whose spare last byte was dropped" in kspon.summary
+    kspon.convert(transcription="phonetic", punctuation=True)
+    assert kspon.rows["KsponSpeech_000001"]["text"] == "이 점 오 맞아?"
+
+
+def test_only_evaluation_rows_may_be_empty(kspon):
+    say(say(say(kspon, "train", "b/ n/"), "eval_clean", "u/"), "eval_other", "").packed().convert()
+    assert kspon.reasons == {"KsponSpeech_000001": "no words"}
+    assert kspon.rows["KsponSpeech_E00001"]["text"] == kspon.rows["KsponSpeech_E03001"]["text"] == ""
+
+
+def test_a_partial_copy_is_normal(kspon):
+    kspon.packed(lambda name: name if "eval" in name or "scripts" in name else None).convert()
+    assert list(kspon.result.index.splits) == ["eval_clean", "eval_other"]
+    assert list(kspon.reasons.values()) == ["audio not in this copy"] * 20
+
+
+def test_txt_files_serve_where_there_is_no_trn(kspon):
+    kspon.change("000001.txt", lambda _: "똠양꿍\r\n".encode("cp949")).packed()
+    assert kspon.convert().rows["KsponSpeech_000001"]["text"] != "똠양꿍"
+    assert kspon.change("train.trn", lambda _: None).packed().convert().rows["KsponSpeech_000001"]["text"] == "똠양꿍"
+
+
+def test_txt_files_saved_as_utf8_are_never_misread(kspon):
+    assert "그래".encode().decode("cp949")  # which is the danger
+    for number, data in enumerate(("그래".encode(), "응".encode(), "그래".encode("utf-8-sig")), 1):
+        kspon.change(f"00000{number}.txt", lambda _: data)  # noqa: B023
+    message = kspon.change("train.trn", lambda _: None).packed().refusal()
+    assert message.startswith("2 damaged files") and message.count("save the file as CP949") == 2
+    assert kspon.convert(skip_damaged=True).rows["KsponSpeech_000003"]["text"] == "그래"
+    assert [line["id"] for line in kspon.skipped] == ["KsponSpeech_000001", "KsponSpeech_000002"]
+
+
+def test_evaluation_sets_need_the_scripts(kspon):
+    kspon.packed(lambda name: None if "scripts" in name else name)
+    assert "eval_clean.trn comes in KsponSpeech_scripts.zip" in kspon.refusal()
+    assert "No transcripts found" in kspon.refusal(DataError, split="eval_clean")
+
+
+def test_missing_slices_are_named(kspon):
+    parts = slices(kspon.zipped())
+    last = max((name for name in parts if "_eval" in name), key=lambda name: int(name.rpartition("part")[2]))
+    missing = ["KsponSpeech_01.zip.part100000", "KsponSpeech_01.zip.part150000", "KsponSpeech_01.zip.part400000"]
+    missing += ["KsponSpeech_05.zip.part0", last]
+    message = kspon.put({name: parts[name] for name in parts.keys() - missing}).refusal()
+    assert message.count(" is missing") == len(missing)
+    assert all(f"the slice {name} is missing" in message for name in missing)
+
+
+def test_a_short_slice_is_named(kspon):
+    kspon.put(slices(kspon.zipped()) | {"KsponSpeech_01.zip.part50000": b"short"})
+    assert "KsponSpeech_01.zip.part50000 has the wrong size" in kspon.refusal()
