@@ -8,9 +8,8 @@ from typing import Any, Self
 from ..loaders.audio.codec import AudioFormat
 from ..loaders.errors import UsageError
 from ..loaders.shards.index import split_name
+from ..loaders.sizes import parse_size
 from .manifests.formats import FORMATS, SHARDS
-
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Request:
             raise UsageError(f"seed={seed} is not valid: expected a whole number, 0 or more.")
         if (merge or flags["in_place"]) and formats == {SHARDS}:
             raise UsageError("--merge and --in-place apply to manifests. Add a format, such as --to nemo.")
-        return cls(formats, audio, _bytes(shard_size), seed, _merges(merge), **flags)
+        return cls(formats, audio, parse_size("shard_size", shard_size), seed, _merges(merge), **flags)
 
     def settings(self) -> dict[str, Any]:
         """What all splits of one output folder share."""
@@ -52,13 +51,6 @@ class Request:
 
 def listed(values: str | Iterable[str] | None) -> list[str]:
     return [values] if isinstance(values, str) else list(values or ())
-
-
-def _bytes(size: int | str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]i?|)b?", str(size).strip().lower())
-    if not match or not (count := int(float(match[1]) * _UNITS[match[2]])):
-        raise UsageError(f"shard_size={size} is not valid: expected a size such as 500MB.")
-    return count
 
 
 def _merges(merge: str | Iterable[str] | Mapping[str, Iterable[str]]) -> dict[str, list[str]]:

@@ -52,11 +52,3 @@ def seconds(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) >= 0:
         raise UsageError(f"{name} is {value!r}. Give a number of seconds that is not negative.")
     return float(value)
-
-
-def parse_size(value: int | str) -> int:
-    import re
-
-    if not (match := re.fullmatch(r"([0-9.]+) ?([KMGT]?)B?", str(value).upper())):
-        raise UsageError(f"cache_size is {value!r}. Give bytes, or a size such as 50GB.")
-    return int(float(match[1]) * 1000 ** " KMGT".index(match[2] or " "))

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from ..errors import UsageError
+from ..sizes import parse_size
 from ..storage.folder import Location
 from .cache import Cache
 from .catalog import Catalog
@@ -15,7 +16,7 @@ from .plan import Planner, TooFewUtterancesError
 from .ranks import cores_of_rank, find_rank, own_loader_error, refuse_loader_worker
 from .reader import Reader
 from .schedule import Position, Schedule
-from .settings import Settings, parse_size, seconds, whole_number
+from .settings import Settings, seconds, whole_number
 from .sources import Datasets, Splits, choose_columns, common_rate, open_sources
 from .state import decode_state, encode_state
 
@@ -80,7 +81,7 @@ class ShardStream:
         self.rank, self.world_size = find_rank(*self._given_rank)
         self._threads = cores_of_rank() if threads is None else whole_number("threads", threads, 1)
         retry_seconds = None if retry_seconds is None else seconds("retry_seconds", retry_seconds)
-        cache_bytes = parse_size(cache_size)
+        cache_bytes = parse_size("cache_size", cache_size)
 
         sources = open_sources(url, split, storage_options, retry_seconds)
         self.sampling_rate = rate = settings.sampling_rate = settings.sampling_rate or common_rate(sources)
