@@ -124,12 +124,8 @@ class Stage:
         """Splits that stay keep their lines. Lines that belong to no split stay with them."""
         new = [each for each in prepared.account.omissions if each.split not in staying]
         old = [each for each in (read_skipped(self._output.folder) if staying else ()) if not each.format]
-        told = {(each.id, each.split, each.reason, each.cause) for each in new}
-        return new + [
-            each
-            for each in old
-            if each.split not in prepared.splits and (each.id, each.split, each.reason, each.cause) not in told
-        ]
+        told = {encode_skipped([each]) for each in new} if old else set()
+        return new + [each for each in old if each.split not in prepared.splits and encode_skipped([each]) not in told]
 
     def _put(self, name: str, data: bytes) -> Sidecar:
         self.folder.write(name, data)

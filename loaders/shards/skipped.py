@@ -1,5 +1,6 @@
 """`skipped.jsonl`: a line for everything that was left out."""
 
+import re
 from collections.abc import Iterable
 
 import orjson
@@ -9,6 +10,9 @@ from ..storage.folder import Folder
 from ..utterance import Omission
 from .index import SKIPPED
 
+# From the start of an absolute path or URL to the last slash, since folders' names can hold spaces.
+_FOLDERS = re.compile(r"(?<![^\s'\"(])(?:\w+:)?[/\\]\S.*[/\\]")
+
 
 def encode_skipped(omissions: Iterable[Omission]) -> bytes:
     lines = []
@@ -17,7 +21,7 @@ def encode_skipped(omissions: Iterable[Omission]) -> bytes:
     ):
         # The bare name holds no local path, and is the same whether the input was packed or not.
         name = each.file and each.file.rpartition("/")[2].encode(errors="replace").decode()
-        details = {"file": name, "cause": each.cause, "format": each.format}
+        details = {"file": name, "cause": _FOLDERS.sub("", each.cause or ""), "format": each.format}
         line = {"id": each.id, "split": each.split, "reason": each.reason} | {k: v for k, v in details.items() if v}
         lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
     return b"".join(lines)
