@@ -82,7 +82,7 @@ class Repository:
         self, parent: Head, title: str, additions: Sequence[hub.CommitOperationAdd], removals: Sequence[str]
     ) -> None:
         """Does nothing if the head has moved, be it by another writer or by a try of ours whose reply was lost."""
-        operations = [*additions, *map(hub.CommitOperationDelete, removals)]
+        operations: list[hub.CommitOperation] = [*additions, *map(hub.CommitOperationDelete, removals)]
 
         def send() -> None:
             try:
