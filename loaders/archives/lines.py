@@ -8,6 +8,7 @@ from ..errors import DamageError
 from .files import File, check_size
 
 MAX_LINE_LENGTH = 1 << 16
+MAX_LINES = 1 << 22
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # zeros, and bytes that could not be decoded
 
 
@@ -23,6 +24,8 @@ def read_lines(file: File, encoding: str = "utf-8") -> list[tuple[int, str]]:
             raise DamageError(f"line {number} is not {encoding.upper()} text; save the file as {encoding.upper()}")
         if len(line) > MAX_LINE_LENGTH:
             raise DamageError(f"line {number} is longer than the limit of {MAX_LINE_LENGTH} characters")
+        if number > MAX_LINES:
+            raise DamageError(f"it has more lines than the limit of {MAX_LINES}")
         if line := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", " ").strip():
             lines.append((number, line))
     return lines

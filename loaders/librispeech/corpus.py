@@ -129,7 +129,7 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
     def _genders(self, inventory: Inventory) -> dict[str, str]:
         genders = {}
         for number, line in self.lines(inventory, "speakers"):
-            if match := re.match(r"(\d+) *\| *([FMfm]) *\|", line):
+            if match := re.match(r'"?(\d+)[ |,;"]+([FMfm])\b', line):
                 genders[match[1]] = match[2].lower()
             elif not line.startswith(";"):
                 cause = f"line {number} does not start with `<speaker> | <F or M> |`"

@@ -110,6 +110,9 @@ class Switchboard(Corpus[SwitchboardOptions]):
                 f"splits=speaker needs to know who speaks on side {unknown[0]}. Put the LDC's call_con_tab.csv "
                 f"(https://catalog.ldc.upenn.edu/docs/LDC97S62/) anywhere in {self}."
             )
+        if speakers.by_side:
+            unknown_sides = sides - speakers.by_side.keys()
+            yield from (Note("sides that the LDC tables lack count as speakers", side) for side in unknown_sides)
         words_side, words = None, None
         for side, split, line in self._spoken_lines(inventory, speakers):
             if split is None:
@@ -129,9 +132,11 @@ class Switchboard(Corpus[SwitchboardOptions]):
                 else:
                     yield self._utterance(inventory, speakers, side, split, line, words)
         for call, file in sorted(inventory.audio.items()):
-            if not {f"{call}A", f"{call}B"} & sides:
+            transcripts = [inventory.texts.get(f"trans/{call}{channel}") for channel in "AB"]
+            present = [transcript for transcript in transcripts if transcript and transcript.size]
+            if not present:
                 yield damage(file.path, UNMENTIONED)
-            elif not {f"{call}A", f"{call}B"} <= sides:
+            elif len(present) == 1:
                 yield Note("calls with a transcript for one side only", call)
 
     def _utterance(

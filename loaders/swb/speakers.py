@@ -28,7 +28,7 @@ class Speakers:
         self.genders = {caller: _GENDERS[sex] for caller, sex in self._rows("callers")}
 
     def _rows(self, table: str) -> Iterator[tuple[str, ...]]:
-        row = re.compile(_SEPARATOR.join(_COLUMNS[table]) + "(?:[ ,;]|$)")
+        row = re.compile(_SEPARATOR.join(_COLUMNS[table]) + "(?:[ ,;]|$)", re.ASCII)
         for number, line in self._lines(table):
             if match := row.match(" ".join(line.upper().replace('"', "").split())):
                 yield match.groups()

@@ -9,7 +9,7 @@ import pytest
 
 from speechshards.loaders.archives.files import MAX_MEMBER_SIZE
 from speechshards.loaders.archives.inventory import MAX_NESTING
-from speechshards.loaders.archives.lines import MAX_LINE_LENGTH
+from speechshards.loaders.archives.lines import MAX_LINE_LENGTH, MAX_LINES
 from speechshards.loaders.audio import wav
 from speechshards.loaders.errors import DataError
 from speechshards.loaders.miniature import CORPORA, pack
@@ -188,6 +188,13 @@ def test_half_of_switchboard_says_where_to_get_the_rest(swb, kept):
     assert "catalog.ldc.upenn.edu" in message and "--download" in message
 
 
+def test_an_empty_switchboard_transcript_counts_as_a_missing_one(swb):
+    swb.change("2001A-ms98-a-trans.text", lambda _: b"").change("2003B-ms98-a-trans.text", gone)
+    assert "2 calls with a transcript for one side only: 2001, 2003" in swb.packed().convert().summary
+    swb.change("2001B-ms98-a-trans.text", lambda _: b"")
+    assert_listed(swb.packed().refusal(), {"sw02001.sph": "no transcript mentions it"})
+
+
 def test_member_names_and_ids_lead_nowhere(swb, tmp_path):
     swb.change("2001A-ms98-a-trans.text", lambda data: data + b"sw2001A-ms98-a-/../../../x 1 2 hello\n")
     for name, members in swb.archives.items():
@@ -211,6 +218,11 @@ def test_texts_as_people_save_them(copy_of, shards, corpus, saving):
     copy = copy_of(corpus)
     texts = {path: SAVINGS[saving](data) for path, data in copy.members.items() if path.endswith(TEXTS)}
     assert copy.unpacked().put(texts).convert().output == tree(shards / corpus)
+
+
+def test_line_count_limit(librispeech):
+    librispeech.change("84-8408.trans.txt", lambda data: data + b"\n" * MAX_LINES)
+    assert f"more lines than the limit of {MAX_LINES}" in librispeech.packed().refusal()
 
 
 def test_line_length_limit(librispeech):

@@ -176,6 +176,12 @@ def test_only_the_requested_subset_is_fetched_and_only_once(librispeech, publish
     assert asked() == list(tree(librispeech.data)) == ["dev-clean.tar.gz"]
 
 
+def test_half_an_archive_left_by_another_program_is_reported_and_left_alone(librispeech, publish):
+    asked, files = publish(librispeech), {"dev-clean.tar.gz": librispeech.zipped()["dev-clean.tar.gz"][:200_000]}
+    assert "the archive is cut off" in librispeech.put(files).refusal(split="dev-clean", download=True)
+    assert tree(librispeech.data) == files and asked() == []
+
+
 def test_unpacked_and_renamed_subsets_are_not_fetched(librispeech, publish):
     asked = publish(librispeech)
     librispeech.unpacked(lambda path: "dev-clean" in path and path)

@@ -22,6 +22,11 @@ def test_columns(librispeech):
     assert librispeech.convert(case="upper").rows["84-8408-0001"]["text"] == raw_text
 
 
+def test_a_speaker_table_saved_by_a_spreadsheet(librispeech):
+    librispeech.change("SPEAKERS.TXT", lambda _: b'84\tF\tdev-clean\n"174","M","dev-clean"\n').packed()
+    assert {row["gender"] for row in librispeech.convert(split="dev-clean").rows.values()} == {"f", "m"}
+
+
 def test_all_nine_subsets_even_with_the_same_ids(librispeech):
     for subset in SUBSETS:
         name = subset.replace("_", "-")
