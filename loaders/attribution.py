@@ -12,8 +12,8 @@ from .utterance import Note
 
 # Names that only these corpora use for their utterances, files and folders; Kaldi's and Lhotse's recipes included.
 _RESTRICTED_NAMES = {
-    "swb": re.compile(r"sw(?:\d{4}[ab]-ms98-a-|0?[2-4]\d{3}(?:\.sph|-[ab]_\d{6}-)|b1_d\d)|ldc97s62"),
-    "ksponspeech": re.compile(r"ksponspeech_(?:\d{6}|e\d{5})"),
+    "swb": re.compile(r"sw(\d{4}[ab]-ms98-a-|0?[2-4]\d{3}(\.sph|-[ab]_\d{6}-)|0[2-4]\d{3}([-_]?[ab])?\.wav|b1_d\d)"),
+    "ksponspeech": re.compile(r"ksponspeech_(\d{6}|e\d{5})"),
 }
 _STATED = ("license", "credit", "language")
 

@@ -35,6 +35,7 @@ class Dialect(NamedTuple):
     needs_text: bool = True
     consumed: tuple[str, ...] = ()  # columns that only say where the audio lies
     bases: tuple[str, ...] = BESIDE
+    has_semicolons: bool = False  # as spreadsheets write where the comma is the decimal mark
 
 
 def fold(name: str) -> str:

@@ -34,8 +34,8 @@ def _labels(document: Document, count: int) -> list[str] | list[None]:
     stem = document.name.rpartition(".")[0]
     if not (labels := document.sibling(f"{stem}.wrd") or document.sibling(f"{stem}.ltr")):
         return [None] * count
-    texts = [line.rstrip("\r\n") for line in labels.lines()]
-    while len(texts) > count and not texts[-1].strip():
+    texts = [line.strip() for line in labels.lines()]
+    while len(texts) > count and not texts[-1]:
         texts.pop()
     if len(texts) != count:
         raise labels.error(f"has {len(texts)} lines, but {document.name} lists {count} files. They must match by line.")

@@ -58,12 +58,11 @@ def read_manifest(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
         return _read_json(document)
     if is_fairseq(document):
         return "fairseq", read_fairseq(document)
-    header = set(map(fold, find_header(document)[2]))
-    if {"id", "duration", "wav"} <= header:
+    _, delimiter, cells = find_header(document)
+    if {"id", "duration", "wav"} <= (header := set(map(fold, cells))):
         return "table", read_speechbrain(document, read_rows(document))
-    return "table", read_table(
-        document, read_rows(document), DEEPSPEECH if "wavfilename" in header else _plain_dialect(document)
-    )
+    dialect = DEEPSPEECH if "wavfilename" in header else _plain_dialect(document)
+    return "table", read_table(document, read_rows(document), dialect._replace(has_semicolons=delimiter == ";"))
 
 
 def _read_json(document: Document) -> tuple[str, Iterator[Entry | Omission]]:

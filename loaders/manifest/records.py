@@ -1,5 +1,6 @@
 """The objects of a JSON Lines file or a JSON array."""
 
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +12,7 @@ from ..utterance import Omission
 from .document import Document
 
 Record = tuple[str, dict[str, Any]]  # with its place
+NOT_A_NUMBER = {"NaN": None}
 
 
 def first_line_record(document: Document) -> dict[str, Any] | None:
@@ -19,14 +21,14 @@ def first_line_record(document: Document) -> dict[str, Any] | None:
         if line in ("[", "{") or line.startswith("[{"):
             break
         with suppress(orjson.JSONDecodeError):
-            if isinstance(record := orjson.loads(line), dict):
+            if isinstance(record := _parse(line), dict):
                 return record
     return None
 
 
 def parse_whole(document: Document) -> Any:
     try:
-        return orjson.loads(document.text)
+        return _parse(document.text)
     except orjson.JSONDecodeError as error:
         raise document.error(f"is not valid JSON: {error}. Mend it, or copy it again.") from None
 
@@ -39,9 +41,19 @@ def read_records(document: Document) -> Iterator[Record | Omission]:
         return
     for number, line in document.filled_lines():
         try:
-            yield _checked(document, f"line {number}", orjson.loads(line))
+            yield _checked(document, f"line {number}", _parse(line))
         except orjson.JSONDecodeError as error:
             yield document.damage(f"line {number}", f"it is not valid JSON ({error.msg}, at column {error.colno})")
+
+
+def _parse(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        if "NaN" in text:  # what Python writes for a value that pandas lacks
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                return orjson.loads(orjson.dumps(json.loads(text, parse_constant=NOT_A_NUMBER.__getitem__)))
+        raise
 
 
 def _checked(document: Document, place: str, item: Any) -> Record | Omission:

@@ -10,6 +10,7 @@ from ..utterance import Omission
 from .columns import Columns, Dialect, Row
 from .document import Document
 from .entry import BESIDE_OR_HERE, Entry, seconds, span
+from .records import NOT_A_NUMBER
 from .table import read_table
 
 _SPEECHBRAIN = Dialect("wav", "wrd", consumed=("length",), bases=BESIDE_OR_HERE)
@@ -30,7 +31,7 @@ def read_speechbrain(document: Document, rows: Iterable[Row | Omission]) -> Iter
 
 
 def keyed_rows(document: Document) -> Iterator[Row | Omission]:
-    whole = json.loads(document.text, object_pairs_hook=_Pairs)
+    whole = json.loads(document.text, object_pairs_hook=_Pairs, parse_constant=NOT_A_NUMBER.get)
     has_braces = "{{" in document.text or "}}" in document.text
     for key, fields in whole.repeated or whole.items():
         if not isinstance(fields, dict):

@@ -22,39 +22,60 @@ def read_table(
     document: Document, rows: Iterable[Row | Omission], dialect: Dialect, refine: Refinement | None = None
 ) -> Iterator[Entry | Omission]:
     """`refine` applies the segments that a format defines. Columns that the user names for them come first."""
-    layouts: dict[tuple[str, ...], Columns] = {}
-    times = _Times(document)
+    layouts: dict[tuple[str, ...], Columns | str] = {}  # or what is wrong with those names
+    times = _Times(document, dialect.has_semicolons)
     for row in rows:
         if isinstance(row, Omission):
             yield row
             continue
+        if row.names not in layouts:
+            try:
+                layouts[row.names] = Columns(row.names, document.options, dialect)
+            except DamageError as error:
+                layouts[row.names] = str(error)
+        if isinstance(columns := layouts[row.names], str):
+            yield document.damage(row.place, columns)
+            continue
         try:
-            if not (columns := layouts.get(row.names)):
-                columns = layouts[row.names] = Columns(row.names, document.options, dialect)
             entry = columns.entry(row)
             if columns.start is not None or columns.end is not None:
-                start, end = (None if n is None else times.parse(row, n) for n in (columns.start, columns.end))
-                start, end = span(start or 0.0, end)
-                entry.audio = entry.audio._replace(start=start, end=end)
-                yield entry
+                yield times.cut(entry, row, columns)
             else:
                 yield refine(entry, row, columns) if refine else entry
         except DamageError as error:
-            if not layouts:
-                raise document.error(f"{error}.") from None
             yield document.damage(row.place, error)
+    if layouts and all(isinstance(columns, str) for columns in layouts.values()):
+        raise document.error(f"{next(iter(layouts.values()))}.")
     times.refuse_doubt()
 
 
 class _Times:
     """Seconds with a decimal point or a decimal comma. The file as a whole must show which it uses."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, has_semicolons: bool) -> None:
         self._document = document
+        self._has_semicolons = has_semicolons
         self._certain: set[str] = set()
         self._doubtful: dict[str, str] = {}
 
-    def parse(self, row: Row, number: int) -> float | None:
+    def cut(self, entry: Entry, row: Row, columns: Columns) -> Entry:
+        """A row with no times at all is the whole file."""
+        if any(row.values[number] not in (None, "") for number in (columns.start, columns.end) if number is not None):
+            start = 0.0 if columns.start is None else self._parse(row, columns.start)
+            start, end = span(start, None if columns.end is None else self._parse(row, columns.end))
+            entry.audio = entry.audio._replace(start=start, end=end)
+        return entry
+
+    def refuse_doubt(self) -> None:
+        seen = self._certain | self._doubtful.keys()
+        for mark, example in self._doubtful.items():
+            is_usual = seen == {mark} and (mark == "." or self._has_semicolons)
+            if mark not in self._certain and not is_usual:
+                raise self._document.error(
+                    f"{example} could have a decimal mark or a thousands mark. Write times with a decimal point only."
+                )
+
+    def _parse(self, row: Row, number: int) -> float:
         value: Any = row.values[number]
         if isinstance(value, str):
             value = value.strip()
@@ -64,11 +85,4 @@ class _Times:
                 elif mark in value:
                     self._certain.add(mark)
             value = value.replace(",", ".") if value.count(",") == 1 and "." not in value else value
-        return None if value in (None, "") else seconds(value, row.names[number])
-
-    def refuse_doubt(self) -> None:
-        for mark, example in self._doubtful.items():
-            if mark not in self._certain and (mark == "," or "," in self._certain):
-                raise self._document.error(
-                    f"{example} could have a decimal mark or a thousands mark. Write times with a decimal point only."
-                )
+        return seconds(value, row.names[number])
