@@ -15,6 +15,7 @@ from ..loaders.shards.index import Index
 from ..loaders.shards.skipped import read_skipped
 from ..loaders.source import Source, open_source
 from ..loaders.storage.folder import Location, open_folder
+from ..loaders.utterance import Note
 from .manifests.layout import Layouts
 from .output.conflicts import refuse_overlap, refuse_settings, splits_that_stay
 from .output.folder import Output, claim
@@ -100,6 +101,8 @@ def _write(
         staying = splits_that_stay(output, source, settings, request, prepared)
         stage = Stage(source, settings, request, output, scratch)
         index, names = stage.write(prepared, layouts, staying, workers)
+        if copy := output.set_edited_card_aside():
+            prepared.account.record(Note("card that you had edited was written anew; yours is kept as", copy))
         output.commit(index, stage.folder, names)
     except (DataError, UsageError) as error:
         if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded

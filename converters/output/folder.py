@@ -8,11 +8,10 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 
 from ...loaders.errors import DamageError, DataError, MissingFileError
 from ...loaders.prepare.workers import map_ahead
-from ...loaders.shards.index import INDEX, WORK, Index
+from ...loaders.shards.index import CARD, INDEX, WORK, Index, Sidecar
 from ...loaders.storage.folder import Folder
 from ...loaders.storage.lock import lock
 
@@ -28,11 +27,6 @@ class Output:
         self._finish_commit()
         self.index = Index.read(folder) if folder.stat(INDEX) else None
 
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        """Of every file that was here at the start."""
-        return {entry.name: entry.size for entry in self.folder.walk() if not entry.name.startswith(WORK)}
-
     def scratch(self, name: str) -> Folder:
         """A folder for one job's unfinished work. What other jobs left is removed."""
         jobs = self.folder / _SCRATCH
@@ -47,7 +41,7 @@ class Output:
         """Make `index` the folder's own. `names` are the files under `staged`; its other files are here already."""
         staying = {name for name, split in index.splits.items() if split.table.name not in names}
         ours = self._written_files(staying)
-        if clashes := sorted(self.sizes.keys() & set(names) - ours):
+        if clashes := sorted({entry.name for entry in self.folder.walk()} & set(names) - ours):
             raise DataError(
                 f"{self.folder.locate(clashes[0])}: is in the way, and is not ours. Move it, then run again."
             )
@@ -59,6 +53,14 @@ class Output:
         self.folder.write(_JOURNAL, json.dumps(journal | {"remove": sorted(ours - set(names))}).encode())
         self._finish_commit()
         self.index = index
+
+    def set_edited_card_aside(self) -> str | None:
+        """A commit writes a new card, and must not cost the user what they added to the old one."""
+        with suppress(MissingFileError):
+            if self.index and (card := Sidecar.of(CARD, data := self.folder.read(CARD))) not in self.index.sidecars:
+                self.folder.write(name := f"README-edited-{card.checksum[:8]}.md", data)
+                return name
+        return None
 
     def _written_files(self, staying: set[str]) -> set[str]:
         """What earlier runs wrote, except for the splits that stay."""
@@ -88,9 +90,22 @@ class Output:
         if INDEX in waiting:
             self.folder.remove(INDEX)
             self.folder.remove(*journal["remove"])
-            list(map_ahead(move_in, waiting & set(journal["add"]), 1 if self.folder.is_local else 16))
+            list(map_ahead(move_in, self._moves(waiting, set(journal["add"])), 1 if self.folder.is_local else 16))
             move_in(INDEX)
         self.folder.remove(_JOURNAL)
+
+    def _moves(self, waiting: set[str], wanted: set[str]) -> set[str]:
+        """On a disk, a new folder of loose audio goes in one step, however many files it has."""
+        if not self.folder.is_local:
+            return waiting & wanted
+        folders = {name.rpartition("/")[0] for name in waiting}
+        whole = {
+            folder
+            for folder in folders - {name.rpartition("/")[0] for name in waiting - wanted}
+            if not os.path.lexists(self.folder.locate(folder))
+            and not any(other.startswith(f"{folder}/") for other in folders)
+        }
+        return whole | {name for name in waiting & wanted if name.rpartition("/")[0] not in whole}
 
 
 @contextmanager

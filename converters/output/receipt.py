@@ -8,7 +8,8 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from ...loaders.errors import StorageError
+from ...loaders.errors import DamageError, StorageError
+from ...loaders.shards.index import CARD
 from ...loaders.source import Source
 from ...loaders.storage.folder import open_folder
 from ..request import Request
@@ -29,9 +30,14 @@ class Receipt:
         index = self._output.index
         if not index or self._stamp is None or self._request.overwrite:
             return False
-        with suppress(StorageError):
+        with suppress(StorageError, DamageError):
             kept, *splits = self._folder.read(self._name).decode().split("\n")
-            return set(splits) <= index.splits.keys() and kept == self._digest(splits) and self._is_complete(splits)
+            if set(splits) <= index.splits.keys() and kept == self._digest(splits):
+                # Other requests rewrite these, so their content must vouch for them.
+                for sidecar in index.sidecars:
+                    if sidecar.name != CARD:
+                        sidecar.read(self._output.folder)
+                return bool(self._output.folder.stat(CARD))
         return False
 
     def keep(self, splits: list[str]) -> None:
@@ -43,14 +49,7 @@ class Receipt:
         index = self._output.index
         assert index
         merges = [index.merges.get(name) for name in self._request.merges]
-        return digest(self._stamp, index.settings, merges, [index.splits[name] for name in splits])
-
-    def _is_complete(self, names: list[str]) -> bool:
-        index, sizes = self._output.index, self._output.sizes
-        assert index
-        for split in (index.splits[name] for name in names):
-            expected = {split.table.name: split.table.size} | {shard.name: shard.size for shard in split.shards}
-            loose = sum(name.startswith(f"{split.loose_audio}/") for name in sizes)
-            if expected.items() - sizes.items() or (split.loose_audio and loose < split.utterances):
-                return False
-        return all(sidecar.name in sizes for sidecar in index.sidecars)
+        tables = [index.splits[name] for name in splits]
+        folders = [*splits, *(split.loose_audio for split in tables if split.loose_audio)]
+        files = [digest(sorted((self._output.folder / name).walk())) for name in folders]
+        return digest(self._stamp, index.settings, merges, tables, files)
