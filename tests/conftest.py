@@ -1,25 +1,3 @@
-import os
-import tempfile
-
-# Set before any client library is imported, so that nothing here can reach beyond 127.0.0.1.
-os.environ.update(
-    AWS_ACCESS_KEY_ID="testkey",
-    AWS_SECRET_ACCESS_KEY="testsecret123",
-    AWS_REGION="us-east-1",
-    AWS_DEFAULT_REGION="us-east-1",
-    AWS_ENDPOINT_URL="http://127.0.0.1:9",
-    AWS_EC2_METADATA_DISABLED="true",
-    AWS_CONFIG_FILE=os.devnull,
-    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-    HF_ENDPOINT="http://127.0.0.1:9",
-    HF_HUB_DISABLE_TELEMETRY="1",
-    HF_HUB_DISABLE_XET="1",
-    HF_UPDATE_DOWNLOAD_COUNTS="0",
-    OMP_NUM_THREADS="1",
-)
-for name in ("AWS_SESSION_TOKEN", "AWS_PROFILE", "HF_TOKEN"):
-    os.environ.pop(name, None)
-_home = tempfile.TemporaryDirectory(prefix="speechshards-tests-")
-os.environ.update(HF_HOME=f"{_home.name}/huggingface", XDG_CACHE_HOME=f"{_home.name}/cache")
+import support.loopback  # noqa: F401
 
 pytest_plugins = ["support.corpora", "support.hub", "support.services"]

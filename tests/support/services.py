@@ -8,7 +8,7 @@ import sys
 import time
 import urllib.request
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -28,10 +28,10 @@ def minio_binary():
     return os.environ.get("MINIO") or shutil.which("minio")
 
 
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
-    """The server's endpoint URL."""
-    home, port = tmp_path_factory.mktemp("s3"), free_port()
+@contextmanager
+def serve_s3(home):
+    """Yields the server's endpoint URL. Its data lies in the folder `home`, which is removed afterwards."""
+    port = free_port()
     if minio := minio_binary():
         command = [minio, "server", "--quiet", "--address", f"127.0.0.1:{port}", "--certs-dir", "certs", "data"]
         health = "minio/health/cluster"
@@ -48,11 +48,17 @@ def s3_server(tmp_path_factory):
     with log.open("wb") as out, subprocess.Popen(command, cwd=home, env=environment, stdout=out, stderr=out) as server:
         try:
             if not _comes_up(server, f"{endpoint}/{health}"):
-                pytest.fail(f"{command[0]} did not start:\n{log.read_text()}")
+                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
             yield endpoint
         finally:
             server.kill()
     shutil.rmtree(home)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with serve_s3(tmp_path_factory.mktemp("s3")) as endpoint:
+        yield endpoint
 
 
 @pytest.fixture

@@ -1,0 +1,56 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+
+from speechshards.converters import convert
+from support.corpora import run_cli, tree
+
+
+@pytest.fixture(scope="module")
+def client():
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **loopback) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_a_worker_killed_mid_run_changes_no_byte(client, corpora, shards, tmp_path):
+    class DieOnce(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "memory" and not (tmp_path / "died").exists():
+                (tmp_path / "died").write_text(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(DieOnce(), name="die-once")
+    result = run_cli("convert", "voicebank", corpora / "voicebank", tmp_path / "out", "--scheduler", address(client))
+    client.unregister_worker_plugin("die-once")
+    assert result.returncode == 0, result.stderr
+    assert not Path(f"/proc/{(tmp_path / 'died').read_text()}").exists()
+    assert tree(tmp_path / "out") == tree(shards / "voicebank")
+
+
+@pytest.mark.parametrize("name", ["librispeech", "ksponspeech"])
+def test_audio_passes_through_neither_client_nor_scheduler(name, client, corpora, shards, tmp_path):
+    import cloudpickle
+
+    executor, sizes = client.get_executor(pure=False), []
+    submit = executor.submit
+
+    def weighed(function, *arguments):
+        future = submit(function, *arguments)
+        sizes.extend(len(cloudpickle.dumps(value)) for value in (arguments, future.result()))
+        return future
+
+    executor.submit = weighed
+    convert(name, corpora / name, tmp_path, executor=executor, progress=False)
+    assert tree(tmp_path) == tree(shards / name)
+    assert 0 < sum(sizes) < sum(map(len, tree(tmp_path).values())) / 20
+
+
+def address(client):
+    return client.scheduler.address
