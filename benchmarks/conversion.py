@@ -1,0 +1,32 @@
+"""Archives to shuffled 16 kHz FLAC shards, with default settings."""
+
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from .measure import Bench, clear, contestant, peaks, print_table, seconds, size_of, speechshards
+
+PEERS = {"script": "by_script", "lhotse": "by_lhotse"}
+
+
+def run(bench: Bench) -> None:
+    print_table("Conversion, in seconds", (_row(bench, *corpus) for corpus in bench.corpora.items()))
+
+
+def _row(bench: Bench, corpus: str, data_dir: Path) -> dict[str, str]:
+    with bench.folder() as work:
+        out, peers = work / "out", [name for name in PEERS if name not in bench.without]
+        commands = {"speechshards": speechshards("convert", corpus, data_dir, out)}
+        commands |= {name: contestant(PEERS[name], corpus, data_dir, work / "unpacked", out) for name in peers}
+        memory, disk = peaks(commands["speechshards"], out)  # also brings the input into the page cache
+        times, sizes = defaultdict(list), {}
+        for _ in range(bench.repeats):
+            for name, command in commands.items():
+                clear(out), clear(work / "unpacked")
+                times[name].append(seconds(command))
+                sizes[name] = size_of(out)
+    row = {"corpus": corpus} | {name: f"{median(values):.1f}" for name, values in times.items()}
+    row |= {f"over {name}": f"{median(times[name]) / median(times['speechshards']):.2f}x" for name in peers}
+    if "script" in peers:
+        row["size beside the script's"] = f"{sizes['speechshards'] / sizes['script'] - 1:+.1%}"
+    return row | {"peak MB": f"{memory:.0f}", "peak disk": f"{disk:.2f}x"}
