@@ -74,6 +74,7 @@ def close(fs: Any) -> None:
     for reference in getweakrefs(fs):
         if isinstance(reference.__callback__, finalize):
             reference.__callback__()
+    fs.loop.call_soon_threadsafe(lambda: None)  # gcsfs only queues the closing, and does not wake the loop
 
 
 def _http(url: str, options: dict[str, Any], silence: float) -> tuple[str, dict[str, Any]]:

@@ -80,6 +80,8 @@ def http_status(error: BaseException) -> int | None:
     if any(type(link).__module__ == "aiohttp.http_exceptions" for link in _chain(error)):
         return None  # aiohttp gives a reply that was cut off the status 400
     for link in _chain(error):
+        if type(link) is OSError and str(link).startswith("Forbidden: "):  # all that gcsfs keeps of a 403
+            return 403
         response = getattr(link, "response", None)
         if isinstance(response, dict):
             status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")

@@ -12,6 +12,7 @@ import pytest
 from speechshards.loaders.errors import MissingFileError, StorageError, UsageError
 from speechshards.loaders.storage import remote
 from speechshards.loaders.storage.folder import open_folder
+from speechshards.loaders.storage.retry import retry
 from support.proxy import FaultProxy, FileServer
 from support.services import free_port, minio_binary
 
@@ -105,6 +106,14 @@ def test_refusals_fail_at_once(store):
     with pytest.raises(StorageError, match="/data: access denied"):
         folder.read("data")
     assert len(proxy.requests) == 2
+
+
+def test_a_refusal_in_the_words_of_gcsfs_fails_at_once():
+    def refuse():
+        raise OSError("Forbidden: b/bucket/o/index.json\nThe caller does not have storage.objects.get access")
+
+    with pytest.raises(StorageError, match="access denied"):
+        retry(refuse, "gs://bucket/index.json", seconds=0.1)
 
 
 def test_a_server_that_ignores_ranges_is_refused(tmp_path):
