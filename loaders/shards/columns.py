@@ -4,6 +4,7 @@ import mmap
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -43,6 +44,12 @@ def read_columns(folder: Folder, table: Sidecar, columns: Sequence[str]) -> Iter
                 yield from pool.map(read_group, range(first, min(first + _READERS, metadata.num_row_groups)))
     except (pa.ArrowException, OSError, ValueError, LookupError):
         raise damaged_table(folder, table) from None
+    pa.default_memory_pool().release_unused()  # or Arrow keeps 75 MB for threads that are gone
+
+
+def as_array(numbers: pa.ChunkedArray) -> np.ndarray:
+    """Not `to_numpy`, which imports pandas and so doubles the wait for a stream's first batch."""
+    return np.from_dlpack(numbers.combine_chunks())
 
 
 def damaged_table(folder: Folder, table: Sidecar) -> DamageError:

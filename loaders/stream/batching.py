@@ -30,6 +30,18 @@ def fewest_cuts(lengths: np.ndarray, limits: Limits) -> list[int]:
     return [*edges, end]
 
 
+def fewest_count(lengths: np.ndarray, limits: Limits) -> int:
+    return len(fewest_cuts(lengths, limits)) - 1
+
+
+def thrifty_count(lengths: np.ndarray, limits: Limits) -> int:
+    """The fewest batches or, where those pad much, a tenth more. A `batch_size` asks for full batches, so adds none."""
+    edges = np.array(fewest_cuts(lengths, limits))
+    count, padded = len(edges) - 1, int(np.diff(edges) @ lengths[edges[:-1]])
+    is_wasteful = not limits.rows and 25 * (padded - int(lengths.sum())) > padded  # over 4%
+    return min(len(lengths), count + count // 10) if is_wasteful else count
+
+
 def cut(lengths: np.ndarray, limits: Limits, count: int) -> list[int]:
     """The edges of exactly `count` batches: at least the fewest possible, and at most one for each row."""
     lengths = lengths.astype(np.int64)

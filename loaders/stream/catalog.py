@@ -6,7 +6,7 @@ import numpy as np
 import xxhash
 
 from ..errors import DataError
-from ..shards.columns import damaged_table, read_columns
+from ..shards.columns import as_array, damaged_table, read_columns
 from ..shards.index import CHECKSUM, FRAMES, OFFSET, RATE, SIZE
 from ..shards.sample import TRAILER
 from .sources import Source
@@ -62,8 +62,7 @@ class Catalog:
         for part in read_columns(source.folder, split.table, names):
             if any(column.null_count for column in part.columns):
                 raise damaged_table(source.folder, split.table)
-            # Not `to_numpy`, which imports pandas and so doubles the wait for the first batch.
-            frames, rates, offsets, sizes, checksums = (np.from_dlpack(part[name].combine_chunks()) for name in names)
+            frames, rates, offsets, sizes, checksums = (as_array(part[name]) for name in names)
             if row + len(part) > split.utterances or not np.isin(rates, split.sampling_rates).all():
                 raise damaged_table(source.folder, split.table)
             shards = first_shard + np.searchsorted(shard_ends, np.arange(row, row + len(part)), side="right")

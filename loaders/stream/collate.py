@@ -12,6 +12,7 @@ from ..shards.columns import damaged_table
 from ..shards.read import damaged_sample, is_intact
 from ..shards.sample import parse_sample
 from .catalog import Place, ShardFile, resampled_length
+from .memory import Recycler
 
 Batch = dict[str, Any]
 
@@ -23,10 +24,10 @@ class Collator:
     columns: list[str]
     rate: int
 
-    def __call__(self, places: list[Place], samples: Sequence[bytes | memoryview | None]) -> Batch:
+    def __call__(self, places: list[Place], samples: Sequence[bytes | memoryview | None], memory: Recycler) -> Batch:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
         lengths = [place.length for place in places]
-        audio = {column: np.empty((len(places), max(lengths)), np.float32) for column in self.audio_columns}
+        audio = {column: memory.empty(len(places), max(lengths)) for column in self.audio_columns}
         rows = []
         for number, (place, data) in enumerate(zip(places, samples, strict=True)):
             source, shard, name = self.files[place.shard]

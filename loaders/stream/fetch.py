@@ -11,11 +11,11 @@ import numpy as np
 from ..storage.remote import RemoteFolder
 from .cache import Cache
 from .catalog import Catalog, Place
+from .memory import pack
 from .plan import BLOCK_BYTES
 from .threads import Threads
 
-Encoded = bytes | memoryview
-Request = Future[dict[int, Encoded]]  # samples by their offset
+Request = Future[dict[int, memoryview]]  # samples by their offset
 
 _SMALL_REQUESTS = 32  # at once
 _LARGE_REQUESTS = 8
@@ -30,7 +30,7 @@ class Job(NamedTuple):
     places: list[Place]
     requests: list[Request | None]  # None for a local sample, which the decoder reads for itself
 
-    def wait(self) -> list[Encoded | None]:
+    def wait(self) -> list[memoryview | None]:
         return [r.result()[place.offset] if r else None for place, r in zip(self.places, self.requests, strict=True)]
 
 
@@ -96,19 +96,16 @@ class Fetcher:
         threads = self._large if places[-1].offset + places[-1].size - places[0].offset > 1 << 20 else self._small
         return threads.submit(self._fetch, places) if self._is_fetched[places[0].shard] else None
 
-    def _fetch(self, places: list[Place]) -> dict[int, Encoded]:
+    def _fetch(self, places: list[Place]) -> dict[int, memoryview]:
         file = self._catalog.files[places[0].shard]
-        found: dict[int, Encoded] = self._cache.read(file, places) if self._cache else {}
-        if not (places := [place for place in places if place.offset not in found]):
-            return found
-        start, size = places[0].offset, places[-1].offset + places[-1].size - places[0].offset
-        data = file.source.folder.read(file.name, start, size)
-        # Slices of bytes are copies, which let go of the holes between them.
-        whole = memoryview(data) if sum(place.size for place in places) == size else data
-        found.update({p.offset: whole[p.offset - start : p.offset - start + p.size] for p in places})
-        if self._cache:
-            self._cache.write(file, places, found)
-        return found
+        found = self._cache.read(file, places) if self._cache else {}
+        if places := [place for place in places if place.offset not in found]:
+            start, size = places[0].offset, places[-1].offset + places[-1].size - places[0].offset
+            data = memoryview(file.source.folder.read(file.name, start, size))
+            found.update({p.offset: data[p.offset - start : p.offset - start + p.size] for p in places})
+            if self._cache:
+                self._cache.write(file, places, found)
+        return pack(found)
 
 
 def _spans(places: dict[int, Place], is_resumed: bool) -> Iterator[list[int]]:

@@ -6,17 +6,17 @@ and those are shuffled. Only the number of batches in each window is worked out 
 Saved states replay these plans, so any change to the result needs a new state version.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from .batching import Limits, cut, fewest_cuts
+from .batching import Limits, cut, fewest_count, thrifty_count
 from .shuffle import permutation, random_bits, shuffle_blocks
 
 BLOCK_BYTES = 4 << 20
-WINDOW_BYTES = 144 << 20
+WINDOW_BYTES = 112 << 20
 _FEWEST_BLOCKS = 8
 
 
@@ -101,13 +101,13 @@ class Plan:
             if limits.rows and not limits.samples:  # so that batches are full
                 edges[:-1] -= edges[:-1] % limits.rows
             windows.append(np.append(start + edges, min(max(lead, start), end)))
-        self._set_windows(windows)
+        self._set_windows(windows, thrifty_count)
 
     def _deal_batches(self, world_size: int) -> None:
         """Cut first and deal afterwards. This scatters the reads, but finds a plan whenever there is one."""
         lengths, limits = self._planner.lengths[self._pool], self._planner.limits
         places = np.argsort(-lengths, kind="stable")
-        fewest = len(fewest_cuts(lengths[places], limits)) - 1
+        fewest = fewest_count(lengths[places], limits)
         steps = -(-fewest // world_size)
         if steps * world_size > len(places):
             raise TooFewUtterancesError(fewest)
@@ -118,21 +118,23 @@ class Plan:
         edges = np.append(np.flatnonzero(np.diff(earliest[order], prepend=-1)), len(order))
         sizes = np.add.reduceat(self._planner.sizes[self._pool], edges[:-1], dtype=np.int64)
         firsts = range(0, steps * world_size, steps)
-        self._set_windows([edges[first + self._window_edges(sizes[first : first + steps])] for first in firsts])
+        windows = [edges[first + self._window_edges(sizes[first : first + steps])] for first in firsts]
+        self._set_windows(windows, fewest_count)
 
     def _window_edges(self, sizes: np.ndarray) -> np.ndarray:
         ends = np.cumsum(sizes, dtype=np.int64)
         count = -(-int(ends[-1]) // self._planner.window_bytes) if len(ends) else 0
         return _equal_parts(ends, count if count > 2 else 1)  # two are held at once, and one pads less
 
-    def _set_windows(self, edges_by_rank: list[np.ndarray]) -> None:
+    def _set_windows(self, edges_by_rank: list[np.ndarray], count: Callable[[np.ndarray, Limits], int]) -> None:
         self._bounds: list[tuple[int, int]] = []
         self._ranks: list[np.ndarray] = []
         for edges in edges_by_rank:
             first = len(self._bounds)
             self._bounds += pairwise(sorted(set(edges.tolist())))
             self._ranks.append(np.arange(first, len(self._bounds)))
-        self._counts = np.array([self._fewest_batches(window) for window in range(len(self._bounds))], np.int64)
+        counts = [count(self._lengths(window), self._planner.limits) for window in range(len(self._bounds))]
+        self._counts = np.array(counts, np.int64)
 
     def _even_out(self) -> bool:
         """Raise the windows' batch counts until all ranks take the same steps, if each has the rows for that."""
@@ -145,12 +147,11 @@ class Plan:
                 self._counts[roomy[-missing:]] += 1
         return True
 
-    def _fewest_batches(self, window: int) -> int:
+    def _lengths(self, window: int) -> np.ndarray:
+        """Those of `_sorted`, found faster."""
         if self._is_jittered():
-            lengths = self._sorted(window)[1]
-        else:
-            lengths = np.sort(self._planner.lengths[self._pool[slice(*self._bounds[window])]])[::-1]
-        return len(fewest_cuts(lengths, self._planner.limits)) - 1
+            return self._sorted(window)[1]
+        return np.sort(self._planner.lengths[self._pool[slice(*self._bounds[window])]])[::-1]
 
     def _is_jittered(self) -> bool:
         """A lone window holds the same rows in every epoch, so a strict sort would give the same batches."""

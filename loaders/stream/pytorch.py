@@ -10,6 +10,8 @@ from torch.utils.data import DataLoader, IterableDataset
 from ..errors import SpeechShardsError, UsageError
 from .catalog import Place
 from .collate import Batch, Collator
+from .fetch import Job
+from .memory import Recycler
 from .reader import Reader
 from .shuffle import random_bits
 
@@ -53,6 +55,11 @@ class TorchLoader:
     def __iter__(self) -> Iterator[Any]:
         return self.stream._deliver(self._load)
 
+    @property
+    def sampler(self) -> "ShardStream":
+        """For training loops that call `loader.sampler.set_epoch`."""
+        return self.stream
+
     def set_epoch(self, epoch: int) -> None:
         self.stream.set_epoch(epoch)
 
@@ -67,7 +74,7 @@ class TorchLoader:
         self._generator.manual_seed(int(random_bits(1, stream.seed, stream.epoch, stream.step, stream.rank)[0]))
         if self._has_workers:
             # Lazy, so the workers fork before any of our threads starts.
-            self._feed.items = ((job.places, [data and bytes(data) for data in job.wait()]) for job in reader.jobs)
+            self._feed.items = map(_parcel, reader.jobs)
         else:
             self._feed.items = (_finish(batch, self._transform) for batch in reader.batches())
         try:
@@ -90,14 +97,18 @@ class _Feed(IterableDataset):
 
 class _Decoder:
     def __init__(self, collator: Collator, transform: Transform | None) -> None:
-        self._collator, self._transform = collator, transform
+        self._collator, self._transform, self._memory = collator, transform, Recycler()
 
     def __getitem__(self, parcel: Parcel) -> Any:
         try:
-            batch = self._collator(*parcel)
+            batch = self._collator(*parcel, self._memory)
         except SpeechShardsError as error:
             return error  # raised here, it would reach the user buried in the worker's traceback
         return _finish(batch, self._transform)
+
+
+def _parcel(job: Job) -> Parcel:
+    return job.places, [None if data is None else bytes(data) for data in job.wait()]
 
 
 def _finish(batch: Batch, transform: Transform | None) -> Any:

@@ -11,10 +11,11 @@ from .cache import Cache
 from .catalog import Catalog
 from .collate import Batch, Collator
 from .fetch import Fetcher, Job
+from .memory import Recycler
 from .schedule import Schedule
 from .threads import Threads
 
-_DECODED_BYTES = 96 << 20  # ahead of the consumer, however many threads there are
+_DECODED_BYTES = 64 << 20  # ahead of the consumer, however many threads there are
 
 
 class Reader:
@@ -22,7 +23,7 @@ class Reader:
         self, catalog: Catalog, schedule: Schedule, collator: Collator, cache: Cache | None, threads: int
     ) -> None:
         self.collator, self._process, self._stop = collator, os.getpid(), threading.Event()
-        self._fetcher = Fetcher(catalog, cache, self._stop)
+        self._fetcher, self._memory = Fetcher(catalog, cache, self._stop), Recycler()
         self._decoders, self._ahead = Threads(threads, "decode", self._stop), 2 * threads
         step = schedule.position.step
         self.jobs = self._fetcher.jobs(schedule.windows(), len(schedule) - step, is_resumed=step > 0)
@@ -53,4 +54,4 @@ class Reader:
             self._decoders.close()
 
     def _decode(self, job: Job) -> Batch:
-        return self.collator(job.places, job.wait())
+        return self.collator(job.places, job.wait(), self._memory)

@@ -6,21 +6,20 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import soxr
 
 from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError, ShardStream, StorageError, UsageError
 from speechshards.loaders.shards import columns
-from speechshards.loaders.shards.index import Index
+from speechshards.loaders.shards.index import INDEX, Index, Sidecar
 from speechshards.loaders.storage.folder import open_folder
 from support.corpora import make_shards
-
-STATE_V1 = Path(__file__).parents[1] / "fixtures" / "state_v1"
 
 
 def ids(batches):
@@ -61,6 +60,22 @@ def test_wav_shards_and_any_number_of_threads_give_the_same(large):
         large.check(batch)
 
 
+def test_a_batch_is_not_overwritten_while_any_part_of_it_is_held(large):
+    kept = [(batch["id"][-1], batch["audio"][-1, : batch["lengths"][-1]]) for batch in ShardStream(large.path)]
+    assert len(kept) > 8
+    assert all(np.array_equal(audio, large.rows[utterance]["audio"]) for utterance, audio in kept)
+    for batch in ShardStream(large.path, threads=1):  # in reused memory, which the padding must not show
+        large.check(batch)
+        batch["audio"][:] = 1
+
+
+def test_a_batch_has_nearly_as_many_speakers_as_a_random_one(large):
+    rng, speakers = np.random.default_rng(0), [row["speaker_id"] for row in large.rows.values()]
+    batches = [batch["speaker_id"] for stream in job(large.path, 4, batch_seconds=100) for batch in stream]
+    by_chance = sum(len(set(rng.permutation(speakers)[: len(batch)])) for batch in batches)
+    assert sum(len(set(batch)) for batch in batches) >= 0.9 * by_chance
+
+
 def test_too_many_ranks_are_refused_unless_steps_may_differ(small):
     with pytest.raises(UsageError, match=r"61 utterances.* 61 batches.* 2 ranks.*even_steps=False"):
         ShardStream(small.path, batch_size=1, rank=0, world_size=2)
@@ -86,6 +101,8 @@ def test_a_restore_continues_exactly_at_every_step_and_across_epochs(small):
             expected.append(batch["id"])
             states.append((stream.state_dict(), len(expected)))
     assert stream.epoch == 2
+    ends = [state for state, done in states if done == len(expected)]
+    assert [ids(rank) for rank in job(small.path, 3, *ends, batch_seconds=4)] == [[], [], []]
     for number, (state, done) in enumerate(states):
         (restored,), rest = job(small.path, 1, state, batch_seconds=4), []
         assert restored.state_dict() == state
@@ -160,17 +177,22 @@ def test_a_state_of_other_data_or_settings_is_refused(small, large, tmp_path):
     assert stream.state_dict() == state
 
 
-def test_states_of_version_1_still_restore():
-    for case in json.loads((STATE_V1 / "states.json").read_text()):
-        streams = job(STATE_V1 / "shards", len(case["batches"]), case["state"], **case["settings"])
-        assert [ids(stream) for stream in streams] == case["batches"]
+def read_in_parts(path, monkeypatch):
+    """Makes the table of `path` look like that of a million utterances, and returns its file."""
+    monkeypatch.setattr(columns, "WHOLE_BYTES", 0)
+    index = Index.read(open_folder(path))
+    table = path / (split := index.splits["train"]).table.name
+    pq.write_table(pq.ParquetFile(table).read(), table, row_group_size=6, compression="zstd", use_dictionary=False)
+    split = replace(split, table=Sidecar.of(split.table.name, table.read_bytes()))
+    (path / INDEX).write_bytes(replace(index, splits={"train": split}).encode())
+    return table
 
 
 @pytest.mark.parametrize("is_table_large", [False, True])
 def test_damage_names_the_shard_and_the_utterance(small, tmp_path, monkeypatch, is_table_large):
-    if is_table_large:
-        monkeypatch.setattr(columns, "WHOLE_BYTES", 0)
     copy = shutil.copytree(small.path, tmp_path / "copy")
+    if is_table_large:
+        read_in_parts(copy, monkeypatch)
     shard = copy / "train" / small.shards[-1].name
     victim = [row for row in small.rows.values() if row["shard"].name == shard.name][-1]
     data = shard.read_bytes()
@@ -194,9 +216,7 @@ def flip(data, position):
 
 def test_a_table_read_in_parts_gives_the_same_or_reports_its_damage(small, tmp_path, monkeypatch):
     expected = ids(ShardStream(small.path, max_duration=0.6))
-    monkeypatch.setattr(columns, "WHOLE_BYTES", 0)
-    copy = shutil.copytree(small.path, tmp_path / "copy")
-    table = copy / Index.read(open_folder(copy)).splits["train"].table.name
+    table = read_in_parts(copy := shutil.copytree(small.path, tmp_path / "copy"), monkeypatch)
     data, refusals = table.read_bytes(), 0
     assert ids(ShardStream(copy, max_duration=0.6)) == expected
     for damaged in [data[:-100], *(flip(data, position) for position in range(0, len(data), len(data) // 60))]:

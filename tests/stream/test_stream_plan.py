@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -191,15 +192,40 @@ def test_padding_is_low_and_no_batch_is_tiny(world_size):
     assert min(padded) > 10 * 16000
 
 
+def test_a_few_more_batches_lower_the_padding_of_small_shares():
+    lengths = (16000 * 0.3 * 50 ** (random_bits(14_000, "calls") / 2**64)).astype(np.int32)  # 0.3 to 15 s, most short
+
+    def steps_and_padding(rows):
+        planner = Planner(lengths, lengths.astype(np.uint32), np.array([0, 14_000]), Limits(rows, 200 * 16000), 0)
+        ranks = job(planner, Position(0), 8)
+        padded = sum(len(batch) * int(lengths[batch].max()) for rank in ranks for batch in batches(rank))
+        return len(ranks[0]), 1 - lengths.sum() / padded
+
+    (fewest, most_padding), (steps, padding) = steps_and_padding(rows=14_000), steps_and_padding(rows=None)
+    assert fewest < steps <= 1.1 * fewest
+    assert padding < 0.9 * most_padding
+
+
+def test_planning_and_restoring_take_little_memory_for_each_utterance():
+    planner = steady_planner(count := 500_000, Limits(None, 200 * 16000))
+    tracemalloc.start()
+    try:
+        Schedule(planner, Position(0, ((8, 1000),)), 0, 3)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 4 * count < peak < 32 * count  # the catalog has 28 bytes more
+
+
 @pytest.mark.parametrize(
     ("count", "limits", "seed", "position", "world_size", "expected"),
     [
-        (300, Limits(None, 10**6), 0, Position(0), 1, "G0"),
-        (9000, Limits(None, 3_200_000), 0, Position(3), 2, "G1"),
-        (9000, Limits(32, None), 7, Position(1, ((4, 20), (2, 11))), 3, "G2"),
-        (9000, Limits(24, 3_200_000), None, Position(0), 3, "G3"),
-        (51, Limits(None, 150_000), 0, Position(0), 15, "G4"),
-        (200, Limits(2, None), 0, Position(1, (), (((1, 99),),)), 3, "G5"),
+        (300, Limits(None, 10**6), 0, Position(0), 1, "fdbf17293408692d"),
+        (9000, Limits(None, 3_200_000), 0, Position(3), 2, "d444cb3cff30639b"),
+        (9000, Limits(32, None), 7, Position(1, ((4, 20), (2, 11))), 3, "05d13ec641127582"),
+        (9000, Limits(24, 3_200_000), None, Position(0), 3, "20bd4f06f1a643fd"),
+        (51, Limits(None, 150_000), 0, Position(0), 15, "59a7b03ced9802dc"),
+        (200, Limits(2, None), 0, Position(1, (), (((1, 99),),)), 3, "83ecc8f73b912e84"),
     ],
 )
 def test_the_order_is_the_one_that_saved_states_expect(count, limits, seed, position, world_size, expected):

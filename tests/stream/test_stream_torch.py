@@ -53,6 +53,12 @@ def test_workers_change_neither_batches_nor_state_nor_bytes(small, bucket, s3_pr
         assert (len(processes), os.getpid() in processes) == (workers or 1, not workers)
 
 
+@pytest.mark.parametrize("workers", [0, 1])
+def test_tensors_that_are_kept_stay_intact(large, workers):
+    for batch in list(ShardStream(large.path, threads=1).to_torch(workers, note_process)):
+        large.check(batch | {"audio": batch["audio"].numpy(), "lengths": batch["lengths"].tolist()})
+
+
 @pytest.mark.parametrize("persistent", [False, True])
 def test_a_loader_stops_early_resumes_and_moves_on(small, persistent):
     plain, children = ShardStream(small.path, batch_size=8), set(multiprocessing.active_children())
@@ -62,7 +68,7 @@ def test_a_loader_stops_early_resumes_and_moves_on(small, persistent):
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("speechshards-")]
     assert len(set(multiprocessing.active_children()) - children) == 2 * persistent
     loader.load_state_dict(loader.state_dict())
-    loader.set_epoch(0)
+    loader.sampler.set_epoch(0)
     assert found + list(loader) + list(loader) == expected
 
 
