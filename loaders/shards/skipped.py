@@ -15,7 +15,7 @@ _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:\w+:)?[/\\]\S.*[/\\]")
 
 
 def encode_skipped(omissions: Iterable[Omission]) -> bytes:
-    lines = []
+    lines = bytearray()  # each of orjson's results holds on to 4 KB
     for each in sorted(
         omissions, key=lambda each: (each.split or "", each.id or "", each.format or "", each.cause or "")
     ):
@@ -23,8 +23,8 @@ def encode_skipped(omissions: Iterable[Omission]) -> bytes:
         name = each.file and each.file.rpartition("/")[2].encode(errors="replace").decode()
         details = {"file": name, "cause": _FOLDERS.sub("", each.cause or ""), "format": each.format}
         line = {"id": each.id, "split": each.split, "reason": each.reason} | {k: v for k, v in details.items() if v}
-        lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-    return b"".join(lines)
+        lines += orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+    return bytes(lines)
 
 
 def read_skipped(folder: Folder) -> list[Omission]:

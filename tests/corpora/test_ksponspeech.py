@@ -1,4 +1,8 @@
+import tracemalloc
+
 from speechshards.loaders.errors import DataError
+from speechshards.loaders.shards.skipped import encode_skipped
+from speechshards.loaders.utterance import NO_AUDIO, Omission
 from support.copies import slices
 
 
@@ -30,6 +34,16 @@ def test_a_partial_copy_is_normal(kspon):
     kspon.packed(lambda name: name if "eval" in name or "scripts" in name else None).convert()
     assert list(kspon.result.index.splits) == ["eval_clean", "eval_other"]
     assert list(kspon.reasons.values()) == ["audio not in this copy"] * 20
+
+
+def test_recording_a_long_list_of_absent_files_takes_little_memory():
+    absent = [Omission(f"KsponSpeech_{number:06d}", "train", NO_AUDIO) for number in range(5000)]
+    tracemalloc.start()
+    try:
+        size = len(encode_skipped(absent))
+        assert tracemalloc.get_traced_memory()[1] < 5 * size
+    finally:
+        tracemalloc.stop()
 
 
 def test_txt_files_serve_where_there_is_no_trn(kspon):
