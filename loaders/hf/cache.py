@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -24,26 +24,21 @@ _BATCH_SIZE = 8 << 20
 def write_cache(
     prepared: Prepared, layout: Layout, folder: Folder, name: str, file_format: str, file_size: int, workers: Workers
 ) -> list[SplitInfo]:
-    tasks, counts = [], {}
+    tasks, infos = [], []
     for split, rows in prepared.splits.items():
         sizes = _sizes(rows, layout)
         spans = list(_spans(sizes, file_size))
-        counts[split] = [last - first for first, last in spans]
-        file_names = filenames_for_dataset_split("", name, split, file_format, counts[split])
+        lengths = [last - first for first, last in spans] if len(spans) > 1 else None
+        infos.append(SplitInfo(split, num_examples=len(rows), shard_lengths=lengths))
+        file_names = filenames_for_dataset_split("", name, split, file_format, lengths)
         for file_name, (first, last) in zip(file_names, spans, strict=True):
             part = rows.take(np.arange(first, last))  # a slice would pickle the whole table
             write = partial(_write_file, part, layout, prepared.spool, folder, file_name)
             tasks.append(Task(write, int(sizes[first:last].sum())))
     written = iter(workers.run("Writing the cache", tasks))
-    return [
-        SplitInfo(
-            split,
-            num_bytes=sum(next(written) for _ in lengths),
-            num_examples=sum(lengths),
-            shard_lengths=lengths if len(lengths) > 1 else None,
-        )
-        for split, lengths in counts.items()
-    ]
+    for info in infos:
+        info.num_bytes = sum(islice(written, len(info.shard_lengths) if info.shard_lengths else 1))
+    return infos
 
 
 def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, name: str) -> int:
