@@ -38,7 +38,7 @@ def loose_tasks(
 
 def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder) -> None:
     ids = rows["id"].to_pylist()
-    receipt = f"receipts/{split.loose_audio}/{xxhash.xxh3_128_hexdigest(ascii(ids).encode())}"
+    receipt = f"finished/{split.loose_audio}/{xxhash.xxh3_128_hexdigest(ascii(ids).encode())}"
     if staged.stat(receipt):
         return
 

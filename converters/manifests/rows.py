@@ -11,7 +11,7 @@ from ...loaders.audio import wav
 from ...loaders.shards.index import FRAMES, OFFSET, RATE, SHARD, Index, path_column, size_column
 from ...loaders.shards.sample import audio_offsets
 
-BATCH = 8192
+BATCH = 1024
 
 
 class Place(NamedTuple):
@@ -51,7 +51,7 @@ def read_rows(index: Index, split: str, table: pa.Table) -> Iterator[Row]:
 
 
 def by_id(table: pa.Table, columns: list[str]) -> Iterator[pa.Table]:
-    order, table = pc.sort_indices(table["id"]), table.select(columns)
+    order, table = pc.sort_indices(table["id"]), table.select(columns).combine_chunks()  # or each `take` would
     for first in range(0, len(table), BATCH):
         yield table.take(order[first : first + BATCH])
 

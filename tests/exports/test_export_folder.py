@@ -1,5 +1,7 @@
 import errno
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
@@ -11,7 +13,7 @@ from exports.material import EVERY_FORMAT, Spoken, export, not_held
 from speechshards.converters import verify
 from speechshards.converters.manifests import loose
 from speechshards.loaders import DamageError, DataError, StorageError, UsageError
-from support.corpora import read_shards, run_cli, tree
+from support.corpora import ROOT, read_shards, run_cli, tree
 
 MERGE = "eval=eval_clean+eval_other"
 
@@ -174,6 +176,34 @@ def test_a_rerun_redoes_only_the_unfinished_files(corpora, tmp_path, monkeypatch
     export("swb", corpora / "swb", out, to="deepspeech")
     assert tree(out) == expected
     assert sum(map(len, attempts)) == len(audio_files(out)) + len(attempts[2])
+
+
+def test_a_killed_run_is_finished_by_the_next(corpora, tmp_path):
+    out, log = tmp_path / "out", tmp_path / "log"
+
+    def run(fatal_step):
+        log.write_text("")
+        arguments = ["convert", "voicebank", corpora / "voicebank", out, "--to", "audiofolder", "--to", "kaldi"]
+        command = [sys.executable, ROOT / "tests/convert/mishaps.py", "kill", str(fatal_step), log, *arguments]
+        return subprocess.run([*command, "--workers", "1"], capture_output=True).returncode
+
+    assert run(0) == 0
+    expected, steps = tree(out), lines(log)
+    second_receipt = [number for number, step in enumerate(steps, 1) if "/finished/" in step][1]
+    audio_move = next(number for number, step in enumerate(steps, 1) if step.endswith("out/audiofolder/valid"))
+    for step in (second_receipt, audio_move):
+        shutil.rmtree(out)
+        assert run(step) != 0 and not (out / "index.json").exists()
+        export("voicebank", corpora / "voicebank", out, to=["audiofolder", "kaldi"])
+        assert tree(out) == expected
+
+
+def test_a_rerun_renews_absolute_paths_after_a_move(corpora, tmp_path):
+    here, there = tmp_path / "here", tmp_path / "there"
+    for out, next_out in ((here, there), (there, here), (here, there)):
+        export("librispeech", corpora / "librispeech", out, to="kaldi")
+        assert all(f" {out}/" in line for line in lines(out / "kaldi/dev_clean/wav.scp"))
+        out.rename(next_out)
 
 
 def test_users_files_beside_the_audio_are_kept(corpora, tmp_path):
