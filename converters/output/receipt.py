@@ -52,6 +52,4 @@ class Receipt:
         tables = [index.splits[name] for name in splits]
         folders = [*splits, *(split.loose_audio for split in tables if split.loose_audio)]
         files = [digest(sorted((self._output.folder / name).walk())) for name in folders]
-        # Manifests with absolute paths differ once the folder has been written elsewhere.
-        manifests = [each for each in index.sidecars if any(name in each.name.partition("/")[2] for name in splits)]
-        return digest(self._stamp, index.settings, merges, manifests, tables, files)
+        return digest(self._stamp, index.settings, merges, tables, files)
