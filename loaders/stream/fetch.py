@@ -22,6 +22,7 @@ _LARGE_REQUESTS = 8
 _LARGEST_REQUEST = 2 * BLOCK_BYTES
 _LARGEST_HOLE = 1 << 20
 _QUICK_WINDOW = 16 << 20  # one that arrives too soon to be worth a head start
+_HEAD_START_ROWS = 3 * _SMALL_REQUESTS  # more would cost about as much time as the whole window
 
 
 class Job(NamedTuple):
@@ -79,7 +80,7 @@ class Fetcher:
         size = int(self._catalog.sizes[np.concatenate(window)].sum())
         blocks = size * steps / len(window) / BLOCK_BYTES
         is_minor = steps >= 20 and len(window[0]) <= blocks / 2
-        return size > _QUICK_WINDOW and len(window[0]) <= 8 * _SMALL_REQUESTS and (is_resumed or is_minor)
+        return size > _QUICK_WINDOW and len(window[0]) <= _HEAD_START_ROWS and (is_resumed or is_minor)
 
     def _request(self, window: list[np.ndarray], is_resumed: bool) -> list[Job]:
         if not window:
