@@ -85,7 +85,7 @@ def test_a_mixture_with_licensed_audio_is_never_public(streaming, corpora, tmp_p
         assert (about.license, about.restricted) == ("other", True)
         assert "Panayotov" in about.credit
     licensed.info.license = "cc-by-4.0"  # the file names still tell
-    convert(licensed, tmp_path / "relabelled")
+    assert convert(licensed, tmp_path / "relabelled").index.about.restricted
     for out in ("0", "1", "relabelled"):
         with pytest.raises(DataError, match="must not be public"):
             converters.push(tmp_path / out, "tester/mixture", public=True, progress=False)
@@ -103,6 +103,22 @@ def test_other_peoples_licences(wordings, recorded, tmp_path):
     about = convert(splits, tmp_path).index.about
     assert (about.license, about.restricted) == (recorded, False)
     assert recorded != "other" or wordings[0] in about.credit
+
+
+def test_a_licence_can_be_stated_but_not_changed(corpora, tmp_path):
+    assert convert(tones(), tmp_path / "own", license="mit").index.about.license == "mit"
+    licensed = load_dataset("swb", data_dir=corpora / "swb", split="dev")
+    for number, rows in enumerate((licensed, licensed.to_iterable_dataset())):
+        about = convert(rows, tmp_path / str(number), license="mit").index.about
+        assert (about.license, about.restricted) == ("other", True)
+
+
+def test_overwriting_one_split_keeps_the_others(tmp_path):
+    convert({"train": tones(), "dev": tones()}, tmp_path)
+    splits = convert({"dev": tones(3)}, tmp_path, overwrite=True).index.splits
+    assert {name: split.utterances for name, split in splits.items()} == {"train": 2, "dev": 3}
+    with pytest.raises(UsageError, match="Choose from: dev"):
+        convert({"dev": tones()}, tmp_path, split="test")
 
 
 def test_audio_files_with_other_column_names(tmp_path):
