@@ -78,7 +78,7 @@ def _difference(output: Output, source: Source[Any], settings: dict[str, Any]) -
     if output.index.source != source.name:
         return f"source: {output.index.source} there, {source.name} here"
     there, here = (
-        values | {"license": about.license, "restricted": about.restricted}
+        values | {"license": about.license, "restricted": about.restricted, "credit": about.credit}
         for values, about in ((output.index.settings, output.index.about), (settings, source.about))
     )
     differing = [key for key in there | here if there.get(key) != here.get(key)]
