@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 from .about import About
 from .options import Options
@@ -18,11 +18,15 @@ _RESTRICTED_NAMES = {
 _STATED = ("license", "credit", "language")
 
 
+def _identifier(value: Any) -> str | None:
+    return None if value is None else str(value).strip().lower()
+
+
 @dataclass(frozen=True)
 class AttributionOptions(Options):
     """These fill in what is unknown. They change nothing that the data brought along."""
 
-    license: str | None = None
+    license: Annotated[str | None, _identifier, "the Hub's identifier, such as cc-by-4.0"] = None
     credit: str | None = None
     language: str | None = None
 

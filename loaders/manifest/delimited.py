@@ -13,7 +13,7 @@ from .document import Document
 
 _DELIMITERS = ",\t;|"
 _MOST_TITLE_LINES = 30
-_QUOTED_TSV_CELL = re.compile(r'"(?<![^\t\r\n]")(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?![^\t\r\n])')
+_QUOTED_TSV_CELL = re.compile(rb'"(?<![^\t\r\n]")(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?![^\t\r\n])')
 _SWALLOWED_ROW = re.compile(r"[\r\n].*\.(wav|flac|mp3|ogg|opus|sph)\s*([,;|]|$)", re.IGNORECASE)
 
 
@@ -75,5 +75,5 @@ def _has_plain_quotes(document: Document, header_line: str) -> bool:
     """Spreadsheets quote the cells of a TSV file as in CSV. Others, such as Common Voice, write quotes as they are."""
     if '"' in header_line:
         return False
-    is_common_voice = "clientid" in fold(header_line) and '""' not in document.text
-    return is_common_voice or '"' in _QUOTED_TSV_CELL.sub("", document.text)
+    is_common_voice = "clientid" in fold(header_line) and b'""' not in document.utf8
+    return is_common_voice or b'"' in _QUOTED_TSV_CELL.sub(b"", document.utf8)

@@ -1,8 +1,9 @@
 """One text file of a manifest."""
 
+import codecs
 import io
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from isal import igzip, isal_zlib
 
@@ -10,6 +11,8 @@ from ..errors import DataError
 from ..storage.folder import Folder
 from ..utterance import Omission, damage
 from .options import ManifestOptions
+
+_CHUNK = 1 << 20
 
 
 class Document:
@@ -32,21 +35,25 @@ class Document:
             raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
 
     @cached_property
-    def text(self) -> str:
+    def utf8(self) -> bytes:
+        """The text, in a form that takes half the memory of a string with one Hangul letter in it."""
         data, encoding = self.read(), self.options.encoding
         remedy = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."
+        out = io.BytesIO()
         try:
-            text = data.decode(encoding).removeprefix("\ufeff")
+            for text in codecs.iterdecode(iter(partial(io.BytesIO(data).read, _CHUNK), b""), encoding):
+                out.write(text.encode())
         except UnicodeError as error:
-            number = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            number = out.getvalue().count(b"\n") + 1
+            number += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
             raise self.error(f"line {number} is not {encoding.upper()} text. {remedy}") from None
-        if "\0" in text[:8]:
+        if b"\0" in (text_bytes := out.getvalue())[:8]:
             raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {remedy}")
-        return text
+        return text_bytes.removeprefix(codecs.BOM_UTF8)
 
     def lines(self) -> Iterator[str]:
         """With their endings. Only CR and LF end a line: other separators can be part of a transcript."""
-        return io.TextIOWrapper(io.BytesIO(self.text.encode()), "utf-8", newline="")
+        return io.TextIOWrapper(io.BytesIO(self.utf8), "utf-8", newline="")
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(self.lines(), 1):

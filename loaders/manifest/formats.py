@@ -18,12 +18,13 @@ from .fairseq import is_fairseq, read_fairseq
 from .kaldi import read_kaldi
 from .lhotse import is_lhotse, read_lhotse
 from .nemo import read_nemo
+from .origins import index_in
 from .records import first_line_record, parse_whole, read_records
 from .speechbrain import keyed_rows, read_speechbrain
 from .table import AUDIOFOLDER, DEEPSPEECH, PLAIN, read_table
 
 _FOLDER_MANIFESTS = ("wav.scp", "metadata.jsonl", "metadata.csv", "metadata.parquet")
-_MANIFEST_NAME = re.compile(r"(?!speechshards-|index\.json)[^/]+\.(csv|tsv|jsonl?)(\.gz)?", re.IGNORECASE)
+_MANIFEST_NAME = re.compile(r"(?!speechshards-)[^/]+\.(csv|tsv|jsonl?)(\.gz)?", re.IGNORECASE)
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 
@@ -42,6 +43,8 @@ def find_manifests(path: Folder) -> list[tuple[Folder, str]]:
         return [(path / folder, str(_marker(path / folder))) for folder in tops]
     if not names:
         raise DataError(f"{path}: is missing or empty. Name a manifest file, a Kaldi folder or an audiofolder.")
+    if index_in(path):
+        raise DataError(f"{path}: is one of our output folders. Use `convert shards`, or name one manifest in it.")
     example = next(filter(_MANIFEST_NAME.fullmatch, names), "train.csv")
     raise DataError(f"{path}: has no wav.scp and no metadata file. Name one manifest, such as {path.locate(example)}.")
 
@@ -52,9 +55,9 @@ def read_manifest(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
         return "kaldi", read_kaldi(document)
     if document.name.lower().endswith(".parquet"):
         return "table", read_table(document, _parquet_rows(document), _plain_dialect(document))
-    if not (start := re.search(r"\S", document.text)):
+    if not (start := re.search(rb"\S", document.utf8)):
         raise document.error("is empty. Name a manifest that has rows.")
-    if _JSON_NAME.search(document.name) or (start[0] in "{[" and not _TABLE_NAME.search(document.name)):
+    if _JSON_NAME.search(document.name) or (start[0] in b"{[" and not _TABLE_NAME.search(document.name)):
         return _read_json(document)
     if is_fairseq(document):
         return "fairseq", read_fairseq(document)

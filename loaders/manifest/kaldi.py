@@ -29,7 +29,7 @@ def read_kaldi(scp: Document) -> Iterator[Entry | Omission]:
             yield damage(listing, f"{key}: {error}", key)
             continue
         speaker = speakers[key] if speakers else ""
-        extras = {"gender": genders.get(speaker)} if genders else {}
+        extras = {"gender": genders.get(speaker) if genders else None}  # always, since splits differ in having the file
         # An utterance that is its own speaker is Kaldi's way to say that the speaker is unknown.
         yield Entry(
             key, key, audio, texts[key] if texts else None, speaker if speaker not in ("", key) else None, extras

@@ -14,7 +14,7 @@ from .records import Record, read_records
 Fields = dict[str, Any]
 
 _POINTER = re.compile(r"(.+)\?o=(\d+)&e=(\d+)(?:&.*)?")
-_LABELS: tuple[str, ...] = ("language", "gender", "alignment")
+_LABELS: tuple[str, ...] = ("language", "gender")  # always columns, so that all splits agree
 _MALFORMED = (DamageError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
@@ -106,7 +106,9 @@ def _entry(document: Document, place: str, supervision: Fields, cut: Fields) -> 
         length = seconds(supervision["duration"], "duration")
         channel = document.options.channel
         audio = _reference(cut["recording"], start, length, supervision.get("channel", 0), channel)
-        extras = {key: supervision[key] for key in _LABELS if key in supervision}
+        extras = {key: supervision.get(key) for key in _LABELS}
+        if "alignment" in supervision:
+            extras["alignment"] = supervision["alignment"]
         more_audio = {}
         for key, value in ((cut.get("custom") or {}) | (supervision.get("custom") or {})).items():
             if isinstance(value, dict) and "sources" in value:

@@ -28,7 +28,7 @@ def first_line_record(document: Document) -> dict[str, Any] | None:
 
 def parse_whole(document: Document) -> Any:
     try:
-        return _parse(document.text)
+        return _parse(document.utf8.decode())
     except orjson.JSONDecodeError as error:
         raise document.error(f"is not valid JSON: {error}. Mend it, or copy it again.") from None
 

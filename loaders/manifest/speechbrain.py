@@ -31,8 +31,8 @@ def read_speechbrain(document: Document, rows: Iterable[Row | Omission]) -> Iter
 
 
 def keyed_rows(document: Document) -> Iterator[Row | Omission]:
-    whole = json.loads(document.text, object_pairs_hook=_Pairs, parse_constant=NOT_A_NUMBER.get)
-    has_braces = "{{" in document.text or "}}" in document.text
+    whole = json.loads(document.utf8, object_pairs_hook=_Pairs, parse_constant=NOT_A_NUMBER.get)
+    has_braces = b"{{" in document.utf8 or b"}}" in document.utf8
     for key, fields in whole.repeated or whole.items():
         if not isinstance(fields, dict):
             yield document.damage(f"entry {key}", "it is not a JSON object", key)

@@ -184,7 +184,7 @@ def test_resharding_keeps_every_row_and_the_licence(shards, tmp_path, name):
 def test_shards_are_resampled_filtered_and_given_a_licence(tmp_path):
     make_shards(tmp_path / "first", [0.2, 0.5, 1.0])
     convert(
-        "shards", tmp_path / "first", tmp_path / "out", sampling_rate=8000, max_duration=0.6, license="mit", **QUIET
+        "shards", tmp_path / "first", tmp_path / "out", sampling_rate=8000, max_duration=0.6, license="MIT", **QUIET
     )
     assert {key: len(row["audio"]) for key, row in by_id(tmp_path / "out").items()} == {"u00000": 1600, "u00001": 4000}
     assert about(tmp_path / "out")["license"] == "mit"

@@ -196,6 +196,8 @@ def test_a_second_file_adds_its_split(home):
     content = "mic;clip;text;room\n3;b.wav;é;4\n".encode("cp1252")
     home.convert("other.csv", content, license="mit", encoding="cp1252", audio_column="clip", options={"split": "dev"})
     assert {split: rows[0]["text"] for split, rows in read_shards(home.out).items()} == {"train": "x", "dev": "é"}
+    with pytest.raises(DataError, match="credit:"):  # one card speaks for all splits
+        home.convert("test.csv", "path,text,room,mic\na.wav,x,1,2\n", license="mit", credit="Ann")
     assert not any(str(home.folder).encode() in content for content in tree(home.out).values())
 
 
@@ -218,6 +220,8 @@ def test_the_command_line_imports_and_explains(home):
     assert list(read_shards(home.out)) == ["dev"]
     with pytest.raises(DataError, match=r"Name one manifest, such as .*talks\.csv"):
         home.convert(".", out="other")
+    with pytest.raises(DataError, match="Use `convert shards`"):
+        home.convert("out", out="other")
     with pytest.raises(DataError, match="it holds talks"):
         home.convert("talks.csv", out="other", split="train")
 
