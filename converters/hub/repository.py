@@ -140,7 +140,9 @@ class Repository:
         if status in (401, 403):
             cause = "does not accept the token" if status == 401 else "does not let this token write there"
             return StorageError(f"{self.id}: the Hub {cause}. {_LOG_IN}")
-        if type(error) in (RuntimeError, ValueError):
+        if type(error) is RuntimeError:  # from Xet, or from a client that another thread closed during an outage
+            return ConnectionError(text)
+        if type(error) is ValueError:
             return StorageError(f"{self.id}: {text}. Mend that, then push again.")
         return error
 

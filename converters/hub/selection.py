@@ -1,5 +1,6 @@
 """The splits of an output folder that are to go up, whose files are handed out only once they pass their checks."""
 
+import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,11 +8,13 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from ...loaders.errors import DamageError, DataError
-from ...loaders.shards.index import CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar
+from ...loaders.shards.index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar
 from ...loaders.shards.read import shard_rows
 from ...loaders.shards.skipped import read_skipped
 from ...loaders.shards.verify import check_shard
 from ...loaders.storage.folder import Entry, Folder, open_folder
+
+log = logging.getLogger(__name__)
 
 _COPY_BYTES = 16 << 20
 
@@ -30,6 +33,8 @@ class Selection:
         for sidecar in self.index.sidecars:
             if sidecar.name == SKIPPED:
                 sidecar.read(folder)
+            elif sidecar.name == CARD and (card := folder.stat(CARD)) and card.size != sidecar.size:
+                log.warning(f"{folder.locate(CARD)}: your edits do not go up. Make them in the card on the Hub.")
         self.omissions = read_skipped(folder)
 
     def check(self, shard: Shard) -> None:

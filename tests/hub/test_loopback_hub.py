@@ -13,7 +13,10 @@ def test_stock_push_to_hub_and_load_dataset(hub):
     rows = {"id": ["a", "b", "c"], "length": [1, 2, 3]}
     datasets.Dataset.from_dict(rows).push_to_hub("tester/rows", private=True)
     assert datasets.load_dataset("tester/rows", split="train").to_dict() == rows
-    code = "import datasets; print(*next(iter(datasets.load_dataset('tester/rows', streaming=True)['train'])))"
+    code = (
+        "import datasets; datasets.config.USE_PARQUET_EXPORT = False\n"
+        "print(*next(iter(datasets.load_dataset('tester/rows', streaming=True)['train'])))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "id length\n"
 
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from speechshards.converters import convert, push, verify
-from speechshards.loaders import ShardStream, load_dataset, register
+from speechshards.loaders import ShardStream, load_dataset
 from speechshards.loaders.errors import DamageError, DataError, UsageError
 from speechshards.loaders.shards.skipped import read_skipped
 from speechshards.loaders.storage.folder import open_folder
@@ -25,10 +25,9 @@ def header(card):
     return yaml.safe_load(card.decode().split("---\n")[1])
 
 
-def stock_ids(revision=None):
-    """What a client that has never heard of speechshards finds in each split."""
-    features = datasets.Features({"__key__": datasets.Value("string")})
-    splits = datasets.load_dataset(REPO, streaming=True, revision=revision, features=features)
+def stock_ids():
+    """What `datasets` finds in each split, going by the card alone."""
+    splits = datasets.load_dataset(REPO, streaming=True)
     return {name: sorted(row["__key__"] for row in rows) for name, rows in splits.items()}
 
 
@@ -67,7 +66,6 @@ def test_our_load_dataset_gives_the_columns_of_the_corpus(hub, shards):
 
 def test_stock_load_dataset_streams_with_the_types_in_the_card(hub, shards):
     push(shards / "swb", REPO)
-    register()  # so that audio can be decoded without torchcodec
     expected = read_shards(shards / "swb")["dev"]
     for row, stored in zip(datasets.load_dataset(REPO, streaming=True)["dev"], expected, strict=True):
         assert (row["txt"], row["json"]["start"]) == (stored["text"], stored["start"])
@@ -108,7 +106,7 @@ def test_nothing_of_the_other_splits_goes_up(hub, shards):
     assert [each["name"] for each in header(hub.files(REPO)["README.md"])["dataset_info"]["splits"]] == ["dev"]
 
 
-def test_manifests_strays_and_local_paths_stay_at_home(hub, corpora, tmp_path):
+def test_manifests_strays_and_local_paths_stay_at_home(hub, corpora, tmp_path, caplog):
     out, lexicon = tmp_path / "out", tmp_path / "my.dict"
     lexicon.write_text("HELLO  HH AH0 L OW1\n")
     formats = ["webdataset", "nemo", "deepspeech"]
@@ -116,6 +114,7 @@ def test_manifests_strays_and_local_paths_stay_at_home(hub, corpora, tmp_path):
     (out / "train" / "audio_7.tar").write_text("stray")
     (out / "README.md").write_text(f"My notes, from {tmp_path}")
     push(out, REPO)
+    assert "your edits do not go up" in caplog.text
     index, files = verify(URL, workers=1), hub.files(REPO)
     assert set(files) == {*index.file_names(), "index.json"}
     assert {name.partition("/")[0] for name in files if "/" in name} == set(index.splits)

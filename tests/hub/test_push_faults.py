@@ -9,7 +9,8 @@ from collections import Counter
 
 import datasets
 import pytest
-from huggingface_hub import get_session
+from huggingface_hub import HfApi, get_session
+from huggingface_hub import __version__ as hub_version
 from huggingface_hub.utils import are_progress_bars_disabled
 
 from speechshards.converters import push, verify
@@ -45,12 +46,11 @@ def impatient(monkeypatch):
 
 def seen_at(commit):
     """The rows that stock `datasets` finds there, which our index must agree with. None if both refuse."""
-    features = datasets.Features({"json": {"duration": datasets.Value("float64")}})
     if "index.json" not in commit.files:
         with pytest.raises((FileNotFoundError, ValueError), match=r"(?i)data files|unfinished|empty"):
-            datasets.load_dataset(REPO, streaming=True, revision=commit.sha, features=features)
+            datasets.load_dataset(REPO, streaming=True, revision=commit.sha)
         return None
-    rows = datasets.load_dataset(REPO, streaming=True, revision=commit.sha, split="train", features=features)
+    rows = datasets.load_dataset(REPO, streaming=True, revision=commit.sha, split="train")
     durations = Counter(row["json"]["duration"] for row in rows)
     assert len(durations) == 1, "a mixture"
     assert verify(f"{URL}@{commit.sha}", workers=1).splits["train"].utterances == durations.total()
@@ -162,6 +162,19 @@ def test_an_outage_that_outlasts_the_clients_own_retries(hub, versions, pauses):
     assert_holds_only(hub, versions[2])
 
 
+def test_a_failure_without_a_status_is_retried(hub, versions, monkeypatch):
+    failures, preupload = [RuntimeError("Data processing error: CAS service error")], HfApi.preupload_lfs_files
+
+    def flaky(*arguments, **options):
+        if failures:
+            raise failures.pop()
+        return preupload(*arguments, **options)
+
+    monkeypatch.setattr(HfApi, "preupload_lfs_files", flaky)
+    push(versions[2], REPO)
+    assert_holds_only(hub, versions[2])
+
+
 def test_it_waits_as_long_as_the_hub_asks(hub, versions):
     hub.answer(429, 1, "/commit/", headers={"RateLimit": '"api";r=0;t=1'})
     started = time.monotonic()
@@ -169,12 +182,13 @@ def test_it_waits_as_long_as_the_hub_asks(hub, versions):
     assert time.monotonic() - started >= 1 and len(hub.matching("/commit/")) == 2
 
 
+@pytest.mark.skipif(hub_version.startswith("0."), reason="that client takes no default timeout")
 def test_a_silent_connection_times_out_and_the_client_is_left_as_it_was(hub, versions, monkeypatch):
     monkeypatch.setattr("speechshards.converters.hub.repository.longest_silence", lambda _: 0.25)
-    before = getattr(get_session(), "timeout", None), are_progress_bars_disabled()
+    before = get_session().timeout, are_progress_bars_disabled()
     hub.stall(0, 1, "/commit/")
     assert push(versions[2], REPO).committed and len(hub.repos[REPO].commits) == 2
-    assert (getattr(get_session(), "timeout", None), are_progress_bars_disabled()) == before
+    assert (get_session().timeout, are_progress_bars_disabled()) == before
 
 
 def test_a_full_quota_gives_the_remedy(hub, versions):

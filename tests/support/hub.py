@@ -109,6 +109,7 @@ class Hub(FaultProxy):
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
             # `datasets` also asks datasets-server.<host>. As its proxy, this server answers that with a 404.
+            # Before huggingface_hub 1.0 that fails: there, set `datasets.config.USE_PARQUET_EXPORT = False`.
             "http_proxy": self.url,
             "no_proxy": "127.0.0.1",
         }
@@ -346,14 +347,14 @@ def _entries(commit):
 def hub(monkeypatch):
     """An empty `Hub` that this process and its children use, logged in as `hub.user`."""
     import datasets.config
-    from huggingface_hub import HfFileSystem, constants, hf_api
+    from huggingface_hub import HfFileSystem, constants, file_download, hf_api
 
     before = constants.ENDPOINT
     with Hub() as server:
         for name, value in server.environment().items():
             monkeypatch.setenv(name, value)
         # Both libraries read the environment once, on import.
-        for module in (constants, datasets.config):
+        for module in (constants, file_download, datasets.config):
             for name, value in list(vars(module).items()):
                 if name.isupper() and isinstance(value, str) and value.startswith(before):
                     monkeypatch.setattr(module, name, server.url + value.removeprefix(before))
