@@ -51,7 +51,10 @@ def read_rows(index: Index, split: str, table: pa.Table) -> Iterator[Row]:
 
 
 def by_id(table: pa.Table, columns: list[str]) -> Iterator[pa.Table]:
-    order, table = pc.sort_indices(table["id"]), table.select(columns).combine_chunks()  # or each `take` would
+    order, table = (
+        pc.sort_indices(table["id"]),
+        table.select(columns).combine_chunks(),
+    )  # or every `take` would join them anew
     for first in range(0, len(table), BATCH):
         yield table.take(order[first : first + BATCH])
 
