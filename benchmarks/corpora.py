@@ -119,14 +119,16 @@ def write_archives(folder: Path, members: Members) -> None:
         archives: dict[str, zipfile.ZipFile | tarfile.TarFile] = {}
         for name, member, data in members:
             if name not in archives:
-                archives[name] = stack.enter_context(
-                    zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-                    if name.endswith(".zip")
-                    else tarfile.open(folder / name, "w:gz", compresslevel=1)
-                )
+                archives[name] = stack.enter_context(_create(folder / name))
             if isinstance(archive := archives[name], zipfile.ZipFile):
                 archive.writestr(member, data)
             else:
                 entry = tarfile.TarInfo(member)
                 entry.size = len(data)
                 archive.addfile(entry, io.BytesIO(data))
+
+
+def _create(path: Path) -> zipfile.ZipFile | tarfile.TarFile:
+    if path.suffix == ".zip":
+        return zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    return tarfile.open(path, "w:gz", compresslevel=1)

@@ -62,7 +62,7 @@ class ShardPlan:
 
 def json_rows(rows: pa.Table) -> Iterator[list[bytes]]:
     """Each row as its JSON member, some thousands at a time."""
-    for batch in rows.to_batches(1 << 13):
+    for batch in rows.to_batches(1 << 10):
         try:
             yield list(map(orjson.dumps, batch.to_pylist()))
         except TypeError as error:

@@ -1,7 +1,7 @@
 """A published corpus: a source whose files are known by name, wherever they lie under DATA_DIR."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -67,7 +67,7 @@ class Corpus(Source[OptionsT]):
                 fetch(download, self.folder, progress)
         self.__dict__.pop("_loose_files", None)
 
-    def lines(self, inventory: Inventory, name: str, encoding: str = "utf-8") -> list[tuple[int, str]]:
+    def lines(self, inventory: Inventory, name: str, encoding: str = "utf-8") -> Iterable[tuple[int, str]]:
         """The lines of a text. One that is absent has none, and one that cannot be read is recorded as damage."""
         try:
             return read_lines(inventory.texts[name], encoding) if name in inventory.texts else []

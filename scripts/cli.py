@@ -166,7 +166,7 @@ def push(out: str, repo_id: str, split: tuple[str, ...], public: bool) -> None:
 
     pushed = converters.push(out, repo_id, split=list(split) or None, public=public)
     splits = ", ".join(pushed.splits)
-    sent = f"Pushed {splits} to {pushed.url} ({pushed.uploaded_bytes / 1e6:,.1f} MB sent)."
+    sent = f"Pushed {splits} to {pushed.url} ({pushed.uploaded_bytes / 1e6:,.1f} MB added)."
     tell(sent if pushed.committed else f"{pushed.url} already has {splits}. Nothing was changed.")
 
 

@@ -44,7 +44,7 @@ class Part:
             return self.layout.table(pa.Table.from_pylist(rows, schema), audio)
 
         for utterance, results in self._results():
-            files = [clip.file for clip in utterance.clips]
+            files = [clip.file.path for clip in utterance.clips]
             outcomes = [(r.frames, r.rate, r.source_seconds) if isinstance(r, Audio) else str(r) for r in results]
             if omission := objection(utterance.id, utterance.split, files, outcomes, self.source.options):
                 account.record(omission)

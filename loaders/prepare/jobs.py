@@ -32,11 +32,15 @@ def by_archive(jobs: Iterable[Job]) -> tuple[list[Job], dict[File, list[Job]]]:
 
 def with_data(archive: File, jobs: list[Job], report: Callable[[float], None] | None = None) -> Iterator[Job]:
     """Pass over a compressed tar as far as the last of `jobs`, handing each its file's content."""
-    waiting = {job.file.place: job for job in jobs}
+    waiting: dict[tuple[str, int], list[Job]] = defaultdict(list)
+    for job in jobs:
+        waiting[job.file.place].append(job)
+    total = len(waiting)
     for member in (tar := TarPass(archive)):
-        if job := waiting.pop(member.place, None):
-            yield job._replace(data=tar.read(member))
+        if its_jobs := waiting.pop(member.place, None):
+            data = tar.read(member)
+            yield from (job._replace(data=data) for job in its_jobs)
             if report:
-                report(1 - len(waiting) / len(jobs))
+                report(1 - len(waiting) / total)
         if not waiting:
             return

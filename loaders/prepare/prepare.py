@@ -1,8 +1,8 @@
 """A source as tables of rows, with its audio encoded in a spool."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -19,16 +19,13 @@ from ..source import Source
 from ..storage.folder import Folder
 from ..utterance import Note, Utterance
 from .account import Account
-from .jobs import Job, by_archive
+from .backlog import Backlog
 from .selection import objection, select
-from .spool import REEL_SIZE, Spool, piece_key
-from .tasks import TarTask, encode
+from .spool import Spool, piece_key
 from .workbench import Workbench
-from .workers import Task, Workers, usable_cores
+from .workers import Workers
 
 _BATCH = 8192
-_TASKS_PER_WORKER = 16
-_MOST_JOBS_PER_TASK = 2048
 
 
 def piece_column(audio_column: str) -> str:
@@ -61,9 +58,10 @@ def prepare(
     account = Account()
     # With a limit, most audio is not wanted, and which is cannot be known before all has been listed.
     workbench = Workbench(scratch, workers, None if source.options.limit else spool)
-    plan = _Plan(source, select(source, workbench, account), spool)
-    workers.run("Encoding", _encoding_tasks(plan.take_jobs(), spool, scratch, workers.count))
-    splits = plan.finish(spool, account)
+    backlog = Backlog(spool, scratch, workers.count)
+    plan = _Plan(source, select(source, workbench, account), spool, backlog)
+    workers.run("Encoding", backlog.take_tasks())
+    splits = plan.finish(account)
     if not skip_damaged:
         account.refuse_damage(source)
     account.refuse_missing_splits(source, set(splits))
@@ -73,44 +71,39 @@ def prepare(
 class _Plan:
     """Rows are kept in Arrow's form, a fraction of the size of Python objects."""
 
-    def __init__(self, source: Source[Any], utterances: Iterator[Utterance], spool: Spool) -> None:
+    def __init__(self, source: Source[Any], utterances: Iterator[Utterance], spool: Spool, backlog: Backlog) -> None:
         self._source = source
-        self._batches: list[pa.Table] = []
+        self._spool = spool
+        self._rows: list[pa.Table] = []
         self._splits: list[str] = []
-        self._files: list[File] = []  # these two have an entry for each audio column of each row
-        self._keys: list[np.ndarray] = []
-        self._jobs: dict[File, Job] = {}
+        self._clips: list[list[pa.Table]] = [[] for _ in source.audio_columns()]
         done = None
         while batch := list(islice(utterances, _BATCH)):
             done = spool.keys() if done is None else done  # by now, listing the tars has filled the spool
-            self._add(batch, done)
+            self._rows.append(pa.Table.from_pylist([utterance.row() for utterance in batch], source.schema()))
+            self._splits += [utterance.split for utterance in batch]
+            keys = np.empty((len(self._clips), len(batch)), np.uint64)
+            for row, utterance in enumerate(batch):
+                for column, (file, start, end, channel) in enumerate(utterance.clips):
+                    segment = Segment(utterance.id, start, end, channel)
+                    keys[column, row] = key = piece_key(file, segment)
+                    if key not in done:
+                        backlog.add(file, segment)
+            for column, clips in enumerate(self._clips):
+                clips.append(self._describe(keys[column], [utterance.clips[column].file for utterance in batch]))
 
-    def _add(self, batch: list[Utterance], done: set[int]) -> None:
-        keys = []
-        for utterance in batch:
-            self._splits.append(utterance.split)
-            for file, start, end, channel in utterance.clips:
-                segment = Segment(utterance.id, start, end, channel)
-                self._files.append(file)
-                keys.append(piece_key(file, segment))
-                if keys[-1] not in done:
-                    self._jobs.setdefault(file, Job(file, [])).segments.append(segment)
-        self._keys.append(np.array(keys, np.uint64))
-        self._batches.append(pa.Table.from_pylist([utterance.row() for utterance in batch], self._source.schema()))
+    def _describe(self, keys: np.ndarray, files: list[File]) -> pa.Table:
+        clips = pa.table({"key": keys, "name": pa.array([os.fsencode(file.path) for file in files])})
+        if self._spool.encoding.audio_format:
+            return clips
+        paths = [file.folder.locate(file.stored_as) if isinstance(file, LooseFile) else None for file in files]
+        clips = clips.append_column("path", pa.array(paths, pa.string()))
+        return clips.append_column("size", pa.array([file.size for file in files]))
 
-    def take_jobs(self) -> Iterable[Job]:
-        jobs, self._jobs = self._jobs, {}
-        return jobs.values()
-
-    def finish(self, spool: Spool, account: Account) -> dict[str, pa.Table]:
-        if not self._batches:
+    def finish(self, account: Account) -> dict[str, pa.Table]:
+        if not self._rows:
             return {}
-        columns, ledger = self._source.audio_columns(), spool.ledger()
-        positions = pc.index_in(np.concatenate(self._keys), ledger["key"].combine_chunks())
-        if positions.null_count:
-            raise DataError(f"{self._source}: changed while it was being read. Run again.")
-        results = [ledger.take(positions[number :: len(columns)]) for number in range(len(columns))]
-        rows = pa.concat_tables(self._batches)
+        columns, rows, results = self._source.audio_columns(), pa.concat_tables(self._rows), self._results()
         is_kept = pa.array(self._judge(rows["id"], results, account))
         frames, rates = results[0]["frames"], results[0]["rate"]
         duration = pc.divide(frames.cast(pa.float64()), rates.cast(pa.float64()))
@@ -118,26 +111,36 @@ class _Plan:
         rows = rows.append_column(FRAMES, frames).append_column(RATE, rates)
         for column, result in zip(columns, results, strict=True):
             rows = rows.append_column(hash_column(column), result["hash"])
-        for number, (column, result) in enumerate(zip(columns, results, strict=True)):
-            if spool.encoding.audio_format:
+        for column, result in zip(columns, results, strict=True):
+            if self._spool.encoding.audio_format:
                 rows = rows.append_column(piece_column(column), result["piece"])
             else:
-                files = self._files[number :: len(columns)]
-                paths = [file.folder.locate(file.stored_as) if isinstance(file, LooseFile) else None for file in files]
-                rows = rows.append_column(path_column(column), pa.array(paths, pa.string()))
-                rows = rows.append_column(size_column(column), pa.array(file.size for file in files))
-        names = pa.array(self._splits)
-        order = self._source.known_splits() or sorted(set(self._splits))
-        tables = {name: rows.filter(pc.and_(is_kept, pc.equal(names, name))).sort_by("id") for name in order}
-        return {name: table for name, table in tables.items() if len(table)}
+                rows = rows.append_column(path_column(column), result["path"])
+                rows = rows.append_column(size_column(column), result["size"])
+        by_id, names, tables = pc.sort_indices(rows["id"]), pa.array(self._splits), {}
+        for name in self._source.known_splits() or sorted(set(self._splits)):
+            if len(chosen := by_id.filter(pc.and_(is_kept, pc.equal(names, name)).take(by_id))):
+                tables[name] = rows.take(chosen)
+        return tables
+
+    def _results(self) -> list[pa.Table]:
+        """For each audio column, its clips beside their entries in the ledger."""
+        ledger, results = self._spool.ledger(), []
+        for clips in map(pa.concat_tables, self._clips):
+            positions = pc.index_in(clips["key"], ledger["key"])
+            if positions.null_count:
+                raise DataError(f"{self._source}: changed while it was being read. Run again.")
+            entries = ledger.drop_columns("key").take(positions)
+            results.append(pa.table([*clips.columns, *entries.columns], clips.column_names + entries.column_names))
+        return results
 
     def _judge(self, ids: pa.ChunkedArray, results: list[pa.Table], account: Account) -> list[bool]:
-        width, is_kept = len(results), []
+        is_kept = []
+        files = zip(*(map(os.fsdecode, _values(result["name"])) for result in results), strict=True)
         outcomes = zip(*map(_outcomes, results), strict=True)
-        rows = zip(_values(ids), self._splits, outcomes, _values(results[0]["note"]), strict=True)
-        for number, (utterance_id, split, outcome, note) in enumerate(rows):
-            files = self._files[number * width : (number + 1) * width]
-            if omission := objection(utterance_id, split, files, outcome, self._source.options):
+        rows = zip(_values(ids), self._splits, files, outcomes, _values(results[0]["note"]), strict=True)
+        for utterance_id, split, its_files, outcome, note in rows:
+            if omission := objection(utterance_id, split, its_files, outcome, self._source.options):
                 account.record(omission)
             elif note:
                 account.record(Note(note, utterance_id))
@@ -153,19 +156,3 @@ def _outcomes(results: pa.Table) -> Iterator[Any]:
 def _values(column: pa.ChunkedArray) -> Iterator[Any]:
     for start in range(0, len(column), _BATCH):
         yield from column.slice(start, _BATCH).to_pylist()
-
-
-def _encoding_tasks(jobs: Iterable[Job], spool: Spool, scratch: Folder, workers: int | None) -> list[Task[None]]:
-    free, sealed = by_archive(jobs)
-    tasks: list[Task[None]] = []
-    for archive, its_jobs in sealed.items():
-        task = TarTask(archive, scratch, spool, workers)
-        tasks.append(Task(partial(task.encode, its_jobs), archive.size, task.fraction_done))
-    share = sum(job.file.size for job in free) // (_TASKS_PER_WORKER * (workers or usable_cores()))
-    task_size, first, size = min(REEL_SIZE, max(1 << 20, share)), 0, 0
-    for last, job in enumerate(free, 1):
-        size += job.file.size
-        if size >= task_size or last - first == _MOST_JOBS_PER_TASK or last == len(free):
-            tasks.append(Task(partial(encode, free[first:last], spool), size))
-            first, size = last, 0
-    return tasks

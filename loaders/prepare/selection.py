@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..archives.files import File
 from ..options import Options
 from ..source import Source
 from ..utterance import Note, Omission, Utterance, damage
@@ -39,7 +38,7 @@ def select(source: Source[Any], workbench: Workbench, account: Account) -> Itera
 
 
 def objection(
-    utterance_id: str, split: str, files: Sequence[File], outcomes: Sequence[Any], options: Options
+    utterance_id: str, split: str, files: Sequence[str], outcomes: Sequence[Any], options: Options
 ) -> Omission | None:
     """Why an utterance whose audio has been read is not kept.
 
@@ -47,10 +46,10 @@ def objection(
     """
     for file, outcome in zip(files, outcomes, strict=True):
         if isinstance(outcome, str):
-            return damage(file.path, outcome, utterance_id, split)
+            return damage(file, outcome, utterance_id, split)
         if outcome != outcomes[0]:
             lengths = " and ".join(f"{seconds:.5f} s at {rate} Hz" for _, rate, seconds in (outcome, outcomes[0]))
-            return damage(file.path, f"it and its other side differ in length: {lengths}", utterance_id, split)
+            return damage(file, f"it and its other side differ in length: {lengths}", utterance_id, split)
     frames, rate, _ = outcomes[0]
     if options.min_duration is not None and frames / rate < options.min_duration:
         return Omission(utterance_id, split, "shorter than min_duration")

@@ -61,17 +61,10 @@ class Spool:
     def keys(self) -> set[int]:
         return set(self.ledger()["key"].to_pylist())
 
-    def add(self, results: Iterable[Rendered]) -> None:
-        reel: list[Rendered] = []
-        size = 0
-        for result in results:
-            reel.append(result)
-            size += len(result[2].data) if isinstance(result[2], Audio) else 0
-            if size >= REEL_SIZE:
-                self._write(reel)
-                reel, size = [], 0
-        if reel:
-            self._write(reel)
+    def add(self, results: Iterable[Rendered], threads: int = 1) -> None:
+        """With threads, a reel is written while the next is being filled."""
+        for _ in map_ahead(self._write, _reels(results), min(threads, 2), ahead=1):
+            pass
 
     def gather(self, columns: list[pa.ChunkedArray]) -> Iterator[tuple[int, list[memoryview]]]:
         """Each row's number and its audio from every column of pieces, in whatever order is quickest to read."""
@@ -128,3 +121,16 @@ class Spool:
         with pa.ipc.new_file(ledger, _LEDGER) as writer:
             writer.write_table(pa.Table.from_pylist(rows, _LEDGER))
         self.folder.write(f"{number:016x}.ledger", ledger.getvalue().to_pybytes())
+
+
+def _reels(results: Iterable[Rendered]) -> Iterator[list[Rendered]]:
+    reel: list[Rendered] = []
+    size = 0
+    for result in results:
+        reel.append(result)
+        size += len(result[2].data) if isinstance(result[2], Audio) else 0
+        if size >= REEL_SIZE:
+            yield reel
+            reel, size = [], 0
+    if reel:
+        yield reel

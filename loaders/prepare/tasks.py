@@ -25,7 +25,7 @@ _MOST_THREADS = 8  # beyond this, they would only wait for the interpreter lock
 
 def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
     threads = min(threads or usable_cores(), _MOST_THREADS)
-    spool.add(chain.from_iterable(map_ahead(lambda job: list(run_job(job, spool.encoding)), jobs, threads)))
+    spool.add(chain.from_iterable(map_ahead(lambda job: list(run_job(job, spool.encoding)), jobs, threads)), threads)
 
 
 @dataclass

@@ -86,7 +86,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int) -> Iterator[U]:
+def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int, ahead: int | None = None) -> Iterator[U]:
     """`map` on threads, in order, holding only a few items at a time."""
     if threads <= 1:
         yield from map(function, items)
@@ -95,7 +95,7 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int) -> I
         pending: deque[Future[U]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > (ahead or 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,7 +1,7 @@
 """Who speaks on each side, from the LDC's tables. Their telephone numbers are never read, or quoted in an error."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 TABLES = {"call_con_tab.csv": "sides", "conv_tab.csv": "calls", "conv.tab": "calls", "caller_tab.csv": "callers"}
 
@@ -17,7 +17,7 @@ _GENDERS = {"FEMALE": "f", "MALE": "m"}
 
 
 class Speakers:
-    def __init__(self, lines: Callable[[str], list[tuple[int, str]]]) -> None:
+    def __init__(self, lines: Callable[[str], Iterable[tuple[int, str]]]) -> None:
         self.faults: list[tuple[str, str]] = []  # a table and what is wrong with it
         self.by_side: dict[str, str] = {}  # "2005A" -> "1169"
         self._lines = lines

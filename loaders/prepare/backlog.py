@@ -1,0 +1,62 @@
+"""The audio that is still to be encoded, as tasks."""
+
+import pickle
+from collections import defaultdict
+from functools import partial
+
+from ..archives.files import File
+from ..audio.render import Segment
+from ..storage.folder import Folder
+from .jobs import Job, by_archive
+from .spool import REEL_SIZE, Spool
+from .tasks import TarTask, encode
+from .workers import Task, usable_cores
+
+_WINDOW = 1 << 15  # files that are put in reading order together
+_TASKS_PER_WORKER = 16
+_MOST_JOBS_PER_TASK = 2048
+
+
+class Backlog:
+    def __init__(self, spool: Spool, scratch: Folder, workers: int | None) -> None:
+        self._spool = spool
+        self._scratch = scratch
+        self._workers = workers
+        self._window: dict[File, Job] = {}
+        self._sealed: dict[File, list[Job]] = defaultdict(list)
+        self._tasks: list[Task[None]] = []
+
+    def add(self, file: File, segment: Segment) -> None:
+        if file not in self._window:
+            if len(self._window) == _WINDOW:
+                self._close_window()
+            self._window[file] = Job(file, [])
+        self._window[file].segments.append(segment)
+
+    def take_tasks(self) -> list[Task[None]]:
+        self._close_window()
+        tasks: list[Task[None]] = []
+        while self._sealed:  # first, since they are the longest
+            archive, jobs = self._sealed.popitem()
+            task = TarTask(archive, self._scratch, self._spool, self._workers)
+            tasks.append(Task(partial(task.encode, jobs), archive.size, task.fraction_done))
+        tasks, self._tasks = tasks + self._tasks, []
+        return tasks
+
+    def _close_window(self) -> None:
+        free, sealed = by_archive(self._window.values())
+        self._window = {}
+        for archive, jobs in sealed.items():
+            self._sealed[archive] += jobs
+        share = sum(job.file.size for job in free) // (_TASKS_PER_WORKER * (self._workers or usable_cores()))
+        task_size, first, size = min(REEL_SIZE, max(1 << 20, share)), 0, 0
+        for last, job in enumerate(free, 1):
+            size += job.file.size
+            if size >= task_size or last - first == _MOST_JOBS_PER_TASK or last == len(free):
+                # Pickled, a waiting job takes a quarter of the memory.
+                self._tasks.append(Task(partial(_encode_pickled, pickle.dumps(free[first:last]), self._spool), size))
+                first, size = last, 0
+
+
+def _encode_pickled(jobs: bytes, spool: Spool) -> None:
+    encode(pickle.loads(jobs), spool)
