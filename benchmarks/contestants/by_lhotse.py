@@ -14,7 +14,7 @@ from lhotse import CutSet, Recording, SupervisionSegment, recipes
 def cuts_of(corpus: str, root: Path) -> Iterator[Any]:
     if corpus == "swb":
         manifests = recipes.prepare_switchboard(root, root / "swb_ms98_transcriptions", absolute_paths=True)
-        calls = CutSet.from_manifests(**manifests)
+        calls = manifests["all"]["cuts"]
         yield from calls.trim_to_supervisions(keep_overlapping=False, keep_all_channels=False).resample(RATE)
     elif corpus == "voicebank":  # it has no recipe
         for noisy, clean, text in voicebank_pairs(root):
@@ -25,7 +25,7 @@ def cuts_of(corpus: str, root: Path) -> Iterator[Any]:
     else:
         folder = root / "LibriSpeech" if corpus == "librispeech" else root
         for manifests in getattr(recipes, f"prepare_{corpus}")(folder, num_jobs=CORES).values():
-            yield from CutSet.from_manifests(**manifests)
+            yield from manifests["cuts"]
 
 
 if __name__ == "__main__":

@@ -66,7 +66,9 @@ def by_datasets(tars: list[str]) -> Batches:
 
 
 def by_lhotse(folder: str) -> Batches:
-    from lhotse import CutSet, dataset
+    from lhotse import CutSet, dataset, set_current_audio_backend
+
+    set_current_audio_backend("LibsndfileBackend")
 
     class Collate:
         __getitem__ = staticmethod(dataset.collation.collate_audio)
