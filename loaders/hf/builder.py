@@ -61,6 +61,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         self._folder = open_folder(data_dir, stock.get("storage_options")) if data_dir else None
         self._options, self._download, self._skip_damaged = arguments, download, skip_damaged
         self._splits = [] if name == "default" else sorted(split_names(name))
+        self._streamed: list[str] = []
         self._source = self._open(self._splits)
         key = _digest(str(self._folder), self._source.settings(), bool(skip_damaged))
         super().__init__(**stock | {"config_name": "+".join(self._splits) or "default", "hash": "unread"}, key=key)
@@ -84,7 +85,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         return super().as_dataset(respell(split), *args, **kwargs)
 
     def as_streaming_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
-        self._settle(self._splits or split_names(split))
+        self._streamed = split_names(split)
         return super().as_streaming_dataset(respell(split), *args, **kwargs)
 
     def _open(self, splits: Sequence[str]) -> Source[Any]:
@@ -131,6 +132,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         """Only streaming comes here. Its scratch stays, since workers read archives that were found inside others."""
+        self._settle(self._splits or self._streamed)
         workbench = Workbench(open_folder(f"{self.cache_dir}.streaming"), Workers(progress=_shows_progress()))
         parts = plan_parts(self._source, self._layout(), workbench, self._skip_damaged)
         return [datasets.SplitGenerator(split, {"parts": its_parts}) for split, its_parts in parts.items()]

@@ -103,7 +103,8 @@ def plan_parts(source: Source[Any], layout: Layout, workbench: Workbench, skip_d
     parts = {}
     for split in filter(groups.__contains__, source.known_splits() or sorted(groups)):
         free = sorted(groups[split].pop(frozenset(), []), key=lambda utterance: utterance.audio.file.place)
-        cuts = sorted({len(free) * number // _PARTS for number in range(_PARTS + 1)})
+        size, spare = divmod(len(free), _PARTS)  # longer parts come first, so dealing them in turn comes out even
+        cuts = sorted({size * number + min(number, spare) for number in range(_PARTS + 1)})
         runs = [*(free[first:last] for first, last in pairwise(cuts)), *groups[split].values()]
         parts[split] = [Part(source, layout, skip_damaged, run) for run in runs]
     return parts
