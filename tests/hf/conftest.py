@@ -7,7 +7,7 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def _quiet_and_offline(monkeypatch):
+def _only_loopback(monkeypatch):
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)  # it asks a host other than the Hub's
 
 

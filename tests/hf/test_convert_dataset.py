@@ -68,8 +68,8 @@ def test_the_licence_survives(name, route, corpora, shards, tmp_path):
     first, second = load()
     first.filter(lambda row: True).map(lambda row: {"text": "a"}).select([0]).save_to_disk(tmp_path / "saved")
     joined = datasets.concatenate_datasets([datasets.load_from_disk(tmp_path / "saved"), second])
-    streams = [rows.filter(lambda row: True).map(lambda row: {"text": "a"}) for rows in load(streaming=True)]
-    for number, rows in enumerate((joined, datasets.interleave_datasets(streams))):
+    stream = datasets.interleave_datasets(load(streaming=True)).filter(lambda row: True).map(lambda row: {"text": "a"})
+    for number, rows in enumerate((joined, stream)):
         assert convert(rows, tmp_path / str(number)).index.about == source_type(name).about
 
 

@@ -48,7 +48,8 @@ def test_rows_equal_those_of_the_shards(name, streaming, corpora, shards):
         assert split.features["audio"] == datasets.Audio(sampling_rate=16000)
         assert split.features["duration"] == datasets.Value("float64")
         assert split.info.license and split.info.citation and split.info.description
-        assert all(row["audio"]["path"] == f"{row['id']}.flac" for row in split)
+        stored = split.cast_column("audio", datasets.Audio(decode=False))
+        assert all(row["audio"]["path"] == f"{row['id']}.flac" for row in stored)
 
 
 @either_way

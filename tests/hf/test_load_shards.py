@@ -2,11 +2,13 @@ import shutil
 
 import datasets
 import pytest
+from datasets.distributed import split_dataset_by_node
 
 from speechshards.converters import convert, push
 from speechshards.loaders import DamageError, DataError, load_dataset
 from speechshards.loaders.miniature import CORPORA
-from support.corpora import make_shards, read_shards
+from speechshards.loaders.storage.folder import open_folder
+from support.corpora import make_shards, read_shards, tree
 from support.proxy import FileServer
 from support.rows import plain, plain_splits
 
@@ -28,9 +30,27 @@ def test_audio_stays_as_stored_unless_a_rate_is_given(streaming, tmp_path):
     make_shards(tmp_path, [0.2] * 12, sampling_rate=8000, audio="wav", shard_size="20KB")
     rows = load_dataset(tmp_path, split="train", streaming=streaming)
     assert plain(rows) == plain(read_shards(tmp_path)["train"])
-    assert next(iter(rows))["audio"]["path"].endswith(".wav")
+    assert next(iter(rows.cast_column("audio", datasets.Audio(decode=False))))["audio"]["path"].endswith(".wav")
     rows = load_dataset(tmp_path, split="train", streaming=streaming, sampling_rate=16000, limit=2)
     assert sorted((row["id"], len(row["audio"]["array"])) for row in rows) == [("u00000", 3200), ("u00001", 3200)]
+
+
+def test_ranks_get_even_shares_of_a_stream(tmp_path):
+    make_shards(tmp_path, [0.01] * 160)
+    stream = load_dataset(tmp_path, split="train", streaming=True)
+    shares = [[row["id"] for row in split_dataset_by_node(stream, rank, 4)] for rank in range(4)]
+    assert [len(share) for share in shares] == [40] * 4
+    assert len(set().union(*shares)) == 160
+
+
+def test_a_corpus_and_its_shards_in_a_bucket(corpora, shards, bucket):
+    folder = open_folder(f"{bucket}/corpus")
+    for name, data in tree(corpora / "ksponspeech").items():
+        folder.write(name, data)
+    expected = plain_splits(read_shards(shards / "ksponspeech"))
+    stream = load_dataset("ksponspeech", data_dir=f"{bucket}/corpus", streaming=True)
+    convert(stream, f"{bucket}/out", workers=1, progress=False)
+    assert plain_splits(load_dataset(f"{bucket}/out", num_proc=2)) == expected
 
 
 def test_overwritten_shards_give_fresh_rows(tmp_path):

@@ -58,13 +58,16 @@ WORKERS = """
 import sys
 from torch.utils.data import DataLoader
 
+def measure(row):
+    return row["id"], len(row["audio"]["array"])
+
 if __name__ == "__main__":  # so workers import nothing of ours by themselves
     from speechshards.loaders import load_dataset
 
     for method, streaming, workers in (("fork", False, 2), ("fork", True, 2), ("spawn", False, 1), ("spawn", True, 1)):
         rows = load_dataset("ksponspeech", data_dir=sys.argv[1], split="train", streaming=streaming)
-        loader = DataLoader(rows.with_format("torch"), None, num_workers=workers, multiprocessing_context=method)
-        print(sorted((row["id"], len(row["audio"]["array"])) for row in loader))
+        options = {"num_workers": workers, "multiprocessing_context": method, "collate_fn": measure}
+        print(sorted(DataLoader(rows.with_format("torch"), None, **options)))
 """
 
 
