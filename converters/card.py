@@ -2,6 +2,7 @@
 
 import html
 import re
+from copy import deepcopy
 from typing import Any
 
 import pyarrow as pa
@@ -52,9 +53,12 @@ def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
     if splits := {name: split for name, split in index.splits.items() if split.shards}:
         rates = {rate for split in splits.values() for rate in split.sampling_rates}
         audio = {"audio": {"sampling_rate": rates.pop()}} if len(rates) == 1 else "audio"
-        features = [
+        features = [  # YAML would write a shared value as an alias
             *({"name": name, "dtype": "string"} for name in ("__key__", "__url__")),
-            *({"name": audio_field(column, index.settings["audio"]), "dtype": audio} for column in index.audio_columns),
+            *(
+                {"name": audio_field(column, index.settings["audio"]), "dtype": deepcopy(audio)}
+                for column in index.audio_columns
+            ),
             {"name": "txt", "dtype": "string"},
             {"name": "json", **_feature(pa.struct(schema))},
         ]
