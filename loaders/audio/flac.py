@@ -8,8 +8,10 @@ import numpy as np
 from miniaudio import ffi, lib
 
 from ..errors import DamageError
+from .crc import frames_are_intact
 
 MAGIC = b"fLaC"
+_RATES = {4: 8000, 5: 16000, 6: 22050, 7: 24000, 8: 32000, 9: 44100, 10: 48000}  # by their codes in a frame
 
 
 class StreamInfo(NamedTuple):
@@ -31,13 +33,21 @@ def stream_info(data: bytes | memoryview) -> StreamInfo:
     return StreamInfo(bits >> 44, (bits >> 41 & 7) + 1, (bits >> 36 & 31) + 1, bits & (1 << 36) - 1, bytes(data[26:42]))
 
 
-def check_ending(data: bytes, frames: int) -> None:
-    """Catch a cut-off file at the cost of decoding one block."""
+def check(data: bytes, info: StreamInfo) -> None:
+    """Catch a cut-off or altered file, or a header at odds with the audio, at the cost of decoding one block."""
+    frames = _frames(data)
+    if len(frames) > 2 and (rate := _RATES.get(frames[2] & 15, info.rate)) != info.rate:
+        raise DamageError(f"the header says {info.rate} Hz, but the audio says {rate} Hz")
     with _decoder(data) as decoder:
-        found = lib.ma_dr_flac_seek_to_pcm_frame(decoder, frames - 1)
-        if found and lib.ma_dr_flac_read_pcm_frames_s16(decoder, 1, ffi.new("short[1]")):
+        found = frames_are_intact(frames) and lib.ma_dr_flac_seek_to_pcm_frame(decoder, info.frames - 1)
+        if found and lib.ma_dr_flac_read_pcm_frames_s16(decoder, 2, ffi.new("short[2]")) == 1:
             return
-    decode_into(data, np.empty(frames, np.int16))  # a stale seek table also fails the quick way
+    with _decoder(data) as decoder:  # a stale seek table or a trailing tag also fails the quick way
+        room = np.empty(info.frames + 1, np.int16)
+        count = lib.ma_dr_flac_read_pcm_frames_s16(decoder, len(room), ffi.from_buffer("short[]", room))
+    if count != info.frames:
+        held = "the file holds more" if count > info.frames else f"only {count} can be read"
+        raise DamageError(f"the header promises {info.frames} samples, but {held}")
 
 
 def decode_into(data: bytes | memoryview, out: np.ndarray) -> None:
@@ -51,6 +61,15 @@ def decode_into(data: bytes | memoryview, out: np.ndarray) -> None:
             count = lib.ma_dr_flac_read_pcm_frames_f32(decoder, len(out), ffi.from_buffer("float[]", out))
     if count != len(out):
         raise DamageError(f"the header promises {len(out)} samples, but only {count} can be read")
+
+
+def _frames(data: bytes) -> memoryview:
+    """What follows the blocks of metadata."""
+    start, is_last = len(MAGIC), False
+    while not is_last and start < len(data):
+        is_last = data[start] >= 128
+        start += 4 + int.from_bytes(data[start + 1 : start + 4])
+    return memoryview(data)[start:]
 
 
 @contextmanager

@@ -88,6 +88,7 @@ class _Recording:
                 self._plain_frames = len(self._samples)
         elif head.startswith(flac.MAGIC) and data and (info := flac.stream_info(head)).is_plain:
             _check_frames(info.frames)
+            flac.check(data, info)
             self._info, self._rate, self._plain_frames = info, info.rate, info.frames
 
     def render(self, segment: Segment, encoding: Encoding) -> Audio:
@@ -122,8 +123,6 @@ class _Recording:
 
     def _copy(self) -> Audio:
         assert self._data
-        if self._info:
-            flac.check_ending(self._data, self._plain_frames)
         frames = self._plain_frames
         return Audio(self._data, frames, self._rate, sample_hash(self._data, self._samples), frames / self._rate, None)
 

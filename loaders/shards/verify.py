@@ -2,20 +2,28 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ..audio import codec
+from ..audio import codec, flac
+from ..audio.render import sample_hash
 from ..errors import DamageError, MissingFileError
 from ..prepare.workers import Task, start_workers
 from ..storage.folder import Folder, Location, open_folder
-from .index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, Index, Shard
+from .index import CARD, CHECKSUM, FRAMES, OFFSET, RATE, SIZE, Index, Shard, hash_column
 from .read import read_samples, shard_rows
 from .sample import TRAILER, parse_sample
 
 _FAULTS_SHOWN = 10  # for each file
 _LOOSE_FILES_PER_TASK = 512
+
+
+class _Loose(NamedTuple):
+    name: str
+    frames: int
+    rate: int
+    hash: int
 
 
 def verify(
@@ -48,13 +56,15 @@ def verify(
             tasks.append(Task(partial(check_shard, folder, shard, rows, decode), shard.size))
         if split.loose_audio:
             files = [
-                (split.loose_name(key, column), frames)
-                for key, frames in zip(table["id"].to_pylist(), table[FRAMES].to_pylist(), strict=True)
+                _Loose(split.loose_name(key, column), *facts)
                 for column in index.audio_columns
+                for key, *facts in zip(
+                    *table.select(["id", FRAMES, RATE, hash_column(column)]).to_pydict().values(), strict=True
+                )
             ]
             for first in range(0, len(files), _LOOSE_FILES_PER_TASK):
                 part = files[first : first + _LOOSE_FILES_PER_TASK]
-                tasks.append(Task(partial(_check_loose, folder, part, decode), sum(frames for _, frames in part)))
+                tasks.append(Task(partial(_check_loose, folder, part, decode), sum(file.frames for file in part)))
     with start_workers(workers, progress=progress) as pool:
         faults += [fault for found in pool.run("Verifying", tasks) for fault in found]
     if faults:
@@ -84,15 +94,26 @@ def check_shard(folder: Folder, shard: Shard, rows: pa.Table, decode: bool = Fal
     return faults
 
 
-def _check_loose(folder: Folder, files: list[tuple[str, int]], decode: bool) -> list[str]:
+def _check_loose(folder: Folder, files: list[_Loose], decode: bool) -> list[str]:
     faults = []
-    for name, frames in files:
+    for file in files:
         try:
-            if cause := _length_fault(folder.read(name), frames, decode):
-                faults.append(f"{folder.locate(name)}: {cause}. Convert it again.")
+            audio = folder.read(file.name)
+            if cause := _length_fault(audio, file.frames, decode) or _content_fault(audio, file):
+                faults.append(f"{folder.locate(file.name)}: {cause}. Convert it again.")
         except MissingFileError as error:
             faults.append(str(error))
     return faults
+
+
+def _content_fault(audio: bytes, file: _Loose) -> str | None:
+    try:
+        if audio.startswith(flac.MAGIC):
+            flac.check(audio, flac.stream_info(audio))
+        is_same = (codec.measure(audio)[1], sample_hash(audio, None)) == (file.rate, file.hash)
+    except DamageError as error:
+        return str(error)
+    return None if is_same else "its audio does not match the index"
 
 
 def _length_fault(audio: bytes | memoryview, expected: int, decode: bool) -> str | None:
