@@ -106,7 +106,7 @@ def _write(
         output.commit(index, stage.folder, names)
     except (DataError, UsageError) as error:
         if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded
-            scratch.destroy()
+            output.discard_work()
         raise
     return prepared.account, list(prepared.splits)
 

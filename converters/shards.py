@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import orjson
@@ -74,7 +74,9 @@ def _pack(shard: Shard, rows: pa.Table, audio_columns: list[str], spool: Spool, 
     receipt = f"{shard.name}.checksums"
     with suppress(MissingFileError):
         if getattr(staged.stat(shard.name), "size", 0) == shard.size:
-            return staged.read(receipt)
+            kept = staged.read(receipt)
+            if not staged.is_local or kept == _checksums_on_disk(shard, rows, staged):
+                return kept
     ids, texts, offsets, jsons = (rows[column].to_pylist() for column in ("id", "text", OFFSET, _JSON))
     fields = [audio_field(column, str(spool.encoding.audio_format)) for column in audio_columns]
     checksums = np.empty(len(rows), "<u8")
@@ -93,3 +95,9 @@ def _pack(shard: Shard, rows: pa.Table, audio_columns: list[str], spool: Spool, 
         file.write(TRAILER)
     staged.write(receipt, checksums.tobytes())
     return checksums.tobytes()
+
+
+def _checksums_on_disk(shard: Shard, rows: pa.Table, staged: Folder) -> bytes:
+    """After a power failure, a file can have its size but not its content."""
+    edges = pairwise((*rows[OFFSET].to_pylist(), shard.size - len(TRAILER)))
+    return np.array([checksum(staged.read(shard.name, start, end - start)) for start, end in edges], "<u8").tobytes()

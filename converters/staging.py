@@ -21,7 +21,7 @@ from .manifests.layout import Layouts
 from .manifests.loose import loose_tasks
 from .manifests.manifests import write_manifests
 from .manifests.merges import merges_for
-from .output.folder import Output
+from .output.folder import Output, sole_folder
 from .request import Request
 from .shards import ShardPlan, json_rows
 
@@ -38,6 +38,12 @@ def content_digest(table: pa.Table, source: Source[Any]) -> str:
     for column in (FRAMES, RATE, *map(hash_column, source.audio_columns())):
         content.update(table[column].to_numpy().tobytes())
     return content.hexdigest()
+
+
+def _encoding_digest(table: pa.Table, source: Source[Any]) -> str:
+    """Copied files can change their bytes and keep their samples."""
+    pieces = [table[name] for name in map(piece_column, source.audio_columns()) if name in table.column_names]
+    return xxhash.xxh3_128_hexdigest(b"".join(pc.struct_field(each, "checksum").to_numpy() for each in pieces))
 
 
 class Stage:
@@ -58,7 +64,9 @@ class Stage:
         source, old = self._source, self._output.index
         contents = {name: content_digest(table, source) for name, table in prepared.splits.items()}
         # Finished files are kept for a rerun, so other content must get another folder.
-        self.folder /= f"staged-{digest(contents, list(map(layouts.of, contents)))}"
+        encodings = [_encoding_digest(table, source) for table in prepared.splits.values()]
+        name = f"staged-{digest(contents, encodings, list(map(layouts.of, contents)))}"
+        self.folder = sole_folder(self.folder, name, "staged-")
         sharded = self._write_shards(
             prepared, [name for name in contents if SHARDS in layouts.of(name).formats], workers
         )

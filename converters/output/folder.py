@@ -13,6 +13,7 @@ from ...loaders.errors import DamageError, DataError, MissingFileError
 from ...loaders.prepare.workers import map_ahead
 from ...loaders.shards.index import CARD, INDEX, WORK, Index, Sidecar
 from ...loaders.storage.folder import Folder
+from ...loaders.storage.local import DRAFT
 from ...loaders.storage.lock import lock
 
 _SCRATCH = f"{WORK}/scratch"
@@ -28,19 +29,19 @@ class Output:
         self.index = Index.read(folder) if folder.stat(INDEX) else None
 
     def scratch(self, name: str) -> Folder:
-        """A folder for one job's unfinished work. What other jobs left is removed."""
-        jobs = self.folder / _SCRATCH
-        for other in {entry.name.partition("/")[0] for entry in jobs.walk() if "/" in entry.name} - {name}:
-            (jobs / other).destroy()
-        return jobs / name
+        """A folder for one job's unfinished work. What other jobs left is removed, and so are half-written files."""
+        scratch = sole_folder(self.folder / _SCRATCH, name)
+        scratch.remove(*(entry.name for entry in scratch.walk() if entry.name.endswith(DRAFT)))
+        return scratch
 
     def discard_work(self) -> None:
+        self._check_lock()  # or it is the work of the run that took over
         (self.folder / _SCRATCH).destroy()
 
     def commit(self, index: Index, staged: Folder, names: list[str]) -> None:
         """Make `index` the folder's own. `names` are the files under `staged`; its other files are here already."""
         staying = {name for name, split in index.splits.items() if split.table.name not in names}
-        ours = self._written_files(staying)
+        ours = self._written_files(staying, names)
         if clashes := sorted({entry.name for entry in self.folder.walk()} & set(names) - ours):
             raise DataError(
                 f"{self.folder.locate(clashes[0])}: is in the way, and is not ours. Move it, then run again."
@@ -62,7 +63,7 @@ class Output:
                 return name
         return None
 
-    def _written_files(self, staying: set[str]) -> set[str]:
+    def _written_files(self, staying: set[str], new: list[str]) -> set[str]:
         """What earlier runs wrote, except for the splits that stay."""
         if not self.index:
             return set()
@@ -70,9 +71,13 @@ class Output:
         for name, split in self.index.splits.items():
             if name not in staying:
                 names.update([split.table.name], (shard.name for shard in split.shards))
-                if split.loose_audio:
+                if not split.loose_audio:
+                    continue
+                try:
                     ids = self.index.read_table(self.folder, name, ["id"])["id"].to_pylist()
                     names.update(split.loose_name(each, column) for each in ids for column in self.index.audio_columns)
+                except (DamageError, MissingFileError):  # with the list lost, only what is made anew is surely ours
+                    names.update(each for each in new if each.startswith(f"{split.loose_audio}/"))
         return names
 
     def _finish_commit(self) -> None:
@@ -106,6 +111,14 @@ class Output:
             and not any(other.startswith(f"{folder}/") for other in folders)
         }
         return whole | {name for name in waiting & wanted if name.rpartition("/")[0] not in whole}
+
+
+def sole_folder(parent: Folder, name: str, prefix: str = "") -> Folder:
+    """`parent / name`, once the other folders whose names start with `prefix` are removed."""
+    for other in {entry.name.partition("/")[0] for entry in parent.walk() if "/" in entry.name} - {name}:
+        if other.startswith(prefix):
+            (parent / other).destroy()
+    return parent / name
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from isal import isal_zlib
 
-from ..errors import DamageError, MissingFileError
+from ..errors import DamageError, MissingFileError, StorageError
 from ..storage.folder import Folder
 
 MAX_MEMBER_SIZE = 1 << 30
@@ -66,6 +66,11 @@ class LooseFile(File):
                 return self.folder.read(self.stored_as, start, size)
             return _remote_block(self, block)[skip : skip + size]
         except MissingFileError:
+            if self.version:  # it was there when listed, so this says nothing about its content
+                raise StorageError(
+                    f"{self.folder.locate(self.stored_as)}: was there, and now cannot be found. "
+                    "Check that it stays in place and that every worker sees it at this path, then run again."
+                ) from None
             raise DamageError("the file is gone, or is a broken link") from None
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ..archives.files import File, LooseFile
 from ..audio.codec import AudioFormat
 from ..audio.render import Encoding, Segment
-from ..errors import DataError
+from ..errors import StorageError
 from ..shards.index import FRAMES, RATE, hash_column, path_column, size_column
 from ..source import Source
 from ..storage.folder import Folder
@@ -129,7 +129,10 @@ class _Plan:
         for clips in map(pa.concat_tables, self._clips):
             positions = pc.index_in(clips["key"], ledger["key"])
             if positions.null_count:
-                raise DataError(f"{self._source}: changed while it was being read. Run again.")
+                raise StorageError(
+                    f"{self._spool.folder}: lacks audio from {self._source}. Check that the input does not change "
+                    "while it is read and that every worker sees this folder at this path, then run again."
+                )
             entries = ledger.drop_columns("key").take(positions)
             results.append(pa.table([*clips.columns, *entries.columns], clips.column_names + entries.column_names))
         return results

@@ -6,10 +6,12 @@ that has since changed is never found. A reel is a file of pieces; its ledger is
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from ..archives.files import File
@@ -49,13 +51,16 @@ class Spool:
     seed: int
 
     def ledger(self) -> pa.Table:
-        names = sorted(entry.name for entry in self.folder.walk() if entry.name.endswith(".ledger"))
+        """A power failure can cut a reel or its ledger short. Their pieces are left out, and so are made again."""
+        sizes = {entry.name: entry.size for entry in self.folder.walk()}
+        names = sorted(name for name in sizes if name.endswith(".ledger"))
         tables = [_LEDGER.empty_table()]
         for name, data in zip(names, map_ahead(self.folder.read, names, self._threads), strict=True):
-            try:
-                tables.append(pa.ipc.open_file(data).read_all())
-            except pa.ArrowInvalid:  # cut short by a power failure; its pieces are made again
-                self.folder.remove(name)
+            with suppress(pa.ArrowInvalid):
+                table = pa.ipc.open_file(data).read_all()
+                size = pc.sum(pc.struct_field(table["piece"], "size"), min_count=0).as_py()
+                if size == sizes.get(name.replace(".ledger", ".reel")):
+                    tables.append(table)
         return pa.concat_tables(tables)
 
     def keys(self) -> set[int]:

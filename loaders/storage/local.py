@@ -11,6 +11,8 @@ from typing import IO
 from .folder import Entry, Folder
 from .retry import explain
 
+DRAFT = ".draft"  # ends the name of a file that is still being written
+
 
 class LocalFolder(Folder):
     is_local = True
@@ -45,7 +47,7 @@ class LocalFolder(Folder):
     @contextmanager
     def create(self, name: str) -> Iterator[IO[bytes]]:
         path = self.locate(name)
-        draft = f"{path}.{secrets.token_hex(4)}.draft"
+        draft = f"{path}.{secrets.token_hex(4)}{DRAFT}"
         with self._explained(name):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             try:

@@ -1,0 +1,109 @@
+"""What one run leaves behind must never mislead the next."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+
+from speechshards.converters import convert as convert_loudly
+from speechshards.converters.output.folder import Output
+from speechshards.loaders import DataError, StorageError
+from support.corpora import tree
+
+convert = partial(convert_loudly, workers=1, progress=False)
+
+
+@pytest.fixture
+def stop_before_commit(monkeypatch):
+    def run(*arguments, **options):
+        def interrupt(*_):
+            raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Output, "commit", interrupt)
+            convert(*arguments, **options)
+
+    return run
+
+
+@pytest.fixture
+def unpacked(corpora, tmp_path):
+    for archive in (corpora / "librispeech").rglob("dev-clean.tar.gz"):
+        shutil.unpack_archive(archive, tmp_path / "in", filter="data")
+    return tmp_path / "in"
+
+
+def test_a_file_that_a_worker_cannot_see_is_not_taken_for_damaged(unpacked, tmp_path):
+    file = next(unpacked.rglob("*.flac"))
+
+    class Blind(ThreadPoolExecutor):
+        def submit(self, *call):
+            file.parent.rename(tmp_path / "away")
+            (future := super().submit(*call)).exception()
+            (tmp_path / "away").rename(file.parent)
+            return future
+
+    with Blind(1) as executor, pytest.raises(StorageError, match="every worker"):
+        convert("librispeech", unpacked, tmp_path / "out", executor=executor, skip_damaged=True)
+    assert convert("librispeech", unpacked, tmp_path / "out").account.omissions == []
+
+
+@pytest.mark.parametrize("to", ["webdataset", "nemo"])
+def test_a_file_with_the_same_samples_and_other_bytes_is_noticed(to, unpacked, tmp_path, stop_before_commit):
+    stop_before_commit("librispeech", unpacked, tmp_path / "out", to=to)
+    file = next(unpacked.rglob("*.flac"))
+    file.write_bytes(file.read_bytes().replace(b"reference", b"REFERENCE", 1))
+    convert("librispeech", unpacked, tmp_path / "out", to=to)
+    assert any(file.read_bytes() in data for data in tree(tmp_path / "out").values())
+
+
+@pytest.mark.parametrize(
+    "losses",
+    [
+        {"*.tar": "zeros"},
+        {"*.checksums": "empty"},
+        {"*.reel": "empty", "*.tar": "gone"},
+        {"*.reel": "gone", "*.tar": "gone"},
+    ],
+    ids=str,
+)
+def test_work_lost_in_a_power_failure_is_done_again(losses, corpora, shards, tmp_path, stop_before_commit):
+    stop_before_commit("swb", corpora / "swb", tmp_path)
+    for pattern, loss in losses.items():
+        for file in list(tmp_path.rglob(pattern)):
+            file.unlink() if loss == "gone" else file.write_bytes(bytes(file.stat().st_size * (loss == "zeros")))
+    convert("swb", corpora / "swb", tmp_path)
+    assert tree(tmp_path) == tree(shards / "swb")
+
+
+def test_half_written_files_do_not_pile_up(corpora, tmp_path, stop_before_commit):
+    stop_before_commit("swb", corpora / "swb", tmp_path)
+    shard = next(tmp_path.rglob("*.tar"))
+    shard.rename(f"{shard}.01234567.draft")
+    stop_before_commit("swb", corpora / "swb", tmp_path)
+    stop_before_commit("swb", corpora / "swb", tmp_path, to=["webdataset", "nemo"])
+    assert not list(tmp_path.rglob("*.draft"))
+    assert len(list(tmp_path.rglob("staged-*"))) == 1
+
+
+def test_a_run_that_lost_its_lock_leaves_the_work_to_its_successor(corpora, tmp_path, monkeypatch):
+    def evicted():
+        raise DataError("another conversion is writing here")
+
+    start = Output.__init__
+    monkeypatch.setattr(Output, "__init__", lambda self, folder, _: start(self, folder, evicted))
+    with pytest.raises(DataError, match="another conversion"):
+        convert("swb", corpora / "swb", tmp_path)
+    assert list(tmp_path.rglob("*.tar"))
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_damaged_table_beside_loose_audio_is_mended(overwrite, corpora, tmp_path):
+    convert("swb", corpora / "swb", tmp_path, to="nemo")
+    (tmp_path / "nemo/audio/dev/mine.flac").write_text("mine")
+    expected = tree(tmp_path)
+    (tmp_path / "dev/index.parquet").write_bytes(b"PAR1")
+    (tmp_path / "test/index.parquet").unlink()
+    convert("swb", corpora / "swb", tmp_path, to="nemo", overwrite=overwrite)
+    assert tree(tmp_path) == expected
