@@ -4,7 +4,7 @@ import pickle
 from collections import defaultdict
 from functools import partial
 
-from ..archives.files import File
+from ..archives.files import File, LooseFile
 from ..audio.render import Segment
 from ..storage.folder import Folder
 from .jobs import Job, by_archive
@@ -15,6 +15,7 @@ from .workers import Task, usable_cores
 _WINDOW = 1 << 15  # files that are put in reading order together
 _TASKS_PER_WORKER = 16
 _MOST_JOBS_PER_TASK = 2048
+_REQUESTS = 8
 
 
 class Backlog:
@@ -58,5 +59,11 @@ class Backlog:
                 first, size = last, 0
 
 
-def _encode_pickled(jobs: bytes, spool: Spool) -> None:
-    encode(pickle.loads(jobs), spool)
+def _encode_pickled(data: bytes, spool: Spool) -> None:
+    jobs = pickle.loads(data)
+    encode(jobs, spool, _REQUESTS if all(_is_small_and_remote(job.file) for job in jobs) else 1)
+
+
+def _is_small_and_remote(file: File) -> bool:
+    """Then the wait for an answer takes longer than the work."""
+    return isinstance(file, LooseFile) and not file.folder.is_local and file.size < 2 << 20

@@ -9,7 +9,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from ..errors import StorageError, UsageError
@@ -17,6 +18,8 @@ from ..progress import show_progress
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 class Task(NamedTuple, Generic[T]):
@@ -83,7 +86,14 @@ def start_workers(count: int | None, executor: Executor | None = None, progress:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """A container sees all of its host's cores, even where its quota is worth only a few."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = (int(word) for name in names for word in (_CGROUP / name).read_text().split())
+            if quota > 0:
+                return min(cores, -(-quota // period))
+    return cores
 
 
 def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int, ahead: int | None = None) -> Iterator[U]:

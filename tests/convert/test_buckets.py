@@ -1,4 +1,5 @@
 import math
+import shutil
 import subprocess
 import sys
 import time
@@ -35,6 +36,12 @@ def test_bucket_to_bucket_through_cuts_gives_the_local_bytes(name, workers, corp
     s3_proxy.cut(after=1000, times=2, match=r"GET .*\.tar")
     verify(f"{bucket}/out", workers=workers)
     assert convert(name, f"{bucket}/in", f"{bucket}/out", progress=False).was_up_to_date
+
+
+def test_an_unpacked_corpus_in_a_bucket_gives_the_local_bytes(corpora, shards, bucket, tmp_path):
+    shutil.unpack_archive(next((corpora / "librispeech").rglob("dev-clean.tar.gz")), tmp_path / "in", filter="data")
+    convert("librispeech", upload(tmp_path / "in", f"{bucket}/in"), tmp_path / "out", workers=1, progress=False)
+    assert tree(tmp_path / "out/dev_clean") == tree(shards / "librispeech/dev_clean")
 
 
 def test_a_killed_run_on_a_bucket_leaves_no_lock_and_no_litter(corpora, shards, bucket, s3_proxy):

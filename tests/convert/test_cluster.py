@@ -6,6 +6,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 from speechshards.converters import convert
+from speechshards.loaders.prepare import workers
 from support.corpora import run_cli, tree
 
 
@@ -50,6 +51,24 @@ def test_audio_passes_through_neither_client_nor_scheduler(name, client, corpora
     convert(name, corpora / name, tmp_path, executor=executor, progress=False)
     assert tree(tmp_path) == tree(shards / name)
     assert 0 < sum(sizes) < sum(map(len, tree(tmp_path).values())) / 20
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_a_container_gets_the_cores_of_its_quota(files, cores, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(workers, "_CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert workers.usable_cores() == cores
 
 
 def address(client):
