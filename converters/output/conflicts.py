@@ -16,7 +16,8 @@ def refuse_overlap(source: Source[Any], out: Folder) -> None:
     if (root := source.loose_root()) is not None and _real(out).startswith(_real(root)):
         raise DataError(f"{out}: is the input or lies inside it, and that is never written to. Choose another OUT.")
     prefix = _real(out)
-    if held := next((folder for folder in source.input_folders() if _real(folder).startswith(prefix)), None):
+    inputs = [*source.input_folders(), *filter(None, [root])]
+    if held := next((folder for folder in inputs if _real(folder).startswith(prefix)), None):
         raise DataError(f"{out}: holds input, in {held}, and that is never written to. Choose another OUT.")
 
 

@@ -26,7 +26,13 @@ class Output:
         self.folder = folder
         self._check_lock = check_lock
         self._finish_commit()
-        self.index = Index.read(folder) if folder.stat(INDEX) else None
+        try:
+            self.index = Index.read(folder) if folder.stat(INDEX) else None
+        except DamageError:
+            raise DamageError(
+                f"{folder.locate(INDEX)}: is damaged, or is not a speechshards index, so nothing here is known to be "
+                "ours. Copy it again, or choose a new or empty folder as OUT."
+            ) from None
 
     def scratch(self, name: str) -> Folder:
         """A folder for one job's unfinished work. What other jobs left is removed, and so are half-written files."""

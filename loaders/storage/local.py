@@ -1,5 +1,6 @@
 """A folder on a mounted disk."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -88,7 +89,12 @@ class LocalFolder(Folder):
     def move(self, name: str, new_name: str) -> None:
         with self._explained(new_name):
             os.makedirs(os.path.dirname(self.locate(new_name)), exist_ok=True)
-            os.replace(self.locate(name), self.locate(new_name))
+            try:
+                os.replace(self.locate(name), self.locate(new_name))
+            except OSError as error:
+                if error.errno != errno.EXDEV:  # a subfolder can be a link to another disk
+                    raise
+                shutil.move(self.locate(name), self.locate(new_name))
 
     def remove(self, *names: str) -> None:
         for name in names:

@@ -33,14 +33,21 @@ def _flock(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
         try:
             os.makedirs(folder.url, exist_ok=True)
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        except FileNotFoundError:  # the last holder was just tidying up
-            continue
         except OSError as error:
-            raise explain(error, path) from None
-        with suppress(BlockingIOError, FileNotFoundError):
+            if isinstance(error, FileNotFoundError) and time.monotonic() < deadline:
+                continue  # the last holder may just have been tidying up
+            raise explain(error, error.filename) from None
+        try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 break
+        except (BlockingIOError, FileNotFoundError):
+            pass
+        except OSError as error:
+            os.close(descriptor)
+            raise StorageError(
+                f"{path}: cannot be locked ({error.strerror}). Use a file system that is mounted with locks."
+            ) from None
         os.close(descriptor)
         if time.monotonic() > deadline:
             raise busy

@@ -1,3 +1,6 @@
+import errno
+import fcntl
+import os
 import shutil
 from functools import partial
 
@@ -5,7 +8,7 @@ import pytest
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
-from speechshards.loaders import DamageError, DataError
+from speechshards.loaders import DamageError, DataError, StorageError
 from speechshards.loaders.miniature import miniature
 from support.corpora import read_shards, tree
 
@@ -119,3 +122,39 @@ def test_a_failed_run_leaves_no_folder_behind(tmp_path):
     with pytest.raises(DataError, match=r"No utterances found in .*nowhere.*dev-clean\.tar\.gz"):
         convert("librispeech", tmp_path / "nowhere", tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_with_somebody_elses_index_is_refused(corpora, tmp_path):
+    (tmp_path / "index.json").write_text("[1, 2]")
+    with pytest.raises(DataError, match="choose a new or empty folder"):
+        convert("swb", corpora / "swb", tmp_path, overwrite=True)
+    assert tree(tmp_path) == {"index.json": b"[1, 2]"}
+
+
+def test_the_input_does_not_lie_in_the_output(tmp_path):
+    with pytest.raises(DataError, match="holds input"):
+        convert("swb", tmp_path / "raw", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("module", "call", "number"), [(os, "makedirs", errno.ENOENT), (fcntl, "flock", errno.ENOSYS)], ids=["gone", "lock"]
+)
+def test_a_folder_that_cannot_be_made_or_locked_is_an_error(module, call, number, corpora, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(number, os.strerror(number), str(tmp_path))
+
+    monkeypatch.setattr(module, call, fail)
+    with pytest.raises(StorageError, match=tmp_path.name):
+        convert("swb", corpora / "swb", tmp_path)
+
+
+def test_a_split_on_another_disk_can_be_overwritten(corpora, shards, out, monkeypatch):
+    def across_disks(source, target, rename=os.rename):
+        if os.path.dirname(target) == str(out / "train"):
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+        rename(source, target)
+
+    monkeypatch.setattr(os, "replace", across_disks)
+    monkeypatch.setattr(os, "rename", across_disks)
+    convert("swb", corpora / "swb", out, overwrite=True)
+    assert tree(out) == tree(shards / "swb")
