@@ -11,7 +11,7 @@ import xxhash
 from ..loaders.prepare.prepare import Prepared, piece_column
 from ..loaders.prepare.workers import Task, Workers
 from ..loaders.shards.index import CARD, FRAMES, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table, hash_column
-from ..loaders.shards.skipped import encode_skipped, read_skipped
+from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped
 from ..loaders.source import Source
 from ..loaders.storage.folder import Folder
 from ..loaders.utterance import Omission
@@ -131,9 +131,16 @@ class Stage:
     def _omissions(self, prepared: Prepared, staying: list[str]) -> list[Omission]:
         """Splits that stay keep their lines. Lines that belong to no split stay with them."""
         new = [each for each in prepared.account.omissions if each.split not in staying]
-        old = [each for each in (read_skipped(self._output.folder) if staying else ()) if not each.format]
+        old = [each for each in (self._old_omissions() if staying else ()) if not each.format]
         told = {encode_skipped([each]) for each in new} if old else set()
         return new + [each for each in old if each.split not in prepared.splits and encode_skipped([each]) not in told]
+
+    def _old_omissions(self) -> list[Omission]:
+        """The new index would vouch for a list that has lost lines. Emptying it is the way to go on without it."""
+        folder, index = self._output.folder, self._output.index
+        if index and (data := folder.read(SKIPPED)) and Sidecar.of(SKIPPED, data) not in index.sidecars:
+            raise damaged_skipped(folder)
+        return read_skipped(folder)
 
     def _put(self, name: str, data: bytes) -> Sidecar:
         self.folder.write(name, data)

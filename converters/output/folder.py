@@ -15,10 +15,12 @@ from ...loaders.shards.index import CARD, INDEX, WORK, Index, Sidecar
 from ...loaders.storage.folder import Folder
 from ...loaders.storage.local import DRAFT
 from ...loaders.storage.lock import lock
+from ...loaders.storage.retry import explain
 
 _SCRATCH = f"{WORK}/scratch"
 _JOURNAL = f"{_SCRATCH}/journal.json"
 _CLUTTER = (".DS_Store", "Thumbs.db")
+_MOST_FLUSHES = 2000
 
 
 class Output:
@@ -54,7 +56,7 @@ class Output:
             )
         staged.write(INDEX, index.encode())
         if self.folder.is_local and self.index and self.index.splits.keys() - staying:
-            os.sync()  # the new files must be on disk before the old ones go
+            _flush(staged, [*names, INDEX])  # the new files must be on disk before the old ones go
         self._check_lock()
         journal = {"staged": staged.url.removeprefix(f"{self.folder.url}/"), "add": names}
         self.folder.write(_JOURNAL, json.dumps(journal | {"remove": sorted(ours - set(names))}).encode())
@@ -117,6 +119,18 @@ class Output:
             and not any(other.startswith(f"{folder}/") for other in folders)
         }
         return whole | {name for name in waiting & wanted if name.rpartition("/")[0] not in whole}
+
+
+def _flush(folder: Folder, names: list[str]) -> None:
+    if len(names) > _MOST_FLUSHES:
+        os.sync()  # the last resort, since it also waits for what other programs write to other disks
+        return
+    for path in map(folder.locate, names):
+        try:
+            with open(path, "r+b") as file:
+                os.fsync(file)
+        except OSError as error:
+            raise explain(error, path) from None
 
 
 def sole_folder(parent: Folder, name: str, prefix: str = "") -> Folder:

@@ -158,3 +158,11 @@ def test_a_split_on_another_disk_can_be_overwritten(corpora, shards, out, monkey
     monkeypatch.setattr(os, "rename", across_disks)
     convert("swb", corpora / "swb", out, overwrite=True)
     assert tree(out) == tree(shards / "swb")
+
+
+def test_lines_lost_from_the_omissions_are_not_passed_over(corpora, shards, out):
+    (out / "skipped.jsonl").write_text((out / "skipped.jsonl").read_text().splitlines(keepends=True)[0])
+    with pytest.raises(DamageError, match=r"skipped\.jsonl: is damaged"):
+        convert("swb", corpora / "swb", out, split="dev", overwrite=True)
+    convert("swb", corpora / "swb", out)
+    assert tree(out) == tree(shards / "swb")
