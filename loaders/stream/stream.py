@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from ..errors import UsageError
@@ -142,6 +143,8 @@ class ShardStream:
         self, num_workers: int = 0, transform: Callable[[Batch], Any] | None = None, **options: Any
     ) -> "TorchLoader":
         """The same batches as tensors. `transform` runs in `num_workers` processes; `options` go to the DataLoader."""
+        if not find_spec("torch"):
+            raise UsageError("to_torch needs PyTorch, which is missing. Run: pip install torch")
         from .pytorch import TorchLoader
 
         return TorchLoader(self, whole_number("num_workers", num_workers, 0), transform, options)
