@@ -141,7 +141,7 @@ class VoiceBank(Corpus[VoiceBankOptions]):
             extras = {"phones": phones, "noise": noise, "snr": snr}
             yield Utterance(utterance_id, split, Clip(noisy), text, raw_text, utterance_id[:4], extras, (Clip(clean),))
         for absent in set(self._sets()) - {name.split("/")[1] for name in inventory.audio}:
-            yield Note(f"sets that speakers={self.options.speakers} selects have no audio in this copy", absent)
+            yield Note(f"of the sets for speakers={self.options.speakers} had no audio in this copy", absent)
 
     def _sets(self) -> list[str]:
         """The published sets that the requested splits draw on."""

@@ -52,7 +52,7 @@ def test_speaker_sets(voicebank):
 
 def test_a_copy_of_the_other_set_is_not_passed_over_in_silence(voicebank):
     with_56_speakers(voicebank).packed(lambda name: None if "28spk" in name else name).convert()
-    assert "speakers=28 selects have no audio in this copy: trainset_28spk" in voicebank.summary
+    assert "1 of the sets for speakers=28 had no audio in this copy: trainset_28spk" in voicebank.summary
 
 
 @pytest.mark.parametrize("speaker", ["p232", "p234", "p999", "226"])
