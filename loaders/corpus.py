@@ -82,6 +82,11 @@ class Corpus(Source[OptionsT]):
         inventory.unreadable[text] = fault = inventory.unreadable[text]._replace(id=its_id, split=split)
         return fault
 
+    def no_transcripts(self) -> DataError:
+        is_one_file = next(iter(self.folder.walk()), None) is None
+        remedy = ", which is one file. Give its folder instead" if is_one_file else ""
+        return DataError(f"No transcripts found in {self}{remedy}: {self.sought()}")
+
     def _inventory(self) -> Inventory:
         inventory = Inventory(self)
         inventory.add(self._loose_files)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from ..about import About
 from ..archives.inventory import Inventory, Role
 from ..corpus import Corpus
-from ..errors import DataError
 from ..options import Options
 from ..utterance import NO_AUDIO, NO_WORDS, Clip, Finding, Omission, Utterance, damage
 from .text import Transcription, normalize
@@ -72,7 +71,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         if inventory.audio and not inventory.texts and not inventory.findings:
-            raise DataError(f"No transcripts found in {self}: {self.sought()}")
+            raise self.no_transcripts()
         unmentioned = set(inventory.audio)
         for split in filter(self.wants, SPLITS):
             for utterance_id, raw_text in self._transcripts(inventory, split):

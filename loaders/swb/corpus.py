@@ -102,7 +102,7 @@ class Switchboard(Corpus[SwitchboardOptions]):
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         sides = {name.removeprefix("trans/") for name in inventory.texts if name.startswith("trans/")}
         if not sides and not inventory.findings:
-            raise DataError(f"No transcripts found in {self}: {self.sought()}")
+            raise self.no_transcripts()
         speakers = Speakers(partial(self.lines, inventory))
         yield from (damage(inventory.texts[table].path, cause) for table, cause in speakers.faults)
         if self.options.splits == "speaker" and (unknown := sorted(sides - speakers.by_side.keys())):
