@@ -1,5 +1,6 @@
 """Packing a split's spooled audio into shuffled shards."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -81,6 +82,8 @@ def _pack(shard: Shard, rows: pa.Table, audio_columns: list[str], spool: Spool, 
     fields = [audio_field(column, str(spool.encoding.audio_format)) for column in audio_columns]
     checksums = np.empty(len(rows), "<u8")
     with staged.create(shard.name) as file:
+        if hasattr(os, "posix_fallocate"):  # writes in random order are quicker into reserved room
+            os.posix_fallocate(file.fileno(), 0, shard.size)
         for number, audios in spool.gather([rows[piece_column(column)] for column in audio_columns]):
             payloads = (*audios, (texts[number] or "").encode(), jsons[number])
             key = sample_key(ids[number])

@@ -104,6 +104,8 @@ def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arg
     from .. import converters
     from .summary import tell_conversion
 
+    if arguments["shard_size"].isdigit() and int(arguments["shard_size"]) < 10_000:
+        raise UsageError(f"--shard-size {arguments['shard_size']} would mean bytes. Add a unit, as in 500MB.")
     if sample_rate is not None:
         arguments["options"]["sampling_rate"] = sample_rate
     tell_conversion(converters.convert(source, data_dir, out, **arguments), out)
@@ -170,9 +172,19 @@ def push(out: str, repo_id: str, split: tuple[str, ...], public: bool) -> None:
     tell(sent if pushed.committed else f"{pushed.url} already has {splits}. Nothing was changed.")
 
 
+class _WithoutPandas:
+    """No command uses pandas, but pyarrow imports it if it can, which costs each worker a quarter of a second."""
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> None:
     # We do no linear algebra, and starting its threads takes longer than a small conversion.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask wants equal packages everywhere
+        sys.meta_path.insert(0, _WithoutPandas())
     sys.exit(cli(prog_name="speechshards"))
 
 

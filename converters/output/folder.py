@@ -50,7 +50,7 @@ class Output:
         """Make `index` the folder's own. `names` are the files under `staged`; its other files are here already."""
         staying = {name for name, split in index.splits.items() if split.table.name not in names}
         ours = self._written_files(staying, names)
-        if clashes := sorted({entry.name for entry in self.folder.walk()} & set(names) - ours):
+        if clashes := sorted(self._present(names) - ours):
             raise DataError(
                 f"{self.folder.locate(clashes[0])}: is in the way, and is not ours. Move it, then run again."
             )
@@ -70,6 +70,13 @@ class Output:
                 self.folder.write(name := f"README-edited-{card.checksum[:8]}.md", data)
                 return name
         return None
+
+    def _present(self, names: list[str]) -> set[str]:
+        """Those that are here already. Listing the whole folder would take in the staged files too."""
+        present = {name for name in names if "/" not in name and self.folder.stat(name)}
+        for top in {name.partition("/")[0] for name in names if "/" in name}:
+            present.update(f"{top}/{entry.name}" for entry in (self.folder / top).walk())
+        return present.intersection(names)
 
     def _written_files(self, staying: set[str], new: list[str]) -> set[str]:
         """What earlier runs wrote, except for the splits that stay."""

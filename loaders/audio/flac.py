@@ -1,5 +1,6 @@
 """Mono 16-bit FLAC, the form that shards hold. It is decoded by dr_flac, at twice the speed of libsndfile."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from ..errors import DamageError
 from .crc import frames_are_intact
 
 MAGIC = b"fLaC"
+_SYNC = b"\xff\xf8"  # starts each frame, where all but the last have one size
 _RATES = {4: 8000, 5: 16000, 6: 22050, 7: 24000, 8: 32000, 9: 44100, 10: 48000}  # by their codes in a frame
 
 
@@ -34,15 +36,13 @@ def stream_info(data: bytes | memoryview) -> StreamInfo:
 
 
 def check(data: bytes, info: StreamInfo) -> None:
-    """Catch a cut-off or altered file, or a header at odds with the audio, at the cost of decoding one block."""
+    """Catch a cut-off or altered file, or a header at odds with the audio. A usual file needs no decoding."""
     frames = _frames(data)
     if len(frames) > 2 and (rate := _RATES.get(frames[2] & 15, info.rate)) != info.rate:
         raise DamageError(f"the header says {info.rate} Hz, but the audio says {rate} Hz")
-    with _decoder(data) as decoder:
-        found = frames_are_intact(frames) and lib.ma_dr_flac_seek_to_pcm_frame(decoder, info.frames - 1)
-        if found and lib.ma_dr_flac_read_pcm_frames_s16(decoder, 2, ffi.new("short[2]")) == 1:
-            return
-    with _decoder(data) as decoder:  # a stale seek table or a trailing tag also fails the quick way
+    if frames_are_intact(frames) and _ends_as_promised(data, frames, info.frames):
+        return
+    with _decoder(data) as decoder:  # a trailing tag or an unusual last frame also fails the quick way
         room = np.empty(info.frames + 1, np.int16)
         count = lib.ma_dr_flac_read_pcm_frames_s16(decoder, len(room), ffi.from_buffer("short[]", room))
     if count != info.frames:
@@ -61,6 +61,18 @@ def decode_into(data: bytes | memoryview, out: np.ndarray) -> None:
             count = lib.ma_dr_flac_read_pcm_frames_f32(decoder, len(out), ffi.from_buffer("float[]", out))
     if count != len(out):
         raise DamageError(f"the header promises {len(out)} samples, but only {count} can be read")
+
+
+def _ends_as_promised(data: bytes, frames: memoryview, length: int) -> bool:
+    """Whether it has the header of a short last frame whose number and size add up to `length`."""
+    block = int.from_bytes(data[10:12])
+    number, rest = divmod(length, block or 1)
+    if not rest or number > sys.maxunicode or frames[:2] != _SYNC or len(frames) < 4:
+        return False
+    code, width = (6, 1) if rest <= 256 else (7, 2)
+    start = _SYNC + bytes([code << 4 | frames[2] & 15, frames[3]])
+    header = start + chr(number).encode(errors="surrogatepass") + (rest - 1).to_bytes(width)  # numbered as in UTF-8
+    return data.rfind(header, -2 * block - 32) >= 0
 
 
 def _frames(data: bytes) -> memoryview:

@@ -71,6 +71,7 @@ class _Recording:
         self._note: str | None = None
         self._info: flac.StreamInfo | None = None
         self._samples: np.ndarray | None = None  # all of them, where they need no general decoder
+        self._mu_law: np.ndarray | None = None  # frames x channels
         self._plain_frames = 0  # set for mono 16-bit WAV and FLAC
         self._sound: soundfile.SoundFile | None = None
         head = file.read(0, _HEAD_SIZE) if data is None else data
@@ -80,7 +81,8 @@ class _Recording:
             self._samples, self._rate = np.frombuffer(head, "<i2", len(head) // 2), _RAW_RATE
             self._note = "files whose spare last byte was dropped" if len(head) % 2 else None
         elif head.startswith(sphere.MAGIC):
-            sphere.check(head[:_HEAD_SIZE], file.size)
+            if (mu_law := sphere.check(head[:_HEAD_SIZE], file.size)) and data:
+                self._mu_law, self._rate = mu_law.codes(data), mu_law.rate
         elif head.startswith(wav.MAGIC):
             layout = wav.layout(head, file.size)
             if layout and layout.is_plain and data:
@@ -134,6 +136,10 @@ class _Recording:
             _check_channel(segment, 1)
             first, last, note = _span(segment, self._rate, len(self._samples))
             return self._samples[first:last], note
+        if self._mu_law is not None and segment.channel is not None:
+            _check_channel(segment, self._mu_law.shape[1])
+            first, last, note = _span(segment, self._rate, len(self._mu_law))
+            return sphere.mu_law_table().take(self._mu_law[first:last, segment.channel]), note
         if self._sound is None:
             self._sound = soundfile.SoundFile(self._file.open() if self._data is None else io.BytesIO(self._data))
         sound, self._rate = self._sound, self._sound.samplerate

@@ -10,7 +10,7 @@ from ..storage.folder import Folder
 from .jobs import Job, by_archive
 from .spool import REEL_SIZE, Spool
 from .tasks import TarTask, encode
-from .workers import Task, usable_cores
+from .workers import Task, in_groups, usable_cores
 
 _WINDOW = 1 << 15  # files that are put in reading order together
 _TASKS_PER_WORKER = 16
@@ -50,13 +50,10 @@ class Backlog:
         for archive, jobs in sealed.items():
             self._sealed[archive] += jobs
         share = sum(job.file.size for job in free) // (_TASKS_PER_WORKER * (self._workers or usable_cores()))
-        task_size, first, size = min(REEL_SIZE, max(1 << 20, share)), 0, 0
-        for last, job in enumerate(free, 1):
-            size += job.file.size
-            if size >= task_size or last - first == _MOST_JOBS_PER_TASK or last == len(free):
-                # Pickled, a waiting job takes a quarter of the memory.
-                self._tasks.append(Task(partial(_encode_pickled, pickle.dumps(free[first:last]), self._spool), size))
-                first, size = last, 0
+        task_size = min(REEL_SIZE, max(1 << 20, share))
+        for jobs in in_groups(free, lambda job: max(job.file.size, task_size // _MOST_JOBS_PER_TASK), task_size):
+            call = partial(_encode_pickled, pickle.dumps(jobs), self._spool)  # a quarter of the memory, while it waits
+            self._tasks.append(Task(call, sum(job.file.size for job in jobs)))
 
 
 def _encode_pickled(data: bytes, spool: Spool) -> None:

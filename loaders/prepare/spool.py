@@ -19,7 +19,7 @@ from ..audio.render import Audio, Encoding, Segment
 from ..errors import DamageError, StorageError
 from ..shards.sample import checksum
 from ..storage.folder import Folder
-from .workers import map_ahead
+from .workers import in_groups, map_ahead
 
 REEL_SIZE = 32 << 20
 _READ_SIZE = 8 << 20
@@ -68,7 +68,8 @@ class Spool:
 
     def add(self, results: Iterable[Rendered], threads: int = 1) -> None:
         """With threads, a reel is written while the next is being filled."""
-        for _ in map_ahead(self._write, _reels(results), min(threads, 2), ahead=1):
+        reels = in_groups(results, lambda each: len(each[2].data) if isinstance(each[2], Audio) else 0, REEL_SIZE)
+        for _ in map_ahead(self._write, reels, min(threads, 2), ahead=1):
             pass
 
     def gather(self, columns: list[pa.ChunkedArray]) -> Iterator[tuple[int, list[memoryview]]]:
@@ -126,16 +127,3 @@ class Spool:
         with pa.ipc.new_file(ledger, _LEDGER) as writer:
             writer.write_table(pa.Table.from_pylist(rows, _LEDGER))
         self.folder.write(f"{number:016x}.ledger", ledger.getvalue().to_pybytes())
-
-
-def _reels(results: Iterable[Rendered]) -> Iterator[list[Rendered]]:
-    reel: list[Rendered] = []
-    size = 0
-    for result in results:
-        reel.append(result)
-        size += len(result[2].data) if isinstance(result[2], Audio) else 0
-        if size >= REEL_SIZE:
-            yield reel
-            reel, size = [], 0
-    if reel:
-        yield reel

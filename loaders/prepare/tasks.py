@@ -17,15 +17,21 @@ from ..audio.render import Segment
 from ..errors import MissingFileError
 from ..storage.folder import Folder
 from .jobs import Job, run_job, with_data
-from .spool import Spool, piece_key
-from .workers import map_ahead, usable_cores
+from .spool import Rendered, Spool, piece_key
+from .workers import in_groups, map_ahead, usable_cores
 
+_GROUP_SIZE = 2 << 20
 _MOST_THREADS = 8  # beyond this, they would only wait for the interpreter lock
 
 
 def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
     threads = min(threads or usable_cores(), _MOST_THREADS)
-    spool.add(chain.from_iterable(map_ahead(lambda job: list(run_job(job, spool.encoding)), jobs, threads)), threads)
+
+    def run(group: list[Job]) -> list[Rendered]:
+        return [result for job in group for result in run_job(job, spool.encoding)]
+
+    groups = in_groups(jobs, lambda job: job.file.size, _GROUP_SIZE)  # a hand-over costs more than copying a small file
+    spool.add(chain.from_iterable(map_ahead(run, groups, threads)), threads)
 
 
 @dataclass

@@ -111,6 +111,19 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int, ahea
             yield pending.popleft().result()
 
 
+def in_groups(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:
+    """Each group but the last has just reached `size`."""
+    group: list[T] = []
+    total = 0
+    for item in items:
+        group.append(item)
+        if (total := total + size_of(item)) >= size:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group
+
+
 class _Pool(ProcessPoolExecutor):
     """Its workers never outlive their parent, and a failure or Ctrl-C ends them at once."""
 
