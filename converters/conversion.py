@@ -63,6 +63,8 @@ def convert(
     flags = {"in_place": in_place, "skip_damaged": skip_damaged, "overwrite": overwrite}
     request = Request.parse(to, audio, shard_size, seed, merge, **flags)
     options = {**(options or {}), **more_options}
+    if "" in (data_dir, out):
+        raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
     if isinstance(source, str):
         if out is None:
             raise UsageError(f'convert("{source}", data_dir, out) needs both the input and the output folder.')
@@ -102,7 +104,7 @@ def _write(
         stage = Stage(source, settings, request, output, scratch)
         index, names = stage.write(prepared, layouts, staying, workers)
         if copy := output.set_edited_card_aside():
-            prepared.account.record(Note("card that you had edited was written anew; yours is kept as", copy))
+            prepared.account.record(Note("your edited card is kept as", copy))
         output.commit(index, stage.folder, names)
     except (DataError, UsageError) as error:
         if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded

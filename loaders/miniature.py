@@ -12,8 +12,6 @@ import numpy as np
 
 from .storage.folder import Location, open_folder
 
-CORPORA = ("librispeech", "swb", "ksponspeech", "voicebank")
-
 # Model-written.
 SENTENCES = (
     "the ferry left before dawn",

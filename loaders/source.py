@@ -19,14 +19,13 @@ if TYPE_CHECKING:
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 
-SOURCES = {
+CORPORA = {
     "librispeech": ".librispeech.corpus:LibriSpeech",
     "swb": ".swb.corpus:Switchboard",
     "ksponspeech": ".ksponspeech.corpus:KsponSpeech",
     "voicebank": ".voicebank.corpus:VoiceBank",
-    "manifest": ".manifest.source:Manifest",
-    "shards": ".shards.source:Shards",
 }
+SOURCES = CORPORA | {"manifest": ".manifest.source:Manifest", "shards": ".shards.source:Shards"}
 
 COMMON_COLUMNS = {
     "id": pa.string(),

@@ -8,6 +8,7 @@ from .archives.files import File
 DAMAGED = "damaged"
 NO_AUDIO = "audio not in this copy"
 NO_WORDS = "no words"
+TOO_SHORT, TOO_LONG = "shorter than min_duration", "longer than max_duration"
 UNMENTIONED = "no transcript mentions it"
 
 

@@ -5,7 +5,8 @@ import sys
 
 from ..converters import convert, verify
 from ..loaders import DataError, ShardStream
-from ..loaders.miniature import CORPORA, miniature, pack
+from ..loaders.miniature import miniature, pack
+from ..loaders.source import CORPORA
 from ..loaders.storage.folder import open_folder
 from .summary import tell, tell_conversion, tell_intact
 

@@ -17,12 +17,12 @@ def tell(message: str) -> None:
 
 
 def tell_conversion(conversion: "Conversion", out: str) -> None:
-    rows = [("split", "utterances", "hours", "shards")] + [
-        (name, f"{split.utterances:,}", f"{split.seconds / 3600:,.3f}", str(len(split.shards)))
-        for name, split in conversion.index.splits.items()
-    ]
+    rows = [("split", "utterances", "hours", "shards", "formats")]
+    for name, split in conversion.index.splits.items():
+        hours, formats = f"{split.seconds / 3600:,.3f}", ", ".join(split.formats)
+        rows.append((name, f"{split.utterances:,}", hours, str(len(split.shards)), formats))
     width = max(len(row[0]) for row in rows)
-    lines = [f"{name:<{width}}  {count:>10}  {hours:>8}  {shards:>6}" for name, count, hours, shards in rows]
+    lines = ["{:<{width}}  {:>10}  {:>9}  {:>6}  {}".format(*row, width=width) for row in rows]
     lines += conversion.account.summary()
     if conversion.account.omissions:
         lines.append(f"Each is listed in {_shown(out)}/skipped.jsonl.")

@@ -8,6 +8,8 @@ from typing import Any
 import datasets
 from datasets.utils.info_utils import is_small_dataset
 
+from ..errors import UsageError
+from ..source import CORPORA
 from .locate import find_shards
 from .seams import builder_module, register
 from .shards import ShardsBuilder
@@ -33,7 +35,11 @@ def load_dataset(path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any
     call = _STOCK.bind(path, *args, **kwargs).arguments
     call = {key: value for key, value in call.items() if value is not None} | call.get("config_kwargs", {})
     if module := builder_module(path, call.get("data_dir")):
+        if "/" in str(call.get("name")) or ("data_dir" not in call and os.path.isdir(str(call.get("name")))):
+            raise UsageError(f"The second argument is a config's name. Pass data_dir={str(call['name'])!r}.")
         return _load(datasets.load.import_main_class(module), call)
+    if path.startswith("loaders/") and "data_dir" in call and not os.path.exists(path):
+        raise UsageError(f"There is no corpus {path!r}. Choose from: {', '.join(f'loaders/{n}' for n in CORPORA)}.")
     token = call.get("token", getattr(call.get("download_config"), "token", None))
     if not call.keys() & {"data_dir", "data_files"} and (url := find_shards(path, call.get("revision"), token)):
         login = {"token": token} if url.startswith("hf://") else {}

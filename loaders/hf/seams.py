@@ -9,9 +9,8 @@ from typing import Any
 import datasets
 from datasets import Audio
 
+from ..source import CORPORA
 from . import audio
-
-CORPORA = ("librispeech", "swb", "ksponspeech", "voicebank")
 
 _stock_encode, _stock_decode = Audio.encode_example, Audio.decode_example
 _IS_VERSION_3 = datasets.__version__.startswith("3.")

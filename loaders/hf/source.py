@@ -72,7 +72,7 @@ class DatasetSource(Source[AttributionOptions]):
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
         yield from self.options.overruled(self.about)
         empty = self._datasets.keys() - {split for split, *_ in parts}
-        yield from (Note("splits have no rows", split) for split in sorted(empty))
+        yield from (Note("splits with no rows", split) for split in sorted(empty))
 
     def __str__(self) -> str:
         return "the dataset"

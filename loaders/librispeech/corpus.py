@@ -121,7 +121,7 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
             if any(f"{subset}/{utterance_id}" in inventory.audio for subset in SUBSETS):
                 continue
             if self.requested:
-                yield Note("recordings in no subset's folder were passed over", file.path)
+                yield Note("recordings passed over, since they are in no subset's folder", file.path)
             else:
                 cause = "no folder above it names its subset; move it into one such as dev-clean/"
                 yield damage(file.path, cause, utterance_id)

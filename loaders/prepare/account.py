@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
 from ..errors import DamageError, DataError
-from ..utterance import DAMAGED, Note, Omission
+from ..utterance import DAMAGED, TOO_LONG, TOO_SHORT, Note, Omission
 
 if TYPE_CHECKING:
     from ..source import Source
@@ -43,9 +43,10 @@ class Account:
         if missing or not found:
             reasons = Counter(each.reason for each in self.omissions if not missing or each.split in missing)
             left_out = "; ".join(f"{count} ({reason})" for reason, count in reasons.most_common())
+            remedy = "none is within min_duration and max_duration, so widen those."
             raise DataError(
                 f"No utterances {'of ' + ', '.join(missing) + ' ' if missing else ''}found in {source}: "
-                + source.sought()
+                + (remedy if reasons.keys() & {TOO_SHORT, TOO_LONG} else source.sought())
                 + (f" Left out: {left_out}." if left_out else "")
             )
 
@@ -57,5 +58,6 @@ class Account:
         ]
         for (topic, examples), subjects in self.notes.items():
             shown = sorted(subjects)[:examples]
-            lines.append(f"Note: {len(subjects):,} {topic}: {', '.join(shown)}{', ...' * (len(shown) < len(subjects))}")
+            more = len(subjects) - len(shown)
+            lines.append(f"Note: {topic}: {', '.join(shown)}" + (f" and {more:,} more" if more else ""))
         return lines

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..options import Options
 from ..source import Source
-from ..utterance import Note, Omission, Utterance, damage
+from ..utterance import TOO_LONG, TOO_SHORT, Note, Omission, Utterance, damage
 from .account import Account
 from .workbench import Workbench
 
@@ -52,7 +52,7 @@ def objection(
             return damage(file, f"it and its other side differ in length: {lengths}", utterance_id, split)
     frames, rate, _ = outcomes[0]
     if options.min_duration is not None and frames / rate < options.min_duration:
-        return Omission(utterance_id, split, "shorter than min_duration")
+        return Omission(utterance_id, split, TOO_SHORT)
     if options.max_duration is not None and frames / rate > options.max_duration:
-        return Omission(utterance_id, split, "longer than max_duration")
+        return Omission(utterance_id, split, TOO_LONG)
     return None

@@ -112,7 +112,7 @@ class Switchboard(Corpus[SwitchboardOptions]):
             )
         if speakers.by_side:
             unknown_sides = sides - speakers.by_side.keys()
-            yield from (Note("sides that the LDC tables lack count as speakers", side) for side in unknown_sides)
+            yield from (Note("sides taken as speakers, as no LDC table has them", side) for side in unknown_sides)
         words_side, words = None, None
         for side, split, line in self._spoken_lines(inventory, speakers):
             if split is None:

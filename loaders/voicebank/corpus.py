@@ -123,7 +123,9 @@ class VoiceBank(Corpus[VoiceBankOptions]):
                 yield Omission(utterance_id, split, NO_AUDIO)
                 continue
             if not (noisy and clean):
-                yield damage(present.path, f"its {'clean' if noisy else 'noisy'} side is missing", utterance_id, split)
+                side = "clean" if noisy else "noisy"
+                cause = f"its {side} side is missing; that comes in {side}_{its_set}_wav.zip"
+                yield damage(present.path, cause, utterance_id, split)
                 continue
             raw_text = text = phones = None
             if pronounce and its_set in transcribed:
@@ -135,13 +137,13 @@ class VoiceBank(Corpus[VoiceBankOptions]):
                     yield Omission(utterance_id, split, NO_WORDS)
                     continue
                 unknown = [word for word in text.split() if not pronounce(word)]
-                yield from (Note("words are not in the lexicon, so `phones` is null", word, None) for word in unknown)
+                yield from (Note("`phones` is null where the lexicon lacks a word", word, None) for word in unknown)
                 phones = None if unknown else " ".join(pronounce(word) or "" for word in text.split())
             noise, snr = mixes.get(utterance_id, (None, None))
             extras = {"phones": phones, "noise": noise, "snr": snr}
             yield Utterance(utterance_id, split, Clip(noisy), text, raw_text, utterance_id[:4], extras, (Clip(clean),))
         for absent in set(self._sets()) - {name.split("/")[1] for name in inventory.audio}:
-            yield Note(f"of the sets for speakers={self.options.speakers} had no audio in this copy", absent)
+            yield Note(f"sets for speakers={self.options.speakers} with no audio in this copy", absent)
 
     def _sets(self) -> list[str]:
         """The published sets that the requested splits draw on."""

@@ -52,7 +52,7 @@ def test_convert_ends_with_a_table_on_standard_error(corpora, tmp_path):
     result = invoke("convert", "swb", corpora / "swb", tmp_path, "--set", "limit=train:5", "--workers", 1)
     lines = [line.split() for line in result.stderr.splitlines()]
     assert (result.exit_code, result.stdout) == (0, "")
-    assert lines[0] == ["split", "utterances", "hours", "shards"]
+    assert lines[0] == ["split", "utterances", "hours", "shards", "formats"]
     assert [line[:2] for line in lines[1:4]] == [["train", "5"], ["dev", "6"], ["test", "6"]]
     assert "Left out: 19 (over the limit)\nLeft out: 12 (no words)" in result.stderr
 
@@ -67,6 +67,7 @@ def test_convert_ends_with_a_table_on_standard_error(corpora, tmp_path):
         ("--set tags=maybe", "expected true or false"),
         ("--sample-rate 16", "a rate in Hz"),
         ("--shard-size big", "such as 500MB"),
+        ("--shard-size 500", "Add a unit"),
         ("--workers 0", "1 or more"),
         ("--merge all=dev+test", "apply to manifests"),
     ],
@@ -75,6 +76,17 @@ def test_wrong_usage_exits_2_and_writes_nothing(options, message, corpora, tmp_p
     result = invoke("convert", "swb", corpora / "swb", tmp_path / "out", *options.split())
     assert result.exit_code == 2 and message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_an_empty_name_is_not_taken_for_another_folder(corpora, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folders in (corpora / "swb", ""), ("", tmp_path / "out"):
+        assert invoke("convert", "swb", *folders).exit_code == 2
+
+
+def test_filters_that_leave_nothing_take_the_blame(corpora, tmp_path):
+    result = invoke("convert", "swb", corpora / "swb", tmp_path, "--set", "min_duration=100", "--workers", 1)
+    assert result.exit_code == 1 and "widen" in result.stderr and "ldc" not in result.stderr
 
 
 def test_names_in_messages_cannot_drive_the_terminal(tmp_path):

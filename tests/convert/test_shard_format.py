@@ -10,12 +10,13 @@ import pytest
 import soundfile
 
 from speechshards.converters import convert
-from speechshards.loaders.miniature import CORPORA, miniature, pack
+from speechshards.loaders.miniature import miniature, pack
 from speechshards.loaders.shards.sample import sample_key
+from speechshards.loaders.source import CORPORA
 from support.corpora import make_shards, read_shards, tree
 
 
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 @pytest.mark.parametrize("audio", ["flac", "wav"])
 def test_native_rate_gives_the_original_samples(name, audio, corpora, tmp_path):
     convert(name, corpora / name, tmp_path, sampling_rate="native", audio=audio, workers=1, progress=False)
@@ -36,7 +37,7 @@ def test_librispeech_flac_is_copied_byte_for_byte(shards):
         assert {m.name: tar.extractfile(m).read() for m in tar if m.name.endswith(".flac")} == originals
 
 
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 def test_bytes_do_not_depend_on_workers_or_member_order(name, corpora, shards, tmp_path):
     (tmp_path / "in").mkdir()
     for archive, members in miniature(name).archives.items():

@@ -12,7 +12,8 @@ from speechshards.loaders.archives.inventory import MAX_NESTING
 from speechshards.loaders.archives.lines import MAX_LINE_LENGTH, MAX_LINES
 from speechshards.loaders.audio import wav
 from speechshards.loaders.errors import DataError
-from speechshards.loaders.miniature import CORPORA, pack
+from speechshards.loaders.miniature import pack
+from speechshards.loaders.source import CORPORA
 from support.copies import flip, zip_of
 from support.corpora import run_cli, tree
 
@@ -86,7 +87,7 @@ def test_switchboard_damage(swb, form):
     assert_accounted(swb.convert(skip_damaged=True), swb_ids(swb) + new, damaged)
     assert all(line["split"] for line in swb.skipped if line["id"])
     assert swb.rows[new[1]]["duration"] == 1
-    assert f"1 segments clipped to the end of their audio: {new[1]}" in swb.summary
+    assert f": segments clipped to the end of their audio: {new[1]}" in swb.summary
 
 
 def test_ksponspeech_damage(kspon):
@@ -190,7 +191,7 @@ def test_half_of_switchboard_says_where_to_get_the_rest(swb, kept):
 
 def test_an_empty_switchboard_transcript_counts_as_a_missing_one(swb):
     swb.change("2001A-ms98-a-trans.text", lambda _: b"").change("2003B-ms98-a-trans.text", gone)
-    assert "2 calls with a transcript for one side only: 2001, 2003" in swb.packed().convert().summary
+    assert ": calls with a transcript for one side only: 2001, 2003" in swb.packed().convert().summary
     swb.change("2001B-ms98-a-trans.text", lambda _: b"")
     assert_listed(swb.packed().refusal(), {"sw02001.sph": "no transcript mentions it"})
 

@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from speechshards.loaders.errors import DataError, StorageError
-from speechshards.loaders.miniature import CORPORA
-from speechshards.loaders.source import open_source, source_type
+from speechshards.loaders.source import CORPORA, open_source, source_type
 from speechshards.loaders.storage.download import Download, fetch
 from speechshards.loaders.storage.folder import open_folder
 from support.copies import flip, zip_of

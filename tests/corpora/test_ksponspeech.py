@@ -1,3 +1,4 @@
+import re
 import tracemalloc
 
 from speechshards.loaders.errors import DataError
@@ -19,7 +20,7 @@ def test_text_options(kspon):
     say(kspon, "train", "b/ (2.5)/(이 점 오) 맞아?").packed()
     row = kspon.convert().rows["KsponSpeech_000001"]
     assert (row["text"], row["raw_text"], row["speaker_id"]) == ("2.5 맞아", "b/ (2.5)/(이 점 오) 맞아?", None)
-    assert "8 files whose spare last byte was dropped" in kspon.summary
+    assert re.search("spare last byte was dropped: .* and 5 more", kspon.summary)
     kspon.convert(transcription="phonetic", punctuation=True)
     assert kspon.rows["KsponSpeech_000001"]["text"] == "이 점 오 맞아?"
 

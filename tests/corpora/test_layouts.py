@@ -15,7 +15,8 @@ import pytest
 import soundfile
 
 from speechshards.loaders.audio import codec
-from speechshards.loaders.miniature import CORPORA, pack
+from speechshards.loaders.miniature import pack
+from speechshards.loaders.source import CORPORA
 from support.copies import slices, zip_of
 from support.corpora import tree
 

@@ -1,3 +1,4 @@
+import re
 import tarfile
 
 from speechshards.converters import verify
@@ -38,7 +39,7 @@ def test_all_nine_subsets_even_with_the_same_ids(librispeech):
 def test_a_folder_that_names_no_subset(librispeech):
     librispeech.unpacked(lambda path: path.replace("dev-clean", "mine"))
     assert "move it into one such as dev-clean/" in librispeech.refusal()
-    assert "10 recordings in no subset's folder" in librispeech.convert(split="train-clean-100").summary
+    assert re.search("no subset's folder: .* and 7 more", librispeech.convert(split="train-clean-100").summary)
 
 
 def test_real_files_are_copied_and_verified(librispeech, samples):

@@ -6,7 +6,7 @@ import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders.errors import DataError, UsageError
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.storage.local import LocalFolder
 from support.corpora import read_shards, tree
 

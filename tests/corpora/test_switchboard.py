@@ -116,7 +116,7 @@ def test_speakers_and_gender(swb, name):
 def test_sides_that_the_tables_lack_are_reported(swb):
     add_tables(swb.packed(), {"call_con_tab.csv": TABLES["call_con_tab.csv"].partition("\n")[2]}).convert()
     assert swb.rows["sw2001A-ms98-a-0002"]["speaker_id"] == "sw2001A"
-    assert "1 sides that the LDC tables lack count as speakers: 2001A" in swb.summary
+    assert "no LDC table has them: 2001A" in swb.summary
 
 
 def test_tables_as_people_save_them(swb):

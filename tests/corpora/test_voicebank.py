@@ -52,7 +52,7 @@ def test_speaker_sets(voicebank):
 
 def test_a_copy_of_the_other_set_is_not_passed_over_in_silence(voicebank):
     with_56_speakers(voicebank).packed(lambda name: None if "28spk" in name else name).convert()
-    assert "1 of the sets for speakers=28 had no audio in this copy: trainset_28spk" in voicebank.summary
+    assert "sets for speakers=28 with no audio in this copy: trainset_28spk" in voicebank.summary
 
 
 @pytest.mark.parametrize("speaker", ["p232", "p234", "p999", "226"])
@@ -128,6 +128,6 @@ def test_real_files_of_both_rates_with_a_real_lexicon(voicebank, samples):
     voicebank.data = samples / "voicebank"
     voicebank.convert(lexicon=next(voicebank.data.glob("lexicon/librispeech*")))
     assert voicebank.rows.keys() == {path.stem for path in voicebank.data.rglob("*.wav")}
-    unknown = voicebank.summary.partition("is null: ")[2].splitlines()[0].split(", ")
+    unknown = voicebank.summary.partition("lacks a word: ")[2].splitlines()[0].split(", ")
     assert min(unknown) > "LIB"  # where this excerpt ends
     verify(voicebank.out, decode=True, workers=1, progress=False)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from exports.material import AWKWARD_TEXTS, EVERY_FORMAT, IN_SHARDS, Spoken, export
 
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ from exports.material import AWKWARD_TEXTS, EVERY_FORMAT, IN_SHARDS, Spoken, exp
 from speechshards.converters import verify
 from speechshards.converters.manifests.deepspeech import english
 from speechshards.loaders import DataError, register
-from speechshards.loaders.miniature import CORPORA
 from speechshards.loaders.shards.sample import sample_key
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.swb.text import normalize
 from support.corpora import read_shards
 

@@ -3,8 +3,8 @@ import pytest
 from exports.consumers import READERS
 from exports.material import EVERY_FORMAT, IN_SHARDS, export
 
-from speechshards.loaders.miniature import CORPORA
 from speechshards.loaders.shards.index import Index
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.storage.folder import open_folder
 from support.corpora import read_shards
 

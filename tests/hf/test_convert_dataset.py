@@ -10,8 +10,7 @@ from datasets import Audio, Dataset, IterableDataset
 from speechshards import converters
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
 from speechshards.loaders.audio import codec
-from speechshards.loaders.miniature import CORPORA
-from speechshards.loaders.source import source_type
+from speechshards.loaders.source import CORPORA, source_type
 from support.corpora import read_shards, tree
 from support.rows import plain_splits
 
@@ -37,7 +36,7 @@ def flacs(out):
 
 
 @either_way
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 def test_a_loaded_corpus_gives_the_shards_of_convert(name, streaming, corpora, shards, tmp_path):
     index = convert(load_dataset(name, data_dir=corpora / name, streaming=streaming), tmp_path).index
     assert index.about == source_type(name).about
@@ -59,7 +58,7 @@ def test_filter_and_map_then_convert_without_encoding(streaming, corpora, shards
 
 
 @pytest.mark.parametrize("route", ["corpus", "shards"])
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 def test_the_licence_survives(name, route, corpora, shards, tmp_path):
     def load(**options):
         where = {"path": name, "data_dir": corpora / name} if route == "corpus" else {"path": shards / name}

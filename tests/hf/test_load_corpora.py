@@ -12,7 +12,7 @@ import pytest
 from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
 from speechshards.loaders.archives.files import LooseFile
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.swb.corpus import Switchboard
 from speechshards.loaders.swb.swb import SwitchboardBuilder
 from support.corpora import read_shards
@@ -40,7 +40,7 @@ def bytes_read(monkeypatch):
 
 
 @either_way
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 def test_rows_equal_those_of_the_shards(name, streaming, corpora, shards):
     loaded = load_dataset(f"loaders/{name}", data_dir=corpora / name, streaming=streaming)
     assert plain_splits(loaded) == plain_splits(read_shards(shards / name))
@@ -171,7 +171,7 @@ def test_damage_is_refused_as_by_convert_or_else_logged(streaming, corpora, tmp_
 
 
 @either_way
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 def test_missing_or_wrong_data_dir(name, streaming, tmp_path):
     (tmp_path / "notes.txt").write_text("not a corpus")
     for data_dir, error in ((None, UsageError), (tmp_path / "absent", DataError), (tmp_path, DataError)):
@@ -243,3 +243,10 @@ def test_other_paths_go_to_datasets(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert load_dataset("csv", data_files="swb/train.csv", split="train").to_list() == [{"a": 1}]
     assert load_dataset("swb", split="train").to_list() == [{"a": 1}]
+
+
+def test_common_slips_get_their_remedy(corpora):
+    with pytest.raises(UsageError, match="Pass data_dir="):
+        load_dataset("swb", str(corpora / "swb"))
+    with pytest.raises(UsageError, match="Choose from: loaders/librispeech, loaders/swb"):
+        load_dataset("loaders/switchboard", data_dir=corpora / "swb")

@@ -6,7 +6,7 @@ from datasets.distributed import split_dataset_by_node
 
 from speechshards.converters import convert, push
 from speechshards.loaders import DamageError, DataError, load_dataset
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.storage.folder import open_folder
 from support.corpora import make_shards, read_shards, tree
 from support.proxy import FileServer
@@ -16,7 +16,7 @@ either_way = pytest.mark.parametrize("streaming", [False, True], ids=["prepared"
 
 
 @either_way
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", list(CORPORA))
 def test_shards_load_as_their_corpus_does(name, streaming, corpora, shards):
     corpus, loaded = load_dataset(name, data_dir=corpora / name), load_dataset(shards / name, streaming=streaming)
     assert plain_splits(loaded) == plain_splits(corpus)

@@ -5,7 +5,7 @@ import json
 import datasets
 import pytest
 
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 from support.corpora import ROOT, read_shards
 
 IS_VERSION_3 = datasets.__version__.startswith("3.")

@@ -9,7 +9,7 @@ import pytest
 from speechshards.converters import info
 from speechshards.loaders.about import About
 from speechshards.loaders.errors import DamageError, DataError
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.utterance import Omission
 from support.corpora import make_shards, read_shards, run_cli
 

@@ -7,7 +7,8 @@ import pytest
 from speechshards.converters import convert, info
 from speechshards.converters.report import profile
 from speechshards.converters.report.characters import Alphabet
-from speechshards.loaders.miniature import CORPORA, miniature
+from speechshards.loaders.miniature import miniature
+from speechshards.loaders.source import CORPORA
 from support.corpora import read_shards
 
 

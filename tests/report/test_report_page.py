@@ -10,7 +10,7 @@ from speechshards.converters import convert, info
 from speechshards.converters.report.spectrogram import spectrograms
 from speechshards.loaders.about import About
 from speechshards.loaders.errors import DamageError
-from speechshards.loaders.miniature import CORPORA
+from speechshards.loaders.source import CORPORA
 from speechshards.loaders.utterance import Omission
 from support.browser import chromium
 from support.corpora import read_shards

@@ -14,8 +14,8 @@ import soundfile
 from speechshards.converters import convert
 from speechshards.loaders.archives.files import KeptFile
 from speechshards.loaders.audio import wav
-from speechshards.loaders.miniature import CORPORA, SENTENCES, babble, miniature
-from speechshards.loaders.source import Source
+from speechshards.loaders.miniature import SENTENCES, babble, miniature
+from speechshards.loaders.source import CORPORA, Source
 from speechshards.loaders.utterance import Clip, Utterance
 
 ROOT = Path(__file__).resolve().parents[2]
