@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from .measure import Bench, clear, contestant, peaks, print_table, seconds, size_of, speechshards
+from .measure import Bench, clear, contestant, peaks, print_table, seconds, size_of, speechshards, warm
 
 PEERS = {"script": "by_script", "lhotse": "by_lhotse"}
 
@@ -18,11 +18,13 @@ def _row(bench: Bench, corpus: str, data_dir: Path) -> dict[str, str]:
         out, peers = work / "out", [name for name in PEERS if name not in bench.without]
         commands = {"speechshards": speechshards("convert", corpus, data_dir, out)}
         commands |= {name: contestant(PEERS[name], corpus, data_dir, work / "unpacked", out) for name in peers}
-        memory, disk = peaks(commands["speechshards"], out)  # also brings the input into the page cache
+        memory, disk = peaks(commands["speechshards"], out)
         times, sizes = defaultdict(list), {}
         for _ in range(bench.repeats):
             for name, command in commands.items():
-                clear(out), clear(work / "unpacked")
+                warm(data_dir)
+                clear(out)
+                clear(work / "unpacked")
                 times[name].append(seconds(command))
                 sizes[name] = size_of(out)
     row = {"corpus": corpus} | {name: f"{median(values):.1f}" for name, values in times.items()}

@@ -7,7 +7,7 @@ from statistics import median
 
 from support.hub import Hub
 
-from .measure import Bench, Command, contestant, execute, print_table, seconds, speechshards
+from .measure import Bench, Command, contestant, execute, print_table, seconds, speechshards, warm
 from .services import bucket, dask_scheduler
 
 # What `convert manifest` is given for each format: the largest file of the kind.
@@ -21,6 +21,7 @@ _MANIFESTS = {
     "fairseq": "*.tsv",
     "audiofolder": "*/metadata.*",
 }
+_READERS_OF_OUT = ("cat", "verify", "verify --decode", "convert shards", "push")
 
 
 def run(bench: Bench) -> None:
@@ -29,6 +30,7 @@ def run(bench: Bench) -> None:
         for _ in range(bench.repeats):
             with bench.folder() as work:
                 for name, command, environment in _commands(bench, corpus, data_dir, work):
+                    warm(work / "out" if name in _READERS_OF_OUT else data_dir)
                     times[name][corpus].append(seconds(command, environment))
 
     def cell(name: str, corpus: str) -> str:
@@ -66,6 +68,6 @@ def _commands(bench: Bench, corpus: str, data_dir: Path, work: Path) -> Iterator
         yield "verify on S3", speechshards("verify", "s3://bench/out"), {}
     with Hub() as hub:
         yield "push", speechshards("push", out, f"{hub.user}/bench"), hub.environment()
-    with dask_scheduler() as address, bench.folder() as warm, bench.folder() as scratch:
-        execute([*convert, warm, "--scheduler", address, "--set", "limit=1"])  # a cluster is started once
+    with dask_scheduler() as address, bench.folder() as first, bench.folder() as scratch:
+        execute([*convert, first, "--scheduler", address, "--set", "limit=1"])  # a cluster is started once
         yield "convert on Dask", [*convert, scratch, "--scheduler", address], {}

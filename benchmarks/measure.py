@@ -72,6 +72,14 @@ def peaks(command: Command, out: Path) -> tuple[float, float]:
     return memory / 1e6, disk / size_of(out)
 
 
+def warm(folder: Path) -> None:
+    """Bring its files into the page cache, so that no contestant waits for the disk in another's place."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
 def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 

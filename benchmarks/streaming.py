@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from .measure import Bench, contestant, execute, print_table, speechshards
+from .measure import Bench, contestant, execute, print_table, speechshards, warm
 from .services import slow_bucket
 
 PEERS = ("webdataset", "datasets", "lhotse")
@@ -38,7 +38,7 @@ def run(bench: Bench) -> None:
                         "speechshards, resumed at 90%": ("resumed", url),
                         "webdataset": ("webdataset", work / "flac", http_url),
                     }
-                    print_table(f"Streaming {corpus} from S3, 50 ms a request", _rows(bench, readers))
+                    print_table(f"Streaming {corpus} from S3, 50 ms a request", _rows(bench, readers, work / "s3"))
 
 
 def _shard_size(data_dir: Path) -> int:
@@ -46,11 +46,12 @@ def _shard_size(data_dir: Path) -> int:
     return min(500_000_000, sum(path.stat().st_size for path in data_dir.iterdir()) // 16)
 
 
-def _rows(bench: Bench, readers: dict[str, tuple[object, ...]]) -> Iterator[dict[str, str]]:
+def _rows(bench: Bench, readers: dict[str, tuple[object, ...]], stored: Path | None = None) -> Iterator[dict[str, str]]:
     runs = defaultdict(list)
     for _ in range(bench.repeats):
         for name, arguments in readers.items():
             if name not in bench.without:
+                warm(stored or Path(str(arguments[1])))
                 runs[name].append(json.loads(execute(contestant("readers", *arguments)).splitlines()[-1]))
     medians = {name: {key: median(run[key] for run in its) for key in its[0]} for name, its in runs.items()}
     best = max((medians[name]["rate"] for name in PEERS if name in medians), default=float("nan"))
