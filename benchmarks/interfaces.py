@@ -6,9 +6,10 @@ from pathlib import Path
 from statistics import median
 
 from support.hub import Hub
+from support.services import dask_cluster
 
 from .measure import Bench, Command, contestant, execute, print_table, seconds, speechshards, warm
-from .services import bucket, dask_scheduler
+from .services import bucket
 
 # What `convert manifest` is given for each format: the largest file of the kind.
 _MANIFESTS = {
@@ -68,6 +69,7 @@ def _commands(bench: Bench, corpus: str, data_dir: Path, work: Path) -> Iterator
         yield "verify on S3", speechshards("verify", "s3://bench/out"), {}
     with Hub() as hub:
         yield "push", speechshards("push", out, f"{hub.user}/bench"), hub.environment()
-    with dask_scheduler() as address, bench.folder() as first, bench.folder() as scratch:
+    with dask_cluster() as cluster, bench.folder() as first, bench.folder() as scratch:
+        address = cluster.scheduler_address
         execute([*convert, first, "--scheduler", address, "--set", "limit=1"])  # a cluster is started once
         yield "convert on Dask", [*convert, scratch, "--scheduler", address], {}

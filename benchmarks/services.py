@@ -33,12 +33,3 @@ def slow_bucket(shards: Path, home: Path) -> Iterator[tuple[str, str]]:
         store.call_s3("put_bucket_policy", Bucket="bench", Policy=json.dumps(policy))
         with patch.dict(os.environ, AWS_ENDPOINT_URL=proxy.url):
             yield "s3://bench/shards", f"{proxy.url}/bench/shards"
-
-
-@contextmanager
-def dask_scheduler() -> Iterator[str]:
-    from distributed import LocalCluster
-
-    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **loopback) as cluster:
-        yield cluster.scheduler_address

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..loaders.audio.codec import AudioFormat
+from ..loaders.digest import digest
 from ..loaders.errors import DamageError, DataError, StorageError, UsageError
 from ..loaders.prepare.account import Account
 from ..loaders.prepare.prepare import prepare
@@ -21,7 +22,7 @@ from .output.conflicts import refuse_overlap, refuse_settings, splits_that_stay
 from .output.folder import Output, claim
 from .output.receipt import Receipt
 from .request import Request, listed
-from .staging import Stage, digest
+from .staging import Stage
 
 
 @dataclass(frozen=True)

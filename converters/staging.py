@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from ..loaders.digest import digest
 from ..loaders.prepare.prepare import Prepared, piece_column
 from ..loaders.prepare.workers import Task, Workers
 from ..loaders.shards.index import CARD, FRAMES, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table, hash_column
@@ -24,10 +25,6 @@ from .manifests.merges import merges_for
 from .output.folder import Output, sole_folder
 from .request import Request
 from .shards import ShardPlan, json_rows
-
-
-def digest(*values: object) -> str:
-    return xxhash.xxh3_128_hexdigest(ascii(values).encode())
 
 
 def content_digest(table: pa.Table, source: Source[Any]) -> str:

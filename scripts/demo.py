@@ -8,6 +8,7 @@ from ..loaders import DataError, ShardStream
 from ..loaders.miniature import miniature, pack
 from ..loaders.source import CORPORA
 from ..loaders.storage.folder import open_folder
+from ..loaders.storage.local import DRAFT
 from .summary import tell, tell_conversion, tell_intact
 
 
@@ -40,7 +41,7 @@ def _generate(name: str, data_dir: str) -> None:
     """The miniatures have the real archives' names, so they must never land on a real corpus."""
     folder = open_folder(data_dir)
     archives = {archive: pack(archive, members) for archive, members in miniature(name).archives.items()}
-    present = {entry.name: entry.size for entry in folder.walk() if not entry.name.endswith(".draft")}
+    present = {entry.name: entry.size for entry in folder.walk() if not entry.name.endswith(DRAFT)}
     if strangers := sorted(file for file, size in present.items() if size != len(archives.get(file, b""))):
         raise DataError(f"{folder}: holds other files, such as {strangers[0]}. Give the demo a new or empty folder.")
     for archive in archives.keys() - present.keys():

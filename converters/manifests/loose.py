@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 
 from ...loaders.audio import codec, wav
+from ...loaders.digest import digest
 from ...loaders.prepare.prepare import piece_column
 from ...loaders.prepare.spool import REEL_SIZE, Spool
 from ...loaders.prepare.workers import Task, map_ahead
@@ -38,7 +38,7 @@ def loose_tasks(
 
 def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder) -> None:
     ids = rows["id"].to_pylist()
-    receipt = f"finished/{split.loose_audio}/{xxhash.xxh3_128_hexdigest(ascii(ids).encode())}"
+    receipt = f"finished/{split.loose_audio}/{digest(ids)}"
     if staged.stat(receipt):
         return
 

@@ -13,7 +13,7 @@ from ...loaders.errors import DamageError, DataError, MissingFileError
 from ...loaders.prepare.workers import map_ahead
 from ...loaders.shards.index import CARD, INDEX, WORK, Index, Sidecar
 from ...loaders.storage.folder import Folder
-from ...loaders.storage.local import DRAFT
+from ...loaders.storage.local import remove_drafts
 from ...loaders.storage.lock import lock
 from ...loaders.storage.retry import explain
 
@@ -39,7 +39,7 @@ class Output:
     def scratch(self, name: str) -> Folder:
         """A folder for one job's unfinished work. What other jobs left is removed, and so are half-written files."""
         scratch = sole_folder(self.folder / _SCRATCH, name)
-        scratch.remove(*(entry.name for entry in scratch.walk() if entry.name.endswith(DRAFT)))
+        remove_drafts(scratch)
         return scratch
 
     def discard_work(self) -> None:

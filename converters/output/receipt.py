@@ -8,12 +8,12 @@ import os
 from contextlib import suppress
 from typing import Any
 
+from ...loaders.digest import digest
 from ...loaders.errors import DamageError, StorageError
 from ...loaders.shards.index import CARD
 from ...loaders.source import Source
 from ...loaders.storage.folder import open_folder
 from ..request import Request
-from ..staging import digest
 from .folder import Output
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import xxhash
-
+from ..digest import digest
 from ..errors import DamageError
 from ..storage.folder import Folder
 from . import zips
@@ -87,4 +86,4 @@ def _stashed(file: File, scratch: Folder) -> LooseFile:
 def _stash_name(file: File) -> str:
     if file.size > MAX_ARCHIVE_SIZE:
         raise DamageError(f"{file.name} holds {file.size} bytes, and the limit is {MAX_ARCHIVE_SIZE}")
-    return "archives/" + xxhash.xxh3_128_hexdigest(ascii((file.path, file.stamp)).encode())
+    return f"archives/{digest(file.path, file.stamp)}"

@@ -10,16 +10,17 @@ from typing import Any
 
 import datasets
 import pyarrow as pa
-import xxhash
 from datasets.utils.py_utils import convert_file_size_to_int
 
 from ..audio.codec import AudioFormat
+from ..digest import digest
 from ..errors import UsageError
 from ..prepare.prepare import prepare
 from ..prepare.workbench import Workbench
 from ..prepare.workers import Workers, start_workers
 from ..source import Source, source_type
 from ..storage.folder import open_folder
+from ..storage.local import remove_drafts
 from . import seams  # noqa: F401  (rows must decode however the builder was reached)
 from .cache import FILE_SIZE, write_cache
 from .info import info_of
@@ -40,7 +41,7 @@ class SourceConfig(datasets.BuilderConfig):
         self.key = key
 
     def create_config_id(self, config_kwargs: Any, custom_features: datasets.Features | None = None) -> str:
-        return f"{self.name}-{_digest(self.key, custom_features and custom_features.to_dict())}"
+        return f"{self.name}-{digest(self.key, custom_features and custom_features.to_dict())}"
 
 
 class SourceBuilder(datasets.ArrowBasedBuilder):
@@ -63,7 +64,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         self._splits = [] if name == "default" else sorted(split_names(name))
         self._streamed: list[str] = []
         self._source = self._open(self._splits)
-        key = _digest(str(self._folder), self._source.settings(), bool(skip_damaged))
+        key = digest(str(self._folder), self._source.settings(), bool(skip_damaged))
         super().__init__(**stock | {"config_name": "+".join(self._splits) or "default", "hash": "unread"}, key=key)
         if unknown := self.info.features.keys() - self._info().features.keys():
             raise UsageError(f"{self.source_name} has no column {min(unknown)!r}. Take it out of `features`.")
@@ -104,7 +105,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
             raise UsageError(f"{self.source_name} needs data_dir, the folder of the corpus: {self._source.sought()}")
         if self._download:
             self._source.download(_shows_progress())
-        self.hash = _digest(self._source.stamp(), self._source.settings(), sorted(splits))
+        self.hash = digest(self._source.stamp(), self._source.settings(), sorted(splits))
         self._output_dir = self._cache_dir = self._build_cache_dir()
 
     def _download_and_prepare(
@@ -117,7 +118,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
     ) -> None:
         """The stock way reads the input once for each split, and hides every error in a DatasetGenerationError."""
         folder, layout = open_folder(self._output_dir, self._fs.storage_options), self._layout()
-        folder.remove(*(entry.name for entry in folder.walk() if entry.name.endswith(".draft")))  # of a killed run
+        remove_drafts(folder)
         with start_workers(1 if num_proc is None else num_proc, progress=_shows_progress()) as workers:
             workers.count = num_proc  # without num_proc, a compressed tar still encodes on all cores, by threads
             scratch = folder / _SCRATCH
@@ -145,10 +146,6 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
 
     def _layout(self) -> Layout:
         return Layout(self.info.features.arrow_schema, self._source.audio_columns(), self._encoding()[1])
-
-
-def _digest(*values: object) -> str:
-    return xxhash.xxh3_64_hexdigest(ascii(values).encode())
 
 
 def _shows_progress() -> bool:

@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
-import xxhash
-
 from ..archives.files import File
 from ..archives.inventory import Layout
 from ..archives.unseal import Listing, TarSurvey
 from ..audio.render import Segment
+from ..digest import digest
 from ..errors import MissingFileError
 from ..storage.folder import Folder
 from .jobs import Job, run_job, with_data
@@ -93,4 +92,4 @@ class TarTask:
         return listing
 
     def _name(self, kind: str) -> str:
-        return f"tars/{xxhash.xxh3_128_hexdigest(ascii((self.archive.path, self.archive.stamp)).encode())}.{kind}"
+        return f"tars/{digest(self.archive.path, self.archive.stamp)}.{kind}"

@@ -118,6 +118,11 @@ class LocalFolder(Folder):
             raise explain(error, self.locate(name)) from None
 
 
+def remove_drafts(folder: Folder) -> None:
+    """Those of a killed run."""
+    folder.remove(*(entry.name for entry in folder.walk() if entry.name.endswith(DRAFT)))
+
+
 def _entry(name: str, status: os.stat_result) -> Entry:
     # The change time gives away edits that keep the size and restore the modification time.
     return Entry(name, status.st_size, f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")

@@ -3,20 +3,17 @@ import signal
 from pathlib import Path
 
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, WorkerPlugin
 
 from speechshards.converters import convert
 from speechshards.loaders.prepare import workers
 from support.corpora import run_cli, tree
+from support.services import dask_cluster
 
 
 @pytest.fixture(scope="module")
 def client():
-    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **loopback) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with dask_cluster() as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 

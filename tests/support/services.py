@@ -79,6 +79,14 @@ def s3_proxy(s3_server, bucket, monkeypatch):
         yield proxy
 
 
+def dask_cluster():
+    """A scheduler and two worker processes. Left to its defaults, Dask would listen on every interface."""
+    from distributed import LocalCluster
+
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    return LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **loopback)
+
+
 def _use_endpoint(endpoint, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
     _forget_default_clients()
