@@ -15,6 +15,8 @@ _RESTRICTED_NAMES = {
     "swb": re.compile(r"sw(\d{4}[ab]-ms98-a-|0?[2-4]\d{3}(\.sph|-[ab]_\d{6}-)|0[2-4]\d{3}([-_]?[ab])?\.wav|b1_d\d)"),
     "ksponspeech": re.compile(r"ksponspeech_(\d{6}|e\d{5})"),
 }
+# What every id and file name of these corpora contains.
+OPEN_NAMES = {"librispeech": re.compile(r"\d-\d+-0\d{3}(?!\d)"), "voicebank": re.compile(r"p\d{3}_\d{3}")}
 _STATED = ("license", "credit", "language")
 
 

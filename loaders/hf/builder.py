@@ -21,7 +21,7 @@ from ..prepare.workers import Workers, start_workers
 from ..source import Source, source_type
 from ..storage.folder import open_folder
 from ..storage.local import remove_drafts
-from . import seams  # noqa: F401  (rows must decode however the builder was reached)
+from . import lineage, seams  # noqa: F401  (they must apply however the builder was reached)
 from .cache import FILE_SIZE, write_cache
 from .info import info_of
 from .layout import Layout, features_of
@@ -96,7 +96,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         return self._source.options.sampling_rate, "flac"
 
     def _info(self) -> datasets.DatasetInfo:
-        return info_of(self._source.about, features_of(self._source, self._encoding()[0]))
+        return info_of(self._source.name, self._source.about, features_of(self._source, self._encoding()[0]))
 
     def _settle(self, splits: Sequence[str]) -> None:
         """Look at the input, and move to the cache folder that belongs to its present state."""

@@ -10,41 +10,62 @@ from datasets import DatasetInfo, Features
 
 from ..about import About
 
-_UNKNOWN = "unknown"
+UNKNOWN = "unknown"
 _RESTRICTED = " (restricted: do not share this audio)"
 _LABELS = {"title": "Title", "language": "Language", "credit": "Credit", "license_url": "Licence terms"}
-_LABELLED = re.compile(rf"^({'|'.join(_LABELS.values())}): (.+)$", re.MULTILINE)
+_SOURCE = "speechshards source"
+_LABELLED = re.compile(rf"^({'|'.join((*_LABELS.values(), _SOURCE))}): (.+)$", re.MULTILINE)
 _IDENTIFIER = re.compile(r"[a-z0-9.-]{1,40}")
 
 
-def info_of(about: About, features: Features | None = None) -> DatasetInfo:
+def info_of(source_name: str, about: About, features: Features | None = None) -> DatasetInfo:
     values = {label: getattr(about, field) for field, label in _LABELS.items()}
     lines = (f"{label}: {' '.join(value.split())}" for label, value in values.items() if value)
     return DatasetInfo(
-        description="\n".join((about.description, *lines)).strip(),
+        description="\n".join((about.description, *lines, source_line(source_name))).strip(),
         citation=about.citation,
         homepage=about.homepage,
-        license=(about.license or _UNKNOWN) + _RESTRICTED * about.restricted,
+        license=(about.license or UNKNOWN) + _RESTRICTED * about.restricted,
         features=features,
     )
 
 
-def about_of(infos: Sequence[DatasetInfo]) -> About:
-    """A mixture of licences, or one given as free text, is `other`, with the wording in the credit."""
+def source_line(source_name: str) -> str:
+    return f"{_SOURCE}: {source_name}"
+
+
+def sources_of(info: DatasetInfo) -> set[str]:
+    return {value for label, value in _LABELLED.findall(info.description) if label == _SOURCE}
+
+
+def is_ours(info: DatasetInfo) -> bool:
+    """Whether one of our builders wrote it, or a part of it."""
+    return any(label == _LABELS["title"] for label, _ in _LABELLED.findall(info.description))
+
+
+def wordings_of(infos: Sequence[DatasetInfo]) -> list[str]:
+    return _distinct(info.license or UNKNOWN for info in infos)
+
+
+def about_of(infos: Sequence[DatasetInfo], stated: str | None) -> About:
+    """A mixture of licences, or one given as free text, is `other`, with the wording in the credit.
+
+    `stated` is the licence of the parts that have none.
+    """
     descriptions = _distinct(info.description for info in infos)
     labelled = _LABELLED.findall("\n".join(descriptions))
     titles, languages, credits, urls = (
         _distinct(value for found, value in labelled if found == label) for label in _LABELS.values()
     )
-    wordings = _distinct(info.license or _UNKNOWN for info in infos)
-    licenses = _distinct("-".join(each.removesuffix(_RESTRICTED).lower().split()) for each in wordings) or [_UNKNOWN]
+    wordings = _distinct(stated if stated and each == UNKNOWN else each for each in wordings_of(infos))
+    licenses = _distinct("-".join(each.removesuffix(_RESTRICTED).lower().split()) for each in wordings) or [UNKNOWN]
     if len(licenses) > 1 or not _IDENTIFIER.fullmatch(licenses[0]):
         licenses, credits = ["other"], [*credits, f"Licence: {'; '.join(wordings)}"]
     return About(
         title=" + ".join(titles) or About.title,
         description=" ".join(_distinct(_LABELLED.sub("", each) for each in descriptions)),
         language=languages[0] if len(languages) == 1 else None,
-        license=None if licenses[0] == _UNKNOWN else licenses[0],
+        license=None if licenses[0] == UNKNOWN else licenses[0],
         license_url=urls[0] if len(urls) == len(wordings) == 1 else "",
         restricted=any(_RESTRICTED in each for each in wordings),
         credit=" ".join(credits),

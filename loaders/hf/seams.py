@@ -1,4 +1,4 @@
-"""The only changes that we make to `datasets`. None is its public API, and each touches only calls that would raise."""
+"""Our changes to `datasets`, beside `lineage`. None is its public API, and each touches only calls that would raise."""
 
 import os
 from collections.abc import Callable

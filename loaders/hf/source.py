@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-from datasets import Audio, Dataset, IterableDataset
+from datasets import Audio, Dataset, DatasetInfo, IterableDataset
 
+from ..about import About
 from ..archives.files import File
 from ..attribution import AttributionOptions, combine, restricted_corpora
 from ..errors import DataError, UsageError
@@ -15,7 +17,8 @@ from ..shards.index import split_name
 from ..source import Source
 from ..utterance import NO_AUDIO, Clip, Finding, Note, Omission, Utterance
 from .columns import TEXT_COLUMNS, as_text, audio_columns, extra_columns, row_ids, stated_ids
-from .info import about_of
+from .info import UNKNOWN, about_of, wordings_of
+from .lineage import has_strangers
 from .rows import Batch, batches
 from .splits import split_names
 from .stash import stash
@@ -40,9 +43,11 @@ class DatasetSource(Source[AttributionOptions]):
             raise DataError("The dataset has no rows, so there is nothing to convert.")
         self._audio = audio_columns(heads)
         self._extra_columns: dict[str, pa.DataType] = {}
-        self.about = self.options.complete(about_of([each.info for each in self._datasets.values()]))
-        for head in heads.values():
-            self._heed_names(head)
+        self._infos = [each.info for each in self._datasets.values()]
+        self._restricted: list[About] = []
+        self.about = self._about()
+        for split, head in heads.items():
+            self._heed_names(split, head)
         declared = [(self._datasets[split].features or {}).get(self._audio["audio"]) for split in heads]
         rates = {feature.sampling_rate if isinstance(feature, Audio) else None for feature in declared}
         if len(rates) == 1 and None not in rates:
@@ -70,7 +75,7 @@ class DatasetSource(Source[AttributionOptions]):
                 raw_text = as_text(row.get("raw_text", text))
                 extras = {name: row.get(name) for name in self._extra_columns}
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
-        yield from self.options.overruled(self.about)
+        yield from self._licence_notes()
         empty = self._datasets.keys() - {split for split, *_ in parts}
         yield from (Note("splits with no rows", split) for split in sorted(empty))
 
@@ -80,7 +85,7 @@ class DatasetSource(Source[AttributionOptions]):
     def _stash(self, split: str, workbench: Workbench) -> Iterator[tuple[pa.Table, list[str], list[list[File | None]]]]:
         first, taken = 0, set[str]()
         for batch in batches(self._datasets[split], _BATCH_ROWS):
-            self._heed_names(batch)
+            self._heed_names(split, batch)
             ids = row_ids(batch, split, first, self._audio["audio"], taken)
             files = [
                 stash(batch.audio[column], [f"{split}/{each} ({column})" for each in ids], workbench.scratch)
@@ -90,11 +95,28 @@ class DatasetSource(Source[AttributionOptions]):
             yield batch.columns.take(pa.array(range(len(batch.columns)), pa.int64())), ids, files
             first += len(ids)
 
-    def _heed_names(self, batch: Batch) -> None:
-        """Some steps, such as `to_iterable_dataset`, drop the licence. Ids and file names can still give it away."""
+    def _heed_names(self, split: str, batch: Batch) -> None:
+        """Some steps drop a licence, and others stretch it over further rows. Ids and file names can give that away."""
+        if self.about.restricted:
+            return
         paths = (value["path"] or "" for values in batch.audio.values() for value in values if value)
-        if not self.about.restricted and (corpora := restricted_corpora((*stated_ids(batch), *paths))):
-            self.about = combine([self.about, *corpora])
+        self._restricted = restricted_corpora((*stated_ids(batch), *paths))
+        if UNKNOWN not in wordings_of(self._infos) and has_strangers(self._datasets[split].info, batch):
+            self._infos.append(DatasetInfo())
+        elif not self._restricted:
+            return
+        self.about = self._about()
+
+    def _about(self) -> About:
+        return combine([self.options.complete(about_of(self._infos, self.options.license)), *self._restricted])
+
+    def _licence_notes(self) -> Iterator[Note]:
+        wordings, about = wordings_of(self._infos), self.about
+        if UNKNOWN in wordings and not about.restricted:
+            if len(wordings) > 1 and not self.options.license:
+                yield Note("some rows are not known to share the licence, so state theirs", "license=...")
+            about = replace(about, license=self.options.license)  # it was used for those rows
+        yield from self.options.overruled(about)
 
 
 def _by_split(dataset: Any, requested: Sequence[str] | None) -> dict[str, Dataset | IterableDataset]:
