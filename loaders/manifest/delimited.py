@@ -75,5 +75,7 @@ def _has_plain_quotes(document: Document, header_line: str) -> bool:
     """Spreadsheets quote the cells of a TSV file as in CSV. Others, such as Common Voice, write quotes as they are."""
     if '"' in header_line:
         return False
-    is_common_voice = "clientid" in fold(header_line) and b'""' not in document.utf8
-    return is_common_voice or b'"' in _QUOTED_TSV_CELL.sub(b"", document.utf8)
+    if not any('"' in line for line in document.lines()):
+        return False
+    is_common_voice = "clientid" in fold(header_line) and not any('""' in line for line in document.lines())
+    return is_common_voice or b'"' in _QUOTED_TSV_CELL.sub(b"", document.lines().read().encode())

@@ -3,10 +3,12 @@
 import codecs
 import io
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
+from ..archives.files import File, KeptFile, LooseFile
 from ..errors import DataError
 from ..storage.folder import Folder
 from ..utterance import Omission, damage
@@ -26,34 +28,15 @@ class Document:
     def sibling(self, name: str) -> "Document | None":
         return Document(self.folder, name, self.options, self._stamps) if self.folder.stat(name) else None
 
-    def read(self) -> bytes:
-        data = self.folder.read(self.name)
-        self._stamps.append((self.name, len(data), isal_zlib.crc32(data)))
-        try:
-            return igzip.decompress(data) if self.name.lower().endswith(".gz") else data
-        except (OSError, EOFError, isal_zlib.error):
-            raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
+    def open(self) -> IO[bytes]:
+        return self._inflated(self._file)
 
-    @cached_property
-    def utf8(self) -> bytes:
-        """The text, in a form that takes half the memory of a string with one Hangul letter in it."""
-        data, encoding = self.read(), self.options.encoding
-        remedy = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."
-        out = io.BytesIO()
-        try:
-            for text in codecs.iterdecode(iter(partial(io.BytesIO(data).read, _CHUNK), b""), encoding):
-                out.write(text.encode())
-        except UnicodeError as error:
-            number = out.getvalue().count(b"\n") + 1
-            number += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
-            raise self.error(f"line {number} is not {encoding.upper()} text. {remedy}") from None
-        if b"\0" in (text_bytes := out.getvalue())[:8]:
-            raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {remedy}")
-        return text_bytes.removeprefix(codecs.BOM_UTF8)
-
-    def lines(self) -> Iterator[str]:
+    def lines(self) -> IO[str]:
         """With their endings. Only CR and LF end a line: other separators can be part of a transcript."""
-        return io.TextIOWrapper(io.BytesIO(self.utf8), "utf-8", newline="")
+        skipped = self._mark_length
+        text = io.TextIOWrapper(self.open(), self.options.encoding, newline="")
+        text.read(skipped)
+        return text
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(self.lines(), 1):
@@ -65,3 +48,42 @@ class Document:
 
     def damage(self, place: str, cause: object, utterance_id: str | None = None) -> Omission:
         return damage(self.name, f"{place}: {cause}", utterance_id)
+
+    def _inflated(self, file: File) -> Any:
+        return igzip.open(file.open()) if self.name.lower().endswith(".gz") else file.open()
+
+    @cached_property
+    def _file(self) -> File:
+        """A local file is read anew for each pass. Any other is fetched once, and kept as it is stored."""
+        file: File
+        if self.folder.is_local and (entry := self.folder.stat(self.name)):
+            file = LooseFile(self.name, entry.size, self.folder, self.name, entry.stamp)
+        else:
+            data = self.folder.read(self.name)
+            file = KeptFile(self.name, len(data), data)
+        try:
+            crc = reduce(lambda crc, chunk: isal_zlib.crc32(chunk, crc), _chunks(self._inflated(file)), 0)
+        except (OSError, EOFError, isal_zlib.error):
+            raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
+        self._stamps.append((self.name, file.size, crc))
+        return file
+
+    @cached_property
+    def _mark_length(self) -> int:
+        """1 if the text starts with a byte-order mark. All of it is checked here, before a line is used."""
+        encoding, head, number = self.options.encoding, b"", 1
+        remedy = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."
+        try:
+            for text in codecs.iterdecode(_chunks(self.open()), encoding):
+                head = (head + text.encode())[:8]
+                number += text.count("\n")
+        except UnicodeError as error:
+            number += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            raise self.error(f"line {number} is not {encoding.upper()} text. {remedy}") from None
+        if b"\0" in head:
+            raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {remedy}")
+        return int(head.startswith(codecs.BOM_UTF8))
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, _CHUNK), b"")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import DamageError
 
+BATCH = 1024  # the rows that are objects at one time
 BESIDE = ("", "clips")  # Common Voice keeps its audio in clips/
 WORKING_FOLDER = "<working folder>"
 BESIDE_OR_HERE = ("", WORKING_FOLDER)  # for toolkits that open paths as they are written

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat
 
 from ..utterance import Omission
 from .document import Document
@@ -18,9 +18,10 @@ def is_fairseq(document: Document) -> bool:
 
 
 def read_fairseq(document: Document) -> Iterator[Entry | Omission]:
-    (_, root), *lines = document.filled_lines()
+    lines = document.filled_lines()
+    _, root = next(lines)
     root = "" if document.options.audio_root else root
-    for (number, line), text in zip(lines, _labels(document, len(lines)), strict=True):
+    for (number, line), text in zip(lines, _labels(document), strict=True):
         if match := _LINE.fullmatch(line):
             part = range(int(match[2]), int(match[2]) + int(match[3])) if match[2] else None
             yield Entry(
@@ -30,15 +31,14 @@ def read_fairseq(document: Document) -> Iterator[Entry | Omission]:
             yield document.damage(f"line {number}", "expected a path, a tab and a number of samples")
 
 
-def _labels(document: Document, count: int) -> list[str] | list[None]:
-    stem = document.name.rpartition(".")[0]
+def _labels(document: Document) -> Iterator[str | None]:
+    stem, count = document.name.rpartition(".")[0], sum(1 for _ in document.filled_lines()) - 1
     if not (labels := document.sibling(f"{stem}.wrd") or document.sibling(f"{stem}.ltr")):
-        return [None] * count
-    texts = [line.strip() for line in labels.lines()]
-    while len(texts) > count and not texts[-1]:
-        texts.pop()
-    if len(texts) != count:
-        raise labels.error(f"has {len(texts)} lines, but {document.name} lists {count} files. They must match by line.")
+        return repeat(None, count)
+    lines = max((number for number, line in enumerate(labels.lines(), 1) if number <= count or line.strip()), default=0)
+    if lines != count:
+        raise labels.error(f"has {lines} lines, but {document.name} lists {count} files. They must match by line.")
+    texts = map(str.strip, islice(labels.lines(), count))
     if labels.name.endswith(".ltr"):
-        return [text.replace(" ", "").replace("|", " ").strip() for text in texts]
+        return (text.replace(" ", "").replace("|", " ").strip() for text in texts)
     return texts

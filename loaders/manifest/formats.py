@@ -1,6 +1,8 @@
 """Finding the manifests at a path, and telling their formats by their content."""
 
 import re
+import string
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,13 +15,13 @@ from ..utterance import Omission
 from .columns import Dialect, Row, fold
 from .delimited import find_header, read_rows
 from .document import Document
-from .entry import Entry
+from .entry import BATCH, Entry
 from .fairseq import is_fairseq, read_fairseq
 from .kaldi import read_kaldi
 from .lhotse import is_lhotse, read_lhotse
 from .nemo import read_nemo
 from .origins import index_in
-from .records import first_line_record, parse_whole, read_records
+from .records import first_line_record, items, parse_pieces, read_records
 from .speechbrain import keyed_rows, read_speechbrain
 from .table import AUDIOFOLDER, DEEPSPEECH, PLAIN, read_table
 
@@ -55,9 +57,9 @@ def read_manifest(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
         return "kaldi", read_kaldi(document)
     if document.name.lower().endswith(".parquet"):
         return "table", read_table(document, _parquet_rows(document), _plain_dialect(document))
-    if not (start := re.search(rb"\S", document.utf8)):
+    if not (start := next(filter(None, (line.lstrip(string.whitespace)[:1] for line in document.lines())), None)):
         raise document.error("is empty. Name a manifest that has rows.")
-    if _JSON_NAME.search(document.name) or (start[0] in b"{[" and not _TABLE_NAME.search(document.name)):
+    if _JSON_NAME.search(document.name) or (start in "{[" and not _TABLE_NAME.search(document.name)):
         return _read_json(document)
     if is_fairseq(document):
         return "fairseq", read_fairseq(document)
@@ -69,16 +71,13 @@ def read_manifest(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
 
 
 def _read_json(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
-    first = first_line_record(document) or parse_whole(document)
-    is_one_value = not first_line_record(document) or len(list(islice(document.filled_lines(), 2))) == 1
-    if isinstance(first, list):
-        first = next(iter(first), None)
-    elif (
-        is_one_value
-        and isinstance(first, dict)
-        and sum(isinstance(value, dict) for value in first.values()) * 2 > len(first)
-    ):
-        return "speechbrain", read_speechbrain(document, keyed_rows(document))
+    record = first_line_record(document)
+    if not record or len(list(islice(document.filled_lines(), 2))) == 1:
+        objects = (piece for piece in ([record] if record else parse_pieces(document)) if isinstance(piece, dict))
+        is_object = Counter(isinstance(value, dict) for piece in objects for value in piece.values())
+        if is_object[True] > is_object[False]:
+            return "speechbrain", read_speechbrain(document, keyed_rows(document))
+    first = record or next(items(document), None)
     first = first if isinstance(first, dict) else {}
     if is_lhotse(first):
         return "lhotse", read_lhotse(document, first)
@@ -93,12 +92,15 @@ def _json_rows(document: Document) -> Iterator[Row | Omission]:
 
 
 def _parquet_rows(document: Document) -> Iterator[Row]:
+    for number, record in enumerate((each for batch in _parquet_batches(document) for each in batch.to_pylist()), 1):
+        yield Row(f"row {number}", tuple(record), tuple(record.values()))
+
+
+def _parquet_batches(document: Document) -> Iterator[pa.RecordBatch]:
     try:
-        table = pq.ParquetFile(pa.BufferReader(document.read())).read()
+        yield from pq.ParquetFile(document.open(), pre_buffer=False).iter_batches(BATCH, use_threads=False)
     except (pa.ArrowException, OSError):
         raise document.error("is cut off, or is not a Parquet file. Copy it again.") from None
-    for number, record in enumerate(table.to_pylist(), 1):
-        yield Row(f"row {number}", tuple(record), tuple(record.values()))
 
 
 def _plain_dialect(document: Document) -> Dialect:

@@ -2,54 +2,71 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import DamageError
 from ..utterance import Omission, damage
 from .document import Document
-from .entry import WORKING_FOLDER, Entry, Reference, refuse_command, seconds, span
+from .entry import BATCH, WORKING_FOLDER, Entry, Reference, refuse_command, seconds, span
 
 _BASES = ("", "../..", WORKING_FOLDER)  # recipes run two folders above data/train
 _GAP = re.compile(r"[ \t]+")
+_SCHEMA = pa.schema({"line": pa.int64(), "key": pa.string(), "value": pa.string()})
 
 
 def read_kaldi(scp: Document) -> Iterator[Entry | Omission]:
     faults: list[Omission] = []
-    names = ("segments", "text", "utt2spk", "spk2gender")
-    paths = _table(scp, faults) or {}
-    segments, texts, speakers, genders = (_table(scp.sibling(name), faults) for name in names)
+    paths = _table(scp, faults)
+    siblings = map(scp.sibling, ("segments", "text", "utt2spk", "spk2gender"))
+    segments, texts, speakers, genders = (_table(document, faults) if document else None for document in siblings)
     yield from faults
     utterances, listing = (paths, scp.name) if segments is None else (segments, "segments")
-    for key, line in utterances.items():
+    recordings = {} if segments is None else dict(_rows(paths["key"], paths["value"]))
+    keys = utterances["key"]
+    their_speakers = _look_up(speakers, keys)
+    columns = keys, utterances["value"], _look_up(texts, keys), their_speakers, _look_up(genders, their_speakers)
+    for key, line, text, speaker, gender in _rows(*columns):
         try:
-            audio = _recording(line) if segments is None else _segment(line, paths)
-            for name, table in (("text", texts), ("utt2spk", speakers)):
-                if table is not None and key not in table:
+            audio = _recording(line) if segments is None else _segment(line, recordings)
+            for name, table, value in (("text", texts, text), ("utt2spk", speakers, speaker)):
+                if table is not None and value is None:
                     raise DamageError(f"it has no line in {name}")
         except DamageError as error:
             yield damage(listing, f"{key}: {error}", key)
             continue
-        speaker = speakers[key] if speakers else ""
-        extras = {"gender": genders.get(speaker) if genders else None}  # always, since splits differ in having the file
+        extras = {"gender": gender}  # always, since splits differ in having the file
         # An utterance that is its own speaker is Kaldi's way to say that the speaker is unknown.
-        yield Entry(
-            key, key, audio, texts[key] if texts else None, speaker if speaker not in ("", key) else None, extras
-        )
-    for key in texts or ():
-        if key not in utterances:
+        yield Entry(key, key, audio, text, speaker if speaker not in ("", key) else None, extras)
+    if texts is not None:
+        for (key,) in _rows(texts["key"].filter(pc.invert(pc.is_in(texts["key"], keys)))):
             yield damage("text", f"{key}: it has no line in {listing}", key)
 
 
-def _table(document: Document | None, faults: list[Omission]) -> dict[str, str] | None:
-    if document is None:
-        return None
-    table: dict[str, str] = {}
-    for number, line in document.filled_lines():
-        key, *rest = _GAP.split(line, 1)
-        if key in table:
-            faults.append(document.damage(f"line {number}", f"the id {key} is listed more than once", key))
-        else:
-            table[key] = "".join(rest)
-    return table
+def _table(document: Document, faults: list[Omission]) -> pa.Table:
+    """Each key's first line."""
+    lines, parts = document.filled_lines(), [_SCHEMA.empty_table()]
+    while batch := [(number, *_GAP.split(line, 1), "")[:3] for number, line in islice(lines, BATCH)]:
+        parts.append(pa.table(list(map(list, zip(*batch, strict=True))), schema=_SCHEMA))
+    table = pa.concat_tables(parts)
+    is_first = pc.equal(table["line"], _look_up(table, table["key"], "line"))
+    for number, key in _rows(*table.filter(pc.invert(is_first)).columns[:2]):
+        faults.append(document.damage(f"line {number}", f"the id {key} is listed more than once", key))
+    return table.filter(is_first)
+
+
+def _look_up(table: pa.Table | None, keys: pa.ChunkedArray, column: str = "value") -> pa.ChunkedArray:
+    """Null where a key, or the whole file, is absent."""
+    table = _SCHEMA.empty_table() if table is None else table
+    return table[column].take(pc.index_in(keys, table["key"]))
+
+
+def _rows(*columns: pa.ChunkedArray) -> Iterator[Any]:
+    for first in range(0, len(columns[0]), BATCH):
+        yield from zip(*(column.slice(first, BATCH).to_pylist() for column in columns), strict=True)
 
 
 def _recording(path: str) -> Reference:

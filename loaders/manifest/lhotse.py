@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from ..errors import DamageError
 from ..utterance import UNMENTIONED, Omission
 from .columns import as_text
 from .document import Document
-from .entry import BESIDE_OR_HERE, Entry, Reference, refuse_command, seconds, span
+from .entry import BATCH, BESIDE_OR_HERE, Entry, Reference, refuse_command, seconds, span
 from .records import Record, read_records
+from .shelf import Shelf
 
 Fields = dict[str, Any]
 
@@ -45,25 +47,30 @@ def _partner(document: Document, kind: str, other: str) -> Document | None:
 
 
 def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[Entry | Omission]:
-    known: dict[str, Record] = {}
+    shelf = Shelf[Record](32)  # small batches, since supervisions can come in any order
+    positions: dict[str, int] = {}
     for item in read_records(recordings):
         if isinstance(item, Omission):
             yield item
-        elif known.setdefault(key := str(item[1].get("id")), item) is not item:
+        elif (key := str(item[1].get("id"))) in positions:
             yield recordings.damage(item[0], f"the id {key} is listed more than once", key)
-    unused = dict(known)
+        else:
+            positions[key] = len(positions)
+            shelf.append(item)
+    is_used = bytearray(len(positions))
     for item in read_records(supervisions) if supervisions else ():
         if isinstance(item, Omission):
             yield item
             continue
         assert supervisions
         place, supervision = item
-        if (key := str(supervision.get("recording_id"))) in known:
-            unused.pop(key, None)
-            yield _entry(supervisions, place, supervision, {"recording": known[key][1]})
+        if (key := str(supervision.get("recording_id"))) in positions:
+            is_used[positions[key]] = True
+            yield _entry(supervisions, place, supervision, {"recording": shelf[positions[key]][1]})
         else:
             yield supervisions.damage(place, f"its recording {key} is not in {recordings.name}", _id(supervision))
-    for key, (place, recording) in unused.items():
+    for key in (key for key, position in positions.items() if not is_used[position]):
+        place, recording = shelf[positions[key]]
         whole = {"id": key, "start": 0, "duration": recording.get("duration"), "channel": None}
         yield (
             Omission(key, None, UNMENTIONED)
@@ -73,8 +80,8 @@ def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[
 
 
 def _read_cuts(document: Document) -> Iterator[Entry | Omission]:
-    starts: dict[str | None, tuple[str, float]] = {}
-    bare: list[Record] = []
+    starts: dict[str | None, int] = {}  # a hash of where each supervision begins
+    bare = Shelf[Record](BATCH)
     for item in read_records(document):
         if isinstance(item, Omission):
             yield item
@@ -89,12 +96,12 @@ def _read_cuts(document: Document) -> Iterator[Entry | Omission]:
             for supervision in supervisions:
                 entry = _entry(document, place, supervision, cut)
                 if isinstance(entry, Entry):  # overlapping cuts and windows repeat a supervision
-                    mark = entry.audio.path, round(entry.audio.start, 2)
+                    mark = hash((entry.audio.path, round(entry.audio.start, 2)))
                     if starts.get(entry.id) == mark and (len(supervisions) > 1 or _id(cut) != entry.id):
                         continue
                     starts[entry.id] = mark
                 yield entry
-    for place, cut in bare:
+    for place, cut in chain.from_iterable(bare.batches()):
         whole = {"id": cut.get("id"), "start": 0, "duration": cut.get("duration"), "channel": cut.get("channel")}
         yield Omission(_id(cut), None, UNMENTIONED) if starts else _entry(document, place, whole, cut)
 

@@ -1,7 +1,8 @@
 """One manifest's entries as utterances: each with its audio found, and with an id."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any
 
 import soundfile
 
@@ -13,68 +14,94 @@ from .document import Document
 from .entry import Entry, Reference
 from .locator import Locator
 from .members import Archives
+from .naming import Namer
+from .shelf import Shelf
+
+_BATCH = 64  # with more objects alive, the garbage collector takes a third of the time
+_RECENT_RECORDINGS = 1 << 15
+
+# Plain tuples, which pickle several times as fast as objects.
+_Address = tuple[str, int, str, str, str, str | range | None]  # a `LooseFile`, with its folder's URL, and a part of it
+_Cut = tuple[_Address, float, float | None, int | None]  # a `Clip`
+_Row = tuple[str, bool, list[_Cut], str | None, str | None, str | None, dict[str, Any]]
 
 
 class Reading:
     def __init__(self, document: Document, split: str, entries: Iterable[Entry | Omission]) -> None:
         self.split = split
-        self.utterances: list[Utterance] = []
         self.omissions: list[Omission] = []
         self.more_audio: list[str] | None = None  # the first entry settles the further audio columns
-        self.locator = Locator(document.folder, document.options.audio_root)
+        locator = Locator(document.folder, document.options.audio_root)
+        self.folders, self.linked = locator.folders, locator.linked
         self._channel = document.options.channel
+        self._rows = Shelf[_Row](_BATCH)
         self._archives = Archives()
-        self._shared: dict[str, LooseFile] = {}
-        self._rates: dict[File, int] = {}
-        self._nameless: list[Utterance] = []
+        self._namer = Namer()
+        self._find, self._find_again = locator.find, lru_cache(_RECENT_RECORDINGS)(locator.find)
+        self._rates: dict[str, int] = {}
         for entry in entries:
             if isinstance(entry, Entry):
                 try:
-                    self.utterances.append(self._utterance(entry))
+                    self._rows.append(self._row(entry))
                     continue
                 except DamageError as error:
                     entry = document.damage(entry.place, error, entry.id or _stem(entry.audio.path))
             self.omissions.append(entry._replace(split=split))
-        _name_after_audio(self._nameless)
-        del self._archives, self._shared, self._nameless
+        del self._find, self._find_again, self._rates
 
-    def _utterance(self, entry: Entry) -> Utterance:
-        audio, suggested_id = self._clip(entry.audio)
+    def batches(self) -> Iterator[list[Utterance]]:
+        """New objects on each call."""
+        # One object for a recording, so that it is decoded once for all its segments.
+        recording = lru_cache(_RECENT_RECORDINGS)(self._file)
+        for rows in self._rows.batches():
+            yield [self._utterance(row, recording) for row in rows]
+
+    def _utterance(self, row: _Row, recording: Callable[[_Address], File]) -> Utterance:
+        name, is_id, cuts, text, raw_text, speaker_id, extras = row
+        audio, *others = [
+            Clip(recording(address) if start or end else self._file(address), start, end, channel)
+            for address, start, end, channel in cuts
+        ]
+        utterance_id = name if is_id else self._namer.name(name, audio)
+        return Utterance(utterance_id, self.split, audio, text, raw_text, speaker_id, dict(extras), tuple(others))
+
+    def _file(self, address: _Address) -> File:
+        path, size, url, stored_as, version, part = address
+        loose = LooseFile(path, size, self.folders[url], stored_as, version)
+        return loose if part is None else self._archives.member(loose, part)[0]
+
+    def _row(self, entry: Entry) -> _Row:
+        cut, file, suggested_id = self._cut(entry.audio)
         more_audio = entry.more_audio or {}
         if self.more_audio is None:
             self.more_audio = sorted(more_audio)
         if (more_audio or self.more_audio) and sorted(more_audio) != self.more_audio:
             raise DamageError(f"its further audio is {sorted(more_audio)}, but the first row's is {self.more_audio}")
-        others = tuple(self._clip(_aligned(more_audio[name], entry.audio))[0] for name in self.more_audio)
+        cuts = [cut]
+        for name in self.more_audio:
+            cuts.append(self._cut(_aligned(more_audio[name], entry.audio))[0])
         raw_text = as_text(entry.extras.pop("raw_text", entry.text), "raw_text")
-        utterance_id = entry.id or suggested_id
-        utterance = Utterance(
-            utterance_id, self.split, audio, entry.text, raw_text, entry.speaker_id, entry.extras, others
-        )
         if not entry.id:
-            self._nameless.append(utterance)
-        return utterance
+            self._namer.see(suggested_id, Clip(file, *cut[1:]))
+        return entry.id or suggested_id, bool(entry.id), cuts, entry.text, raw_text, entry.speaker_id, entry.extras
 
-    def _clip(self, reference: Reference) -> tuple[Clip, str]:
+    def _cut(self, reference: Reference) -> tuple[_Cut, File, str]:
         path, bases, start, end, channel, counts_samples, part = reference
-        # One object for a recording, so that it is decoded once for all its segments.
-        if not (loose := self._shared.get(path)):
-            loose = self.locator.find(path, bases)
-            if start or end or part is not None:
-                self._shared[path] = loose
+        loose = (self._find_again if start or end or part is not None else self._find)(path, bases)
         file, suggested_id = (loose, _stem(loose.stored_as)) if part is None else self._archives.member(loose, part)
         if counts_samples and (start or end):
             rate = self._rate(file)
             start, end = start / rate, end and end / rate
-        return Clip(file, start, end, self._channel if channel is None else channel), suggested_id
+        address = loose.path, loose.size, loose.folder.url, loose.stored_as, loose.version, part
+        return (address, start, end, self._channel if channel is None else channel), file, suggested_id
 
     def _rate(self, file: File) -> int:
-        if file not in self._rates:
+        if file.path not in self._rates:
             try:
-                self._rates[file] = soundfile.info(file.open()).samplerate
+                self._rates[file.path] = soundfile.info(file.open()).samplerate
             except soundfile.SoundFileError:
                 raise DamageError(f"{file.path} cannot be decoded") from None
-        return self._rates[file]
+        return self._rates[file.path]
 
 
 def _aligned(other: Reference, audio: Reference) -> Reference:
@@ -85,20 +112,3 @@ def _aligned(other: Reference, audio: Reference) -> Reference:
 def _stem(path: str) -> str:
     name = path.rpartition("/")[2]
     return name.rpartition(".")[0] or name
-
-
-def _name_after_audio(utterances: list[Utterance]) -> None:
-    """Ids are file stems. Where those clash, they take in folders, then extensions. Segments add their times."""
-    paths = {each.audio.file.path for each in utterances}
-    if len({each.id for each in utterances}) < len(paths):
-        shared = os.path.commonprefix(list(paths)).rfind("/") + 1  # noqa: RUF071
-        ids = {path: os.path.splitext(path[shared:])[0] for path in paths}
-        if len(set(ids.values())) < len(paths):
-            ids = {path: path[shared:] for path in paths}
-        for each in utterances:
-            each.id = ids[each.audio.file.path]
-    if len(paths) < len(utterances) or any(each.audio.start for each in utterances):
-        for each in utterances:
-            if each.audio.start or each.audio.end:
-                end = "end" if each.audio.end is None else f"{round(each.audio.end * 1000):08d}"
-                each.id += f"-{round(each.audio.start * 1000):08d}-{end}"

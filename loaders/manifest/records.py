@@ -1,6 +1,7 @@
 """The objects of a JSON Lines file or a JSON array."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +14,11 @@ from .document import Document
 
 Record = tuple[str, dict[str, Any]]  # with its place
 NOT_A_NUMBER = {"NaN": None}
+_PIECE = 1 << 18
+_CLOSERS = {"[": "]", "{": "}"}
+_OPENER = re.compile(r"\s*([\[{])\s*")
+_SEPARATOR = re.compile(r"\s*([,:])\s*(?=[^\s\]}])")
+_scan = json.JSONDecoder().raw_decode
 
 
 def first_line_record(document: Document) -> dict[str, Any] | None:
@@ -26,17 +32,38 @@ def first_line_record(document: Document) -> dict[str, Any] | None:
     return None
 
 
-def parse_whole(document: Document) -> Any:
+def pieces(document: Document) -> Iterator[str]:
+    """A large JSON array or object as several small ones. They are all valid if, and only if, the whole is."""
+    file = document.lines()
+    text = file.read(_PIECE)
+    while more := file.read(max(_PIECE, len(text))):
+        if (opener := _OPENER.match(text)) and (comma := _last_comma(text, opener.end())):
+            yield text[:comma] + _CLOSERS[opener[1]]
+            text = opener[1] + text[comma + 1 :]
+        text += more
+    yield text
+
+
+def parse_pieces(document: Document) -> Iterator[Any]:
     try:
-        return _parse(document.utf8.decode())
-    except orjson.JSONDecodeError as error:
-        raise document.error(f"is not valid JSON: {error}. Mend it, or copy it again.") from None
+        yield from map(_parse, pieces(document))
+    except orjson.JSONDecodeError:
+        _parse_whole(document)  # raises, with the fault's place in the file
+        raise
+
+
+def items(document: Document) -> Iterator[Any]:
+    """Those of an array. Any other value is the only item."""
+    for piece in parse_pieces(document):
+        if not isinstance(piece, list):
+            yield _parse_whole(document)
+            return
+        yield from piece
 
 
 def read_records(document: Document) -> Iterator[Record | Omission]:
     if first_line_record(document) is None:
-        whole = parse_whole(document)
-        for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
+        for number, item in enumerate(items(document), 1):
             yield _checked(document, f"item {number}", item)
         return
     for number, line in document.filled_lines():
@@ -44,6 +71,22 @@ def read_records(document: Document) -> Iterator[Record | Omission]:
             yield _checked(document, f"line {number}", _parse(line))
         except orjson.JSONDecodeError as error:
             yield document.damage(f"line {number}", f"it is not valid JSON ({error.msg}, at column {error.colno})")
+
+
+def _last_comma(text: str, position: int) -> int | None:
+    """Between the items that start at `position`, as far as they are whole."""
+    comma = None
+    with suppress(ValueError, RecursionError):
+        while separator := _SEPARATOR.match(text, _scan(text, position)[1]):
+            comma, position = separator.start(1) if separator[1] == "," else comma, separator.end()
+    return comma
+
+
+def _parse_whole(document: Document) -> Any:
+    try:
+        return _parse(document.lines().read())
+    except orjson.JSONDecodeError as error:
+        raise document.error(f"is not valid JSON: {error}. Mend it, or copy it again.") from None
 
 
 def _parse(text: str) -> Any:

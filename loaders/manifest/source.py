@@ -13,9 +13,9 @@ from ..errors import DataError, UsageError
 from ..prepare.workbench import Workbench
 from ..source import Source
 from ..storage.folder import Folder
-from ..utterance import Finding
+from ..utterance import Finding, Utterance
 from .document import Document
-from .extras import settle_extras
+from .extras import Extras
 from .formats import find_manifests, read_manifest
 from .options import ManifestOptions
 from .origins import audio_origins, export_around
@@ -62,13 +62,11 @@ class Manifest(Source[ManifestOptions]):
         yield from self.options.overruled(self.about)
         for reading in readings:
             yield from reading.omissions
-            reading.utterances.reverse()
-            while reading.utterances:  # each is freed as soon as the caller is done with it
-                yield reading.utterances.pop()
+            yield from map(self._extras.conform, _utterances([reading]))
 
     def _read(self) -> list[Reading]:
         stamps: list[object] = [self.options]
-        readings, origins = [], set()
+        readings, origins, self._extras = [], set(), Extras()
         self._splits: list[str] = []
         for folder, name in self._manifests:
             document, export = Document(folder, name, self.options, stamps), export_around(folder)
@@ -78,33 +76,37 @@ class Manifest(Source[ManifestOptions]):
                 raise DataError(f"{self.folder}: two of its folders give the split {split}. Import one at a time.")
             self._splits.append(split)
             if self.wants(split):
-                readings.append(Reading(document, split, entries))
-                origins |= _origins(readings[-1], export)
+                readings.append(reading := Reading(document, split, entries))
+                origins |= _origins(reading, export, self._survey(reading, stamps))
         self.about = self.options.complete(combine(origins))
         pairings = {tuple(reading.more_audio) for reading in readings if reading.more_audio is not None}
         if len(pairings) > 1:
             raise DataError(f"{self.folder}: its splits have different audio columns. Import one at a time.")
         self._audio_columns = ["audio", *next(iter(pairings), ())]
-        utterances = [utterance for reading in readings for utterance in reading.utterances]
-        self._extra_columns = settle_extras(utterances, self._audio_columns)
+        self._extra_columns = self._extras.settle(lambda: _utterances(readings), self._audio_columns)
         self._input_folders = [folder for folder, _ in self._manifests]
-        self._input_folders += chain.from_iterable(reading.locator.folders.values() for reading in readings)
-        digest = xxhash.xxh3_128(ascii((stamps, self.about)).encode())
-        for utterance in utterances:
-            for clip in utterance.clips:
-                digest.update(f"{clip.file.path}|{clip.file.stamp}|".encode(errors="surrogateescape"))
-        self._stamp = digest.hexdigest()
+        self._input_folders += chain.from_iterable(reading.folders.values() for reading in readings)
+        self._stamp = xxhash.xxh3_128_hexdigest(ascii((stamps, self.about)).encode())
         return readings
 
+    def _survey(self, reading: Reading, stamps: list[object]) -> set[About]:
+        """One pass for the columns, the stamp, and the restricted corpora that names give away, which it returns."""
+        corpora = set(restricted_corpora(chain(reading.folders, reading.linked)))
+        for batch in reading.batches():
+            self._extras.see(batch)
+            files = [clip.file for each in batch for clip in each.clips]
+            versions = "".join(f"{file.path}|{file.stamp}|" for file in files)
+            stamps.append(xxhash.xxh3_128_hexdigest(versions.encode(errors="surrogateescape")))
+            corpora.update(restricted_corpora(chain((each.id for each in batch), (file.path for file in files))))
+        return corpora
 
-def _origins(reading: Reading, declared: About | None) -> set[About]:
+
+def _utterances(readings: list[Reading]) -> Iterator[Utterance]:
+    return chain.from_iterable(batch for reading in readings for batch in reading.batches())
+
+
+def _origins(reading: Reading, declared: About | None, named: set[About]) -> set[About]:
     """A sidecar speaks for its manifest, but nothing speaks for restricted audio except its own licence."""
-    folders = reading.locator.folders
-    found = audio_origins(folders.values())
+    found = audio_origins(reading.folders.values())
     origins = {declared, *(about for about in found if about.restricted)} if declared else found
-    if not any(about.restricted for about in origins):
-        ids = (each.id for each in reading.utterances)
-        paths = (clip.file.path for each in reading.utterances for clip in each.clips)
-        if corpora := restricted_corpora(chain(ids, paths, folders, reading.locator.linked)):
-            return origins - {About()} | set(corpora)
-    return origins
+    return origins - {About()} | named if named and not any(about.restricted for about in origins) else origins

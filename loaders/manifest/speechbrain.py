@@ -10,7 +10,7 @@ from ..utterance import Omission
 from .columns import Columns, Dialect, Row
 from .document import Document
 from .entry import BESIDE_OR_HERE, Entry, seconds, span
-from .records import NOT_A_NUMBER
+from .records import NOT_A_NUMBER, pieces
 from .table import read_table
 
 _SPEECHBRAIN = Dialect("wav", "wrd", consumed=("length",), bases=BESIDE_OR_HERE)
@@ -31,8 +31,13 @@ def read_speechbrain(document: Document, rows: Iterable[Row | Omission]) -> Iter
 
 
 def keyed_rows(document: Document) -> Iterator[Row | Omission]:
-    whole = json.loads(document.utf8, object_pairs_hook=_Pairs, parse_constant=NOT_A_NUMBER.get)
-    has_braces = b"{{" in document.utf8 or b"}}" in document.utf8
+    for piece in pieces(document):
+        yield from _keyed_rows(document, piece.encode())
+
+
+def _keyed_rows(document: Document, text: bytes) -> Iterator[Row | Omission]:
+    whole = json.loads(text, object_pairs_hook=_Pairs, parse_constant=NOT_A_NUMBER.get)
+    has_braces = b"{{" in text or b"}}" in text
     for key, fields in whole.repeated or whole.items():
         if not isinstance(fields, dict):
             yield document.damage(f"entry {key}", "it is not a JSON object", key)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..archives.files import Extent, File, LooseFile
 from ..attribution import AttributionOptions
@@ -15,10 +17,10 @@ from ..source import COMMON_COLUMNS, Source
 from ..storage.folder import Folder
 from ..utterance import Clip, Finding, Note, Utterance
 from .index import CHECKSUM, OFFSET, SIZE, Index, Shard, size_column
-from .read import is_intact, shard_rows
+from .read import is_intact
 from .sample import audio_offsets, checksum
 
-_BATCH = 8192
+_BATCH = 1024
 
 
 @dataclass(slots=True, eq=False)
@@ -41,13 +43,15 @@ class StoredAudio(Extent):
         return data[start : start + size]
 
 
-def stored_audio(shard: File, rows: pa.Table, audio_columns: list[str]) -> Iterator[list[StoredAudio]]:
-    """For each of a shard's rows, the member of each audio column."""
-    columns = ("id", OFFSET, SIZE, CHECKSUM, *map(size_column, audio_columns))
-    for utterance_id, offset, size, expected, *sizes in zip(*(rows[name].to_pylist() for name in columns), strict=True):
-        path = f"{shard.path}/{utterance_id}"
-        places = zip(sizes, audio_offsets(offset, sizes), strict=True)
-        yield [StoredAudio(path, length, shard, start, offset, size, expected) for length, start in places]
+def sample_columns(audio_columns: list[str]) -> list[str]:
+    return ["id", OFFSET, SIZE, CHECKSUM, *map(size_column, audio_columns)]
+
+
+def stored_audio(shard: File, sample: Sequence[Any]) -> list[StoredAudio]:
+    """The member of each audio column, given a row's `sample_columns`."""
+    utterance_id, offset, size, expected, *sizes = sample
+    path, places = f"{shard.path}/{utterance_id}", zip(sizes, audio_offsets(offset, sizes), strict=True)
+    return [StoredAudio(path, length, shard, start, offset, size, expected) for length, start in places]
 
 
 class Shards(Source[AttributionOptions]):
@@ -79,20 +83,26 @@ class Shards(Source[AttributionOptions]):
 
     def utterances(self, workbench: Workbench) -> Iterator[Finding]:
         yield from self.options.overruled(self.about)
-        for name, split in self.index.splits.items():
+        for name in self.index.splits:
             if name in self._splits:
-                for shard, rows in shard_rows(split.shards, self.index.read_table(self.folder, name)):
-                    yield from self._shard_utterances(name, self._file(shard), rows)
+                yield from self._split_utterances(name)
             elif self.wants(name):
                 yield Note("splits left out, because they have manifests but no shards", name, None)
 
-    def _shard_utterances(self, split: str, shard: File, rows: pa.Table) -> Iterator[Utterance]:
-        for first in range(0, len(rows), _BATCH):
-            batch = rows.slice(first, _BATCH)
+    def _split_utterances(self, split: str) -> Iterator[Utterance]:
+        shards = chain.from_iterable(
+            repeat(self._file(each), each.utterances) for each in self.index.splits[split].shards
+        )
+        for batch in self._table(split).iter_batches(_BATCH, use_threads=False):
             values = batch.select([name for name in self.index.columns if name != "duration"]).to_pylist()
-            for row, (audio, *more) in zip(values, stored_audio(shard, batch, self.audio_columns()), strict=True):
+            samples = (batch[name].to_pylist() for name in sample_columns(self.audio_columns()))
+            for row, *sample in zip(values, *samples, strict=True):
+                audio, *more = stored_audio(next(shards), sample)
                 texts = row.pop("text"), row.pop("raw_text"), row.pop("speaker_id")
                 yield Utterance(row.pop("id"), split, Clip(audio), *texts, row, tuple(map(Clip, more)))
+
+    def _table(self, split: str) -> pq.ParquetFile:
+        return pq.ParquetFile(pa.BufferReader(self.index.splits[split].table.read(self.folder)))
 
     def _file(self, shard: Shard) -> File:
         stamp = getattr(self.folder.stat(shard.name), "stamp", "")
@@ -100,5 +110,5 @@ class Shards(Source[AttributionOptions]):
 
     @cached_property
     def _extra_columns(self) -> dict[str, pa.DataType]:
-        schema = self.index.read_table(self.folder, self._splits[0], self.index.columns).schema
-        return {field.name: field.type for field in schema if field.name not in COMMON_COLUMNS}
+        schema = self._table(self._splits[0]).schema_arrow
+        return {name: schema.field(name).type for name in self.index.columns if name not in COMMON_COLUMNS}

@@ -1,0 +1,44 @@
+"""Ids for rows that bring none."""
+
+import os
+from array import array
+from functools import cached_property
+
+import numpy as np
+
+from ..shards.sample import checksum
+from ..utterance import Clip
+
+
+class Namer:
+    """Ids are file stems. Where those clash, they take in folders, then extensions. Segments add their times.
+
+    It must see all such rows before it names one.
+    """
+
+    def __init__(self) -> None:
+        self._checksums = array("Q")  # of each row's stem, path, and path without its extension
+        self._shared: str | None = None  # what all paths start with
+        self._has_late_start = False
+
+    def see(self, stem: str, audio: Clip) -> None:
+        path = audio.file.path
+        for name in (stem, path, os.path.splitext(path)[0]):
+            self._checksums.append(checksum(name.encode(errors="surrogateescape")))
+        if self._shared is None or not path.startswith(self._shared):
+            self._shared = path if self._shared is None else os.path.commonprefix([self._shared, path])  # noqa: RUF071
+        self._has_late_start |= bool(audio.start)
+
+    def name(self, stem: str, audio: Clip) -> str:
+        name, (stems, paths, bare_paths) = stem, self._distinct
+        if stems < paths:
+            name = audio.file.path[(self._shared or "").rfind("/") + 1 :]
+            name = name if bare_paths < paths else os.path.splitext(name)[0]
+        if (audio.start or audio.end) and (self._has_late_start or paths < len(self._checksums) // 3):
+            end = "end" if audio.end is None else f"{round(audio.end * 1000):08d}"
+            name += f"-{round(audio.start * 1000):08d}-{end}"
+        return name
+
+    @cached_property
+    def _distinct(self) -> list[int]:
+        return [len(np.unique(column)) for column in np.asarray(self._checksums).reshape(-1, 3).T]

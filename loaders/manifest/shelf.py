@@ -1,0 +1,37 @@
+"""A list for many small records, in a fraction of the memory that they take as objects."""
+
+import pickle
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+from isal import isal_zlib
+
+T = TypeVar("T")
+
+
+class Shelf(Generic[T]):
+    """Records are compressed in batches. Larger ones pack tighter; smaller ones are quicker to read out of order."""
+
+    def __init__(self, batch_size: int) -> None:
+        self._batch_size = batch_size
+        self._packed: list[bytes] = []
+        self._tail: list[T] = []
+        self._opened: tuple[int, list[T]] = -1, []
+
+    def append(self, record: T) -> None:
+        self._tail.append(record)
+        if len(self._tail) == self._batch_size:
+            self._packed.append(isal_zlib.compress(pickle.dumps(self._tail), 1))
+            self._tail = []
+
+    def batches(self) -> Iterator[list[T]]:
+        return map(self._batch, range(len(self._packed) + bool(self._tail)))
+
+    def __getitem__(self, position: int) -> T:
+        number, inside = divmod(position, self._batch_size)
+        if number != self._opened[0]:
+            self._opened = number, self._batch(number)
+        return self._opened[1][inside]
+
+    def _batch(self, number: int) -> list[T]:
+        return self._tail if number == len(self._packed) else pickle.loads(isal_zlib.decompress(self._packed[number]))
