@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ...loaders.shards.sample import sample_key
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches
-from .rows import BATCH, Row
+from .rows import BATCH, Row, is_ascending
 
 _RESERVED = re.compile(r"(?<!\w)(</?s>|#0)(?!\w)")
 _UNFIT_IN_NAME = re.compile(r"[\s#<\x00-\x1f\x7f-\x9f]")
@@ -29,7 +29,7 @@ def write(export: Export) -> None:
         return "the text has <s>, </s> or #0" if _RESERVED.search(row.text or "") else None
 
     for name, rows in export.manifests(objection):
-        table = _in_order([_table([_entry(export, row) for row in batch]) for batch in batches(rows)])
+        table = _in_order(pa.concat_tables(map(_table, batches(_entry(export, row) for row in rows))))
         for file in _FILES:
             export.write(f"{name}/{file}", map(" ".join, _values(table, "key", file)))
         speakers = groupby(_values(table, "utt2spk", "key"), itemgetter(0))
@@ -52,11 +52,10 @@ def _name(value: str) -> str:
     return sample_key(value) if _UNFIT_IN_NAME.search(value) else value
 
 
-def _in_order(parts: list[pa.Table]) -> pa.Table:
-    table = pa.concat_tables(parts).sort_by("key")
-    keys, speakers = table["key"], table["utt2spk"]
-    is_ordered = pc.and_(pc.less(keys[:-1], keys[1:]), pc.less_equal(speakers[:-1], speakers[1:]))
-    if pc.all(is_ordered, min_count=0).as_py():
+def _in_order(table: pa.Table) -> pa.Table:
+    if not is_ascending(table["key"]):
+        table = table.sort_by("key")
+    if is_ascending(table["key"]) and is_ascending(table["utt2spk"], may_repeat=True):
         return table
     # Speakers such as `a` and `a-b` interleave. Once no speaker has a hyphen, and every key has its prefix, none can.
     speakers = pa.array(_UNFIT_IN_PREFIX.sub(_escape, speaker) for (speaker,) in _values(table, "utt2spk"))
