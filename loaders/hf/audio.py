@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from ..audio import codec, flac
-from ..errors import UsageError
+from ..audio import codec, flac, wav
+from ..errors import DamageError, UsageError
 
 
 class Decoded(dict[str, Any]):
@@ -25,7 +25,7 @@ class Decoded(dict[str, Any]):
 
 
 def decode(data: bytes, path: str | None, sampling_rate: int | None = None, mono: bool = True) -> Decoded:
-    if data.startswith(flac.MAGIC) and flac.stream_info(data).is_plain:
+    if _is_plain(data):
         samples, rate = codec.decode(data, np.float32)
     else:
         samples, rate = soundfile.read(io.BytesIO(data), dtype="float32")
@@ -36,6 +36,16 @@ def decode(data: bytes, path: str | None, sampling_rate: int | None = None, mono
     decoded = Decoded(path=path, array=samples.T, sampling_rate=rate)
     decoded.data = data
     return decoded
+
+
+def _is_plain(data: bytes) -> bool:
+    """Mono 16-bit FLAC or WAV, which have quicker decoders than soundfile."""
+    if data.startswith(flac.MAGIC):
+        return flac.stream_info(data).is_plain
+    try:
+        return bool(data.startswith(wav.MAGIC) and (layout := wav.layout(data, len(data))) and layout.is_plain)
+    except DamageError:  # soundfile gives what there is
+        return False
 
 
 def encode(value: Any, subtype: str = "PCM_16") -> dict[str, Any]:

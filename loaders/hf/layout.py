@@ -9,6 +9,7 @@ import pyarrow as pa
 from datasets import Audio, Features
 from datasets.table import table_cast
 
+from ..audio import flac
 from ..audio.codec import AudioFormat
 from ..shards.sample import audio_field, sample_key
 from ..source import Source
@@ -27,11 +28,12 @@ class Layout:
     audio_format: AudioFormat
 
     def table(self, rows: pa.Table, audio: Sequence[Sequence[bytes | memoryview]]) -> pa.Table:
-        """`audio` has, for each row, the encoded audio of each column. Its path is the name that a shard gives it."""
+        """`audio` has, for each row, the encoded audio of each column. Its path is named as in a shard."""
         keys = [sample_key(each) for each in rows["id"].to_pylist()]
         for number, column in enumerate(self.audio_columns):
-            field = audio_field(column, self.audio_format)
-            parts = _binary([row[number] for row in audio]), pa.array([f"{key}.{field}" for key in keys])
+            values = [row[number] for row in audio]
+            fields = (audio_field(column, "flac" if value[:4] == flac.MAGIC else "wav") for value in values)
+            parts = _binary(values), pa.array([f"{key}.{field}" for key, field in zip(keys, fields, strict=True)])
             rows = rows.append_column(column, pa.StructArray.from_arrays(parts, ["bytes", "path"]))
         return table_cast(rows.select(self.schema.names), self.schema)
 

@@ -17,6 +17,7 @@ from ..prepare.jobs import Job, by_archive, run_job, with_data
 from ..prepare.selection import objection, select
 from ..prepare.spool import Rendered
 from ..prepare.workbench import Workbench
+from ..shards.source import StoredAudio
 from ..source import Source
 from ..utterance import DAMAGED, Note, Utterance
 from .layout import Layout
@@ -80,9 +81,13 @@ class Part:
         # In the utterances' order, not the files', or one side of a pair would wait for the other.
         free = (job for job in jobs.values() if not isinstance(job.file, SealedFile))
         sealed = (with_data(archive, its_jobs) for archive, its_jobs in by_archive(jobs.values())[1].items())
-        encoding = Encoding(self.source.options.sampling_rate, self.layout.audio_format)
         for job in chain(free, *sealed):
-            yield from run_job(job, encoding)
+            yield from run_job(job, self._encoding(job.file))
+
+    def _encoding(self, file: File) -> Encoding:
+        """A row is about to be decoded, so only audio that is compressed already is worth having as FLAC."""
+        may_be_copied = isinstance(file, StoredAudio) or file.path.lower().endswith(".flac")
+        return Encoding(self.source.options.sampling_rate, self.layout.audio_format if may_be_copied else "wav")
 
     def __deepcopy__(self, memo: object) -> Self:
         """`datasets` copies its shards for many a step, and nothing ever changes a part."""

@@ -49,7 +49,10 @@ def test_rows_equal_those_of_the_shards(name, streaming, corpora, shards):
         assert split.features["duration"] == datasets.Value("float64")
         assert split.info.license and split.info.citation and split.info.description
         stored = split.cast_column("audio", datasets.Audio(decode=False))
-        assert all(row["audio"]["path"] == f"{row['id']}.flac" for row in stored)
+        suffix, magic = ("wav", b"RIFF") if streaming and name != "librispeech" else ("flac", b"fLaC")
+        assert all(
+            (row["audio"]["path"], row["audio"]["bytes"][:4]) == (f"{row['id']}.{suffix}", magic) for row in stored
+        )
 
 
 @either_way
