@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...loaders.audio import codec
-from ...loaders.audio.render import sample_hash
 from ...loaders.errors import DamageError
-from ...loaders.shards.index import CHECKSUM, OFFSET, RATE, SHARD, SIZE, Index, Split, hash_column, path_column
+from ...loaders.shards.index import CHECKSUM, OFFSET, RATE, SHARD, SIZE, Index, Split, path_column
 from ...loaders.shards.read import damaged_sample, is_intact
 from ...loaders.shards.sample import parse_sample
+from ...loaders.shards.verify import check_loose
 from ...loaders.storage.folder import Folder, open_folder
 from .profile import Profile, read_batches
 
@@ -71,9 +71,7 @@ def _read_clips(folder: Folder, split: Split, row: dict[str, Any], columns: list
 
 def _read_file(folder: Folder, name: str, row: dict[str, Any], column: str) -> np.ndarray:
     try:
-        samples = codec.decode(folder.read(name))[0]
-        if sample_hash(None, samples) != row[hash_column(column)]:
-            raise DamageError("its samples are not those in the index")
+        check_loose(audio := folder.read(name), row, column)
+        return codec.decode(audio)[0]
     except DamageError as error:
         raise DamageError(f"{folder.locate(name)}: utterance {row['id']}: {error}. Convert it again.") from None
-    return samples

@@ -7,6 +7,7 @@ import pytest
 
 from speechshards.converters import verify
 from speechshards.loaders import DamageError, DataError
+from speechshards.loaders.shards import verify as verification
 from speechshards.loaders.shards.index import FRAMES, Index
 from speechshards.loaders.shards.verify import check_shard
 from speechshards.loaders.storage.folder import open_folder
@@ -69,6 +70,22 @@ def test_decoding_checks_each_length(out):
     rows = rows.drop_columns(FRAMES).append_column(FRAMES, longer)
     assert check_shard(folder, shard, rows) == []
     assert len(check_shard(folder, shard, rows, decode=True)) == shard.utterances
+
+
+def test_a_shard_checked_in_parts_gives_the_same_faults(out, monkeypatch):
+    def faults():
+        with pytest.raises(DamageError) as error:
+            verify(out, decode=True, workers=1)
+        return str(error.value).splitlines()
+
+    shard = out / "train/audio_0.tar"
+    flip(shard, member(out, 0).offset_data)
+    shard.write_bytes(shard.read_bytes()[: member(out, 6).offset])
+    (out / "dev/audio_0.tar").unlink()
+    monkeypatch.setattr(verification, "_FAULTS_SHOWN", 3)
+    whole = faults()
+    monkeypatch.setattr(verification, "_PART_SIZE", 1)
+    assert faults() == whole and len(whole) == 6
 
 
 def test_an_edited_card_is_no_damage(out):

@@ -105,7 +105,7 @@ def test_manifests_alone_are_played_from_checked_files(show, corpora, shards, tm
         assert np.array_equal(samples_of(article["players"][0]), rows[article["id"]]["audio"])
     (file,) = (path for kind in ("wav", "flac") for path in tmp_path.rglob(f"{articles[0]['id']}.{kind}"))
     soundfile.write(file, rows[articles[0]["id"]]["audio"][::-1], 16000)
-    with pytest.raises(DamageError, match=f"{file.name}.*not those in the index"):
+    with pytest.raises(DamageError, match=f"{file.name}.*does not match the index"):
         info(tmp_path / "out").to_html()
 
 
