@@ -1,7 +1,7 @@
 """Getting encoded samples from the store ahead of need, a window at a time and in large requests."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from itertools import chain
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from .memory import pack
 from .plan import BLOCK_BYTES
 from .threads import Threads
 
-Request = Future[dict[int, memoryview]]  # samples by their offset
+Samples = Mapping[int, bytes | memoryview]  # by their offset
+Request = Future[Samples]
 
 _SMALL_REQUESTS = 32  # at once
 _LARGE_REQUESTS = 8
@@ -31,7 +32,7 @@ class Job(NamedTuple):
     places: list[Place]
     requests: list[Request | None]  # None for a local sample, which the decoder reads for itself
 
-    def wait(self) -> list[memoryview | None]:
+    def wait(self) -> list[bytes | memoryview | None]:
         return [r.result()[place.offset] if r else None for place, r in zip(self.places, self.requests, strict=True)]
 
 
@@ -60,8 +61,10 @@ class Fetcher:
             first = Job(places, [self._submit([place]) for place in places])
             first.wait()  # before the window's requests take the bandwidth
             yield first
-            window = window or next(windows, [])
-        current = self._request(window, is_resumed)
+            current = self._request(window or next(windows, []), is_resumed)
+        else:
+            current = self._request(window, is_resumed)
+            current[0].wait()  # likewise, before those of the next window
         while current:
             following = self._request(next(windows, []), is_resumed)
             yield from current
@@ -85,10 +88,11 @@ class Fetcher:
     def _request(self, window: list[np.ndarray], is_resumed: bool) -> list[Job]:
         if not window:
             return []
-        rows = np.unique(np.concatenate(window))
+        rows, turns = np.unique(np.concatenate(window), return_index=True)
         places = dict(zip(rows.tolist(), self._catalog.places(rows), strict=True))
+        turn = dict(zip(places, turns.tolist(), strict=True))
         requests: dict[int, Request | None] = {}
-        for span in _spans(places, is_resumed):
+        for span in sorted(_spans(places, is_resumed), key=lambda span: min(turn[row] for row in span)):  # by need
             requests.update(dict.fromkeys(span, self._submit([places[row] for row in span])))
         batches = (batch.tolist() for batch in window)
         return [Job([places[row] for row in batch], [requests[row] for row in batch]) for batch in batches]
@@ -97,7 +101,7 @@ class Fetcher:
         threads = self._large if places[-1].offset + places[-1].size - places[0].offset > 1 << 20 else self._small
         return threads.submit(self._fetch, places) if self._is_fetched[places[0].shard] else None
 
-    def _fetch(self, places: list[Place]) -> dict[int, memoryview]:
+    def _fetch(self, places: list[Place]) -> Samples:
         file = self._catalog.files[places[0].shard]
         found = self._cache.read(file, places) if self._cache else {}
         if places := [place for place in places if place.offset not in found]:
@@ -106,6 +110,8 @@ class Fetcher:
             found.update({p.offset: data[p.offset - start : p.offset - start + p.size] for p in places})
             if self._cache:
                 self._cache.write(file, places, found)
+            elif size == sum(place.size for place in places):  # nothing to let go of, so spare the copy
+                return found
         return pack(found)
 
 
