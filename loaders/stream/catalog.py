@@ -1,8 +1,13 @@
 """Where each utterance lies and how long it is: 28 bytes apiece, in stored order."""
 
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
 import xxhash
 
 from ..errors import DataError
@@ -10,8 +15,12 @@ from ..shards.columns import as_array, damaged_table, read_columns
 from ..shards.index import CHECKSUM, FRAMES, OFFSET, RATE, SIZE
 from ..shards.sample import TRAILER
 from .sources import Source
+from .threads import Threads
 
 Count = TypeVar("Count", int, np.ndarray)
+
+_COLUMNS = FRAMES, RATE, OFFSET, SIZE, CHECKSUM
+_TABLES_AT_ONCE = 8
 
 
 class ShardFile(NamedTuple):
@@ -38,8 +47,8 @@ class Catalog:
         self._count, self._digest = 0, xxhash.xxh3_64()
         self._rate, self._durations = rate, (min_duration or 0, np.inf if max_duration is None else max_duration)
         first_shard = 0
-        for source in sources:
-            self._add(source, first_shard)
+        for source, parts in zip(sources, _open_tables(sources), strict=True):
+            self._add(source, parts, first_shard)
             first_shard += len(source.split.shards)
         if not self._count:
             raise DataError(
@@ -55,14 +64,13 @@ class Catalog:
     def places(self, rows: np.ndarray) -> list[Place]:
         return list(map(Place._make, zip(*(column[rows].tolist() for column in self._columns), strict=True)))
 
-    def _add(self, source: Source, first_shard: int) -> None:
+    def _add(self, source: Source, parts: Iterable[pa.Table], first_shard: int) -> None:
         split, row, stored_bytes, seconds = source.split, 0, 0, 0.0
         shard_ends = np.cumsum([shard.utterances for shard in split.shards])
-        names = [FRAMES, RATE, OFFSET, SIZE, CHECKSUM]
-        for part in read_columns(source.folder, split.table, names):
+        for part in parts:
             if any(column.null_count for column in part.columns):
                 raise damaged_table(source.folder, split.table)
-            frames, rates, offsets, sizes, checksums = (as_array(part[name]) for name in names)
+            frames, rates, offsets, sizes, checksums = (as_array(part[name]) for name in _COLUMNS)
             if row + len(part) > split.utterances or not np.isin(rates, split.sampling_rates).all():
                 raise damaged_table(source.folder, split.table)
             shards = first_shard + np.searchsorted(shard_ends, np.arange(row, row + len(part)), side="right")
@@ -80,6 +88,14 @@ class Catalog:
         expected_bytes = sum(shard.size - len(TRAILER) for shard in split.shards)
         if row != split.utterances or stored_bytes != expected_bytes or abs(seconds - split.seconds) > 0.01:
             raise damaged_table(source.folder, split.table)
+
+
+def _open_tables(sources: list[Source]) -> list[Iterator[pa.Table]]:
+    """The parts of each source's table. The first ones are fetched side by side: that takes up to three round trips."""
+    tables = [read_columns(source.folder, source.split.table, list(_COLUMNS)) for source in sources]
+    with closing(Threads(_TABLES_AT_ONCE, "open", threading.Event())) as threads:
+        firsts = [threads.submit(list, islice(table, 1)) for table in tables]
+        return [chain(first.result(), table) for first, table in zip(firsts, tables, strict=True)]
 
 
 def resampled_length(frames: Count, rate: Count, new_rate: int) -> Count:
