@@ -12,6 +12,7 @@ from . import flac, wav
 
 AudioFormat = Literal["flac", "wav"]
 FULL_SCALE = 32768
+_STEP = np.array(1 / FULL_SCALE, np.float32)
 
 
 def encode(samples: np.ndarray, rate: int, audio_format: AudioFormat) -> bytes:
@@ -23,35 +24,40 @@ def encode(samples: np.ndarray, rate: int, audio_format: AudioFormat) -> bytes:
     return out.getvalue()
 
 
+class Encoded:
+    """Our own audio, with the `frames` and the `rate` that its header states."""
+
+    def __init__(self, data: bytes | memoryview) -> None:
+        self._data, self._is_flac = data, data[:4] == flac.MAGIC
+        if self._is_flac:
+            info = flac.stream_info(data)
+            self.frames, self.rate = info.frames, info.rate
+        else:
+            layout = _wav_layout(data)
+            self.frames, self.rate, self._start = layout.size // 2, layout.rate, layout.start
+
+    def decode_into(self, out: np.ndarray) -> None:
+        """Fill `out` (contiguous, `frames` long; int16, or float32 in [-1, 1)) with what soundfile would give."""
+        if self._is_flac:
+            flac.decode_into(self._data, out)
+            return
+        samples = np.frombuffer(self._data, "<i2", self.frames, self._start)
+        if out.dtype.kind == "f":
+            np.multiply(samples, _STEP, out)
+        else:
+            out[:] = samples
+
+
 def measure(data: bytes | memoryview) -> tuple[int, int]:
-    """The frames and the rate that the header of our own audio states."""
-    if data[:4] == flac.MAGIC:
-        info = flac.stream_info(data)
-        return info.frames, info.rate
-    layout = _wav_layout(data)
-    return layout.size // 2, layout.rate
+    audio = Encoded(data)
+    return audio.frames, audio.rate
 
 
 def decode(data: bytes | memoryview, dtype: type = np.int16) -> tuple[np.ndarray, int]:
-    frames, rate = measure(data)
-    samples: np.ndarray = np.empty(frames, dtype)
-    decode_into(data, samples)
-    return samples, rate
-
-
-def decode_into(data: bytes | memoryview, out: np.ndarray) -> None:
-    """Fill `out` (contiguous; int16, or float32 in [-1, 1)) with the samples that soundfile would give."""
-    if data[:4] == flac.MAGIC:
-        flac.decode_into(data, out)
-        return
-    layout = _wav_layout(data)
-    if layout.size // 2 < len(out):
-        raise DamageError(f"expected {len(out)} samples, but the file holds {layout.size // 2}")
-    samples = np.frombuffer(data, "<i2", len(out), layout.start)
-    if out.dtype == np.int16:
-        out[:] = samples
-    else:
-        np.multiply(samples, np.float32(1 / FULL_SCALE), out=out)
+    audio = Encoded(data)
+    samples: np.ndarray = np.empty(audio.frames, dtype)
+    audio.decode_into(samples)
+    return samples, audio.rate
 
 
 def resample(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.codec import decode, decode_into, measure, resample
+from ..audio.codec import Encoded, resample
 from ..errors import DamageError
 from ..shards.columns import damaged_table
 from ..shards.read import damaged_sample, is_intact
@@ -28,6 +28,8 @@ class Collator:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
         lengths = [place.length for place in places]
         audio = {column: memory.empty(len(places), max(lengths)) for column in self.audio_columns}
+        for padded in audio.values():  # in one call, since at each the threads may have to queue for the GIL
+            padded[:, min(lengths) :] = 0
         rows = []
         for number, (place, data) in enumerate(zip(places, samples, strict=True)):
             source, shard, name = self.files[place.shard]
@@ -40,11 +42,11 @@ class Collator:
             rows.append(row)
             for column, member in zip(source.index.audio_columns, members, strict=True):
                 if column in audio:
-                    frames, rate = measure(member)
-                    if resampled_length(frames, rate, self.rate) != place.length:
+                    encoded = Encoded(member)
+                    if resampled_length(encoded.frames, encoded.rate, self.rate) != place.length:
                         raise damaged_table(source.folder, source.split.table)
                     try:
-                        self._fill(audio[column][number], member, rate, place.length)
+                        self._fill(audio[column][number, : place.length], encoded)
                     except DamageError as error:
                         raise DamageError(
                             f"{source.folder.locate(name)}: utterance {row['id']}: {error}. "
@@ -53,11 +55,10 @@ class Collator:
         others = {column: [row.get(column) for row in rows] for column in self.columns}
         return {**others, **audio, "lengths": np.array(lengths, np.int64)}
 
-    def _fill(self, out: np.ndarray, member: memoryview, rate: int, length: int) -> None:
-        if rate == self.rate:
-            decode_into(member, out[:length])
+    def _fill(self, out: np.ndarray, encoded: Encoded) -> None:
+        if encoded.rate == self.rate:
+            encoded.decode_into(out)
         else:
-            samples = resample(*decode(member, np.float32), self.rate)[:length]
-            length = len(samples)
-            out[:length] = samples
-        out[length:] = 0
+            encoded.decode_into(stored := np.empty(encoded.frames, np.float32))
+            samples = resample(stored, encoded.rate, self.rate)[: len(out)]
+            out[: len(samples)], out[len(samples) :] = samples, 0
