@@ -16,6 +16,7 @@ class Recycler:
 
     def __init__(self) -> None:
         self._free: deque[mmap.mmap] = deque(maxlen=4)
+        self._largest = 0
 
     def empty(self, rows: int, samples: int) -> np.ndarray:
         if (size := 4 * rows * samples) < _HUGE_PAGE:
@@ -25,7 +26,8 @@ class Recycler:
         except IndexError:
             pages = None
         if pages is None or len(pages) < size:
-            pages = _allocate(size + -size % _HUGE_PAGE)
+            self._largest = max(self._largest, size + -size % _HUGE_PAGE)  # pages never touched take no memory
+            pages = _allocate(self._largest)
         owner = np.frombuffer(pages, np.float32, rows * samples)  # every view and tensor of it keeps this alive
         weakref.finalize(owner, self._free.append, pages).atexit = False
         return owner.reshape(rows, samples)
