@@ -1,9 +1,7 @@
-"""A `datasets` builder over any source. It reads no audio until it knows which splits are wanted.
-
-`datasets` replaces `open`, `os.path` and `Path` in a builder's module with its own, so use none of them here.
-"""
+"""A `datasets` builder over any source. It reads no audio until it knows which splits are wanted."""
 
 import inspect
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -65,6 +63,10 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         self._streamed: list[str] = []
         self._source = self._open(self._splits)
         key = digest(str(self._folder), self._source.settings(), bool(skip_damaged))
+        for builder in type(self).__mro__:
+            if issubclass(builder, SourceBuilder):
+                # Or `datasets` would put its own `open` and the like into the module, and import scipy to do so.
+                vars(sys.modules[builder.__module__])["_patched_for_streaming"] = True
         super().__init__(**stock | {"config_name": "+".join(self._splits) or "default", "hash": "unread"}, key=key)
         if unknown := self.info.features.keys() - self._info().features.keys():
             raise UsageError(f"{self.source_name} has no column {min(unknown)!r}. Take it out of `features`.")
