@@ -53,9 +53,10 @@ def _table(document: Document, faults: list[Omission]) -> pa.Table:
         parts.append(pa.table(list(map(list, zip(*batch, strict=True))), schema=_SCHEMA))
     table = pa.concat_tables(parts)
     is_first = pc.equal(table["line"], _look_up(table, table["key"], "line"))
-    for number, key in _rows(*table.filter(pc.invert(is_first)).columns[:2]):
+    repeats = table.filter(pc.invert(is_first))
+    for number, key in _rows(repeats["line"], repeats["key"]):
         faults.append(document.damage(f"line {number}", f"the id {key} is listed more than once", key))
-    return table.filter(is_first)
+    return table.filter(is_first) if len(repeats) else table
 
 
 def _look_up(table: pa.Table | None, keys: pa.ChunkedArray, column: str = "value") -> pa.ChunkedArray:

@@ -87,6 +87,7 @@ class Manifest(Source[ManifestOptions]):
         self._input_folders = [folder for folder, _ in self._manifests]
         self._input_folders += chain.from_iterable(reading.folders.values() for reading in readings)
         self._stamp = xxhash.xxh3_128_hexdigest(ascii((stamps, self.about)).encode())
+        pa.default_memory_pool().release_unused()  # before the workers are forked
         return readings
 
     def _survey(self, reading: Reading, stamps: list[object]) -> set[About]:
