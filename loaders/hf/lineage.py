@@ -4,9 +4,9 @@
 makes it remember. What was mixed without it shows in the rows' names, or in an `info` that has lost its builder.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import wraps
+from itertools import repeat
 from typing import Any
 
 from datasets import Dataset, DatasetInfo
@@ -20,24 +20,31 @@ from .stash import file_name
 _stock_merge, _stock_add_item = DatasetInfo.from_merge, Dataset.add_item
 
 
-def has_strangers(info: DatasetInfo, batch: Batch) -> bool:
-    """Whether some of these rows may come from elsewhere than `info` says."""
-    sources = sources_of(info)
-    if not sources or not sources <= OPEN_NAMES.keys():
-        return _was_merged_unseen(info)
-    return any(
-        not any(OPEN_NAMES[source].search(name) for source in sources) if name else _was_merged_unseen(info)
-        for name in _names(batch)
-    )
+class Lineage:
+    """Of one dataset, whose rows it is shown in batches."""
 
+    def __init__(self, info: DatasetInfo) -> None:
+        self._sources, self._was_merged_unseen = sources_of(info), _was_merged_unseen(info)
+        self._verdicts: set[bool | None] = set()
 
-def _names(batch: Batch) -> Iterator[str]:
-    """Audio that a `map` has changed has no file name any more, so the id stands in."""
-    ids = stated_ids(batch)
-    for values in batch.audio.values():
-        for number, value in enumerate(values):
-            if value:
-                yield file_name(value["path"] or "") or (ids[number] if ids else "")
+    def has_strangers(self, batch: Batch) -> bool:
+        """Whether some of the rows so far may come from elsewhere than `info` says."""
+        if not self._sources or UNKNOWN in self._sources:
+            return self._was_merged_unseen
+        ids = stated_ids(batch) or repeat("")
+        for values in batch.audio.values():
+            self._verdicts.update(self._belongs(value, each) for value, each in zip(values, ids, strict=False) if value)
+        # A `map` can leave every row without a name. Where only some have none, they may have been added.
+        is_unclear = None in self._verdicts and (True in self._verdicts or self._was_merged_unseen)
+        return False in self._verdicts or is_unclear
+
+    def _belongs(self, audio: dict[str, Any], its_id: str) -> bool | None:
+        """None where the row does not tell. Audio that a `map` has changed has no file name, so the id stands in."""
+        if not (name := file_name(audio["path"] or "") or its_id):
+            return None
+        if self._sources <= OPEN_NAMES.keys():
+            return any(OPEN_NAMES[source].search(name) for source in self._sources)
+        return True if audio["bytes"] and not self._was_merged_unseen else None  # our rows hold their audio
 
 
 def _was_merged_unseen(info: DatasetInfo) -> bool:

@@ -18,7 +18,7 @@ from ..source import Source
 from ..utterance import NO_AUDIO, Clip, Finding, Note, Omission, Utterance
 from .columns import TEXT_COLUMNS, as_text, audio_columns, extra_columns, row_ids, stated_ids
 from .info import UNKNOWN, about_of, wordings_of
-from .lineage import has_strangers
+from .lineage import Lineage
 from .rows import Batch, batches
 from .splits import split_names
 from .stash import stash
@@ -44,6 +44,7 @@ class DatasetSource(Source[AttributionOptions]):
         self._audio = audio_columns(heads)
         self._extra_columns: dict[str, pa.DataType] = {}
         self._infos = [each.info for each in self._datasets.values()]
+        self._lineages = {split: Lineage(each.info) for split, each in self._datasets.items()}
         self._restricted: list[About] = []
         self.about = self._about()
         for split, head in heads.items():
@@ -101,7 +102,7 @@ class DatasetSource(Source[AttributionOptions]):
             return
         paths = (value["path"] or "" for values in batch.audio.values() for value in values if value)
         self._restricted = restricted_corpora((*stated_ids(batch), *paths))
-        if UNKNOWN not in wordings_of(self._infos) and has_strangers(self._datasets[split].info, batch):
+        if UNKNOWN not in wordings_of(self._infos) and self._lineages[split].has_strangers(batch):
             self._infos.append(DatasetInfo())
         elif not self._restricted:
             return

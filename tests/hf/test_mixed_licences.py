@@ -61,6 +61,7 @@ MIXTURES = {
     "streams interleaved": lambda load: datasets.interleave_datasets([load(streaming=True), own(True)]),
     "added by id": lambda load: load(columns=WITH_ID).add_item(OWN | {"id": "2024-01-05"}),
     "added by file name": lambda load: load().add_item(OWN | {"audio": "mine.wav"}),
+    "added without a name": lambda load: load().add_item(OWN).shuffle(0),
     "given its info": lambda load: Dataset.from_list([OWN | {"id": "a"}], info=load(columns=WITH_ID).info),
 }
 
@@ -99,7 +100,9 @@ def test_open_shards_of_any_source_do_not_lend_their_licence(any_program, tmp_pa
     convert(own(), tmp_path / "open", license="mit")
     rows = load_dataset(tmp_path / "open", split="train").select_columns(["audio", "text"])
     assert convert(rows, tmp_path / "alone").index.about.license == "mit"
-    assert convert(datasets.concatenate_datasets([rows, own()]), tmp_path / "mixed").index.about.license == "other"
+    added = [rows.add_item(OWN), rows.add_item(OWN | {"audio": "mine.wav"})]
+    for number, mixture in enumerate((datasets.concatenate_datasets([rows, own()]), *added)):
+        assert convert(mixture, tmp_path / str(number)).index.about.license == "other"
 
 
 def test_other_peoples_datasets_do_not_lend_their_licence(tmp_path):
