@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import closing
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
@@ -94,7 +95,7 @@ def _open_tables(sources: list[Source]) -> list[Iterator[pa.Table]]:
     """The parts of each source's table. The first ones are fetched side by side: that takes up to three round trips."""
     tables = [read_columns(source.folder, source.split.table, list(_COLUMNS)) for source in sources]
     with closing(Threads(_TABLES_AT_ONCE, "open", threading.Event())) as threads:
-        firsts = [threads.submit(list, islice(table, 1)) for table in tables]
+        firsts: list[Future[list[pa.Table]]] = [threads.submit(list, islice(table, 1)) for table in tables]
         return [chain(first.result(), table) for first, table in zip(firsts, tables, strict=True)]
 
 

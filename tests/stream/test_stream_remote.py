@@ -12,7 +12,7 @@ from itertools import islice
 import pytest
 
 from speechshards.loaders import DamageError, ShardStream, StorageError
-from speechshards.loaders.stream import plan, stream
+from speechshards.loaders.stream import fetch, plan, stream
 from support.proxy import FaultProxy, FileServer
 
 SHARDS = r"GET .*\.tar"
@@ -73,6 +73,26 @@ def test_the_first_batch_does_not_wait_for_its_window(large, web):
     web.requests.clear()
     web.answer(403, times=math.inf, match=SHARDS, skip=8)
     assert ids(islice(remote, 1)) == ids(islice(local, 1))
+
+
+def test_a_window_is_fetched_in_the_order_of_need(large, web, monkeypatch):
+    monkeypatch.setattr(fetch, "_HEAD_START_ROWS", 0)
+    monkeypatch.setattr(fetch, "_LARGE_REQUESTS", 1)
+    web.answer(403, times=math.inf, match=SHARDS, skip=2)
+    assert ids(islice(ShardStream(web.url, batch_size=2), 1)) == ids(islice(ShardStream(large.path, batch_size=2), 1))
+
+
+def test_tables_are_fetched_side_by_side(small, large):
+    both_asked = threading.Barrier(2, timeout=10)
+
+    class Server(FileServer):
+        def serve(self, client):
+            if client.path.endswith(".parquet"):
+                both_asked.wait()
+            super().serve(client)
+
+    with Server(small.path) as one, Server(large.path) as other:
+        assert ShardStream([one.url, other.url], retry_seconds=0).utterances == len(small.ids) + len(large.ids)
 
 
 @pytest.mark.usefixtures("small_windows")
