@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from ...loaders.about import LICENSE_SIDECAR
 from ...loaders.errors import DataError
-from ...loaders.shards.index import Index
+from ...loaders.manifest.hashes import HASHES_SIDECAR, encode_hashes
+from ...loaders.shards.columns import as_array
+from ...loaders.shards.index import Index, hash_column
 from ...loaders.storage.folder import Folder
 from .export import Export
 from .formats import FORMATS
@@ -26,6 +28,9 @@ def write_manifests(index: Index, table: Callable[[str], pa.Table], out: Folder,
     for export in exports:
         import_module(f".{FORMATS[export.name].module}", __package__).write(export)
         export.write(LICENSE_SIDECAR, [licence])
+        hashes = (table(split)[hash_column(column)] for split in export.splits for column in index.audio_columns)
+        with export.create(HASHES_SIDECAR) as file:
+            file.write(encode_hashes(map(as_array, hashes)))
     return exports
 
 

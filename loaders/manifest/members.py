@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from ..about import About
 from ..archives.files import Extent, LooseFile
 from ..archives.tars import TarPass
 from ..errors import DamageError
@@ -24,6 +25,7 @@ Member = tuple[Extent, str]  # with the id that it suggests
 
 class Archives:
     def __init__(self) -> None:
+        self.origins: set[About] = set()  # of our own shards among them
         self._archives: dict[str, _Archive | str] = {}  # or what is wrong with it
         self._tables: dict[tuple[str, str], pa.Table] = {}
 
@@ -56,6 +58,7 @@ class Archives:
                 self._tables[out.url, split] = index.read_table(out, split, sample_columns(index.audio_columns))
             for shard, rows in shard_rows(index.splits[split].shards, self._tables[out.url, split]):
                 if shard.name == name:
+                    self.origins.add(index.about)
                     return _own_shard(file, index, rows)
         try:
             return _other_archive(file, TarPass(file) if ".tar" in file.name.lower() else ())

@@ -1,35 +1,66 @@
 """Where a manifest's audio came from, going by the sidecars and indexes that we leave beside it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
 
 from ..about import LICENSE_SIDECAR, About
+from ..archives.files import File
 from ..errors import DamageError, StorageError
+from ..prepare.workers import in_groups, map_ahead, usable_cores
 from ..shards.index import INDEX, Index
 from ..storage.folder import Folder
+from .hashes import HASHES_SIDECAR, hash_of, hashes_in_index, unlisted
 
 _MANIFEST_LEVELS = 3  # up to <format>/ from <format>/<split>/sharded_manifests/
+_EXPORT_LEVELS = 2  # up to OUT from OUT/<format>/
 _AUDIO_LEVELS = 4  # up to OUT from OUT/<format>/audio/<split>/
+_GROUP_SIZE = 1 << 20
+_REMOTE_READERS = 16
 
 
-def export_around(folder: Folder) -> About | None:
-    """The licence and credit of the export that a manifest in this folder is part of."""
-    return next(filter(None, map(_sidecar_in, _upwards(folder, _MANIFEST_LEVELS))), None)
+class _Claim(NamedTuple):
+    """A sidecar or an index. It speaks only for the audio whose hashes it lists."""
+
+    about: About
+    hashes: Callable[[], bytes]
 
 
-def audio_origins(folders: Iterable[Folder]) -> set[About]:
-    """Holds a blank `About` if some of the audio lies in no output of ours."""
-    known: dict[str, set[About]] = {}
+def export_around(folder: Folder) -> Folder | None:
+    """The format's folder of the export that a manifest in this folder is part of."""
+    return next(filter(_sidecar_in, _upwards(folder, _MANIFEST_LEVELS)), None)
+
+
+def audio_origins(export: Folder | None, folders: Iterable[Folder], files: Iterable[File]) -> set[About]:
+    """Of `files`, which lie in `folders`. Holds a blank `About` if some are in no output of ours."""
+    above_audio = (above for folder in folders for above in _upwards(folder, _AUDIO_LEVELS))
+    places = {folder.url: folder for folder in chain(_upwards(export, _EXPORT_LEVELS) if export else (), above_audio)}
+    claims = [claim for folder in places.values() for claim in _claims_in(folder)]
+    nearby = {claim.about for claim in claims}
+    if any(about.restricted for about in nearby) or not any(about.license for about in nearby):
+        return nearby or {About()}  # no licence could spread, so no audio need be read
+    threads = usable_cores() if all(folder.is_local for folder in places.values()) else _REMOTE_READERS
     origins: set[About] = set()
-    for folder in folders:
-        found: set[About] = set()
-        for each in _upwards(folder, _AUDIO_LEVELS):
-            if each.url not in known:
-                index = index_in(each)
-                known[each.url] = {about for about in (_sidecar_in(each), index.about if index else None) if about}
-            found |= known[each.url]
-        origins |= found or {About()}
+    groups = in_groups(files, lambda file: file.size, _GROUP_SIZE)
+    for hashes in map_ahead(lambda group: np.array(list(map(hash_of, group)), np.uint64), groups, threads):
+        for claim in claims:
+            if len(hashes) and len(rest := unlisted(hashes, claim.hashes())) < len(hashes):
+                origins.add(claim.about)
+                hashes = rest
+        if len(hashes):
+            return nearby | {About()}  # it may have been made from theirs, so they are credited
     return origins
+
+
+def _claims_in(folder: Folder) -> Iterator[_Claim]:
+    if about := _sidecar_in(folder):
+        yield _Claim(about, cache(partial(_read, folder, HASHES_SIDECAR)))
+    if index := index_in(folder):
+        yield _Claim(index.about, cache(partial(hashes_in_index, folder, index)))
 
 
 def index_in(folder: Folder) -> Index | None:

@@ -36,6 +36,7 @@ class Reading:
         self._channel = document.options.channel
         self._rows = Shelf[_Row](_BATCH)
         self._archives = Archives()
+        self.shard_origins = self._archives.origins
         self._namer = Namer()
         self._find, self._find_again = locator.find, lru_cache(_RECENT_RECORDINGS)(locator.find)
         self._rates: dict[str, int] = {}

@@ -1,16 +1,18 @@
 """A manifest file, a Kaldi folder or an audiofolder as a source."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, groupby
 from typing import Any
 
 import pyarrow as pa
 import xxhash
 
 from ..about import About
-from ..attribution import combine, restricted_corpora
+from ..attribution import UNKNOWN, combine, restricted_corpora
 from ..errors import DataError, UsageError
 from ..prepare.workbench import Workbench
+from ..shards.source import StoredAudio
 from ..source import Source
 from ..storage.folder import Folder
 from ..utterance import Finding, Utterance
@@ -59,7 +61,7 @@ class Manifest(Source[ManifestOptions]):
 
     def utterances(self, workbench: Workbench) -> Iterator[Finding]:
         readings, self._readings = self._readings or self._read(), None
-        yield from self.options.overruled(self.about)
+        yield from self.options.licence_notes(self.about, self._licences)
         for reading in readings:
             yield from reading.omissions
             yield from map(self._extras.conform, _utterances([reading]))
@@ -78,7 +80,9 @@ class Manifest(Source[ManifestOptions]):
             if self.wants(split):
                 readings.append(reading := Reading(document, split, entries))
                 origins |= _origins(reading, export, self._survey(reading, stamps))
-        self.about = self.options.complete(combine(origins))
+        self._licences = {about.license or UNKNOWN for about in origins}
+        stated = (replace(about, license=about.license or self.options.license) for about in origins)
+        self.about = self.options.complete(combine(stated))
         pairings = {tuple(reading.more_audio) for reading in readings if reading.more_audio is not None}
         if len(pairings) > 1:
             raise DataError(f"{self.folder}: its splits have different audio columns. Import one at a time.")
@@ -106,8 +110,9 @@ def _utterances(readings: list[Reading]) -> Iterator[Utterance]:
     return chain.from_iterable(batch for reading in readings for batch in reading.batches())
 
 
-def _origins(reading: Reading, declared: About | None, named: set[About]) -> set[About]:
-    """A sidecar speaks for its manifest, but nothing speaks for restricted audio except its own licence."""
-    found = audio_origins(reading.folders.values())
-    origins = {declared, *(about for about in found if about.restricted)} if declared else found
+def _origins(reading: Reading, export: Folder | None, named: set[About]) -> set[About]:
+    """Members of our shards are left unread here, since each is checked against its index later."""
+    files = (clip.file for each in _utterances([reading]) for clip in each.clips)
+    unchecked = (file for file, _ in groupby(files) if not isinstance(file, StoredAudio))  # segments share a file
+    origins = audio_origins(export, reading.folders.values(), unchecked) | reading.shard_origins
     return origins - {About()} | named if named and not any(about.restricted for about in origins) else origins

@@ -104,7 +104,10 @@ def test_text_stays_text_or_is_recorded(name, exported):
 
 def test_files_have_the_names_that_recipes_expect(exported):
     def names(folder):
-        return {path.name for path in (exported / folder).iterdir()} - {"speechshards-license.json"}
+        return {path.name for path in (exported / folder).iterdir()} - {
+            "speechshards-license.json",
+            "speechshards-license.hashes",
+        }
 
     assert names("swb/deepspeech") == {"swb-train.csv", "swb-dev.csv", "swb-test.csv", "alphabet.txt"}
     assert names("librispeech/deepspeech") > {"librivox-train-clean-100.csv", "librivox-dev-clean.csv"}

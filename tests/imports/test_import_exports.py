@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 
 from speechshards.converters import convert, push
 from speechshards.converters.manifests.formats import FORMATS
@@ -149,14 +150,14 @@ def test_licensed_audio_is_known_by_name_far_from_any_sidecar(exports, tmp_path,
 
 def test_open_audio_lends_its_credit_but_not_its_licence_to_other_audio(exports, tmp_path):
     audio = next((exports / "voicebank").rglob("*.wav"))
-    shutil.copy(audio, tmp_path / "own.wav")
+    soundfile.write(tmp_path / "own.wav", np.full(1600, 0.1), 16000)
     (tmp_path / "theirs.csv").write_text(f"path,text\n{audio},a\n")
     (tmp_path / "both.csv").write_text(f"path,text\n{audio},a\nown.wav,b\n")
     for name in ("theirs", "both"):
         convert("manifest", tmp_path / f"{name}.csv", tmp_path / name, **QUIET)
     assert about(tmp_path / "theirs") == about(exports / "voicebank")
-    assert about(tmp_path / "both")["license"] is None
-    assert about(tmp_path / "both")["credit"] == about(exports / "voicebank")["credit"]
+    assert about(tmp_path / "both")["license"] == "other"
+    assert about(exports / "voicebank")["credit"] in about(tmp_path / "both")["credit"]
 
 
 def test_a_damaged_sidecar_is_refused(anonymous, tmp_path):
