@@ -1,5 +1,6 @@
 """Utterances to shards, manifests and the Hub."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ __all__ = ["convert", "info", "push", "verify"]
 
 # Imported on first use, so that each command pays only for its own libraries.
 _HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": "..loaders.shards.verify"}
+
+if "datasets" in sys.modules:  # the program may go on to add rows to a saved dataset of ours
+    import_module("..loaders.hf.lineage", __name__)
 
 
 def __getattr__(name: str) -> Any:

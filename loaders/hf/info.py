@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from datasets import DatasetInfo, Features
 
 from ..about import About
+from ..attribution import UNKNOWN
 
-UNKNOWN = "unknown"
 _RESTRICTED = " (restricted: do not share this audio)"
 _LABELS = {"title": "Title", "language": "Language", "credit": "Credit", "license_url": "Licence terms"}
 _SOURCE = "speechshards source"
@@ -22,7 +22,7 @@ def info_of(source_name: str, about: About, features: Features | None = None) ->
     values = {label: getattr(about, field) for field, label in _LABELS.items()}
     lines = (f"{label}: {' '.join(value.split())}" for label, value in values.items() if value)
     return DatasetInfo(
-        description="\n".join((about.description, *lines, source_line(source_name))).strip(),
+        description="\n".join((about.description, *lines, f"{_SOURCE}: {source_name}")).strip(),
         citation=about.citation,
         homepage=about.homepage,
         license=(about.license or UNKNOWN) + _RESTRICTED * about.restricted,
@@ -30,17 +30,9 @@ def info_of(source_name: str, about: About, features: Features | None = None) ->
     )
 
 
-def source_line(source_name: str) -> str:
-    return f"{_SOURCE}: {source_name}"
-
-
 def sources_of(info: DatasetInfo) -> set[str]:
-    return {value for label, value in _LABELLED.findall(info.description) if label == _SOURCE}
-
-
-def is_ours(info: DatasetInfo) -> bool:
-    """Whether one of our builders wrote it, or a part of it."""
-    return any(label == _LABELS["title"] for label, _ in _LABELLED.findall(info.description))
+    """Empty unless one of our builders wrote it, or a part of it."""
+    return {value for label, value in _LABELLED.findall(info.description or "") if label == _SOURCE}
 
 
 def wordings_of(infos: Sequence[DatasetInfo]) -> list[str]:

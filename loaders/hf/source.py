@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -10,15 +9,15 @@ from datasets import Audio, Dataset, DatasetInfo, IterableDataset
 
 from ..about import About
 from ..archives.files import File
-from ..attribution import AttributionOptions, combine, restricted_corpora
+from ..attribution import UNKNOWN, AttributionOptions, combine, restricted_corpora
 from ..errors import DataError, UsageError
 from ..prepare.workbench import Workbench
 from ..shards.index import split_name
 from ..source import Source
 from ..utterance import NO_AUDIO, Clip, Finding, Note, Omission, Utterance
 from .columns import TEXT_COLUMNS, as_text, audio_columns, extra_columns, row_ids, stated_ids
-from .info import UNKNOWN, about_of, wordings_of
-from .lineage import Lineage
+from .info import about_of, wordings_of
+from .lineage import has_strangers
 from .rows import Batch, batches
 from .splits import split_names
 from .stash import stash
@@ -44,7 +43,6 @@ class DatasetSource(Source[AttributionOptions]):
         self._audio = audio_columns(heads)
         self._extra_columns: dict[str, pa.DataType] = {}
         self._infos = [each.info for each in self._datasets.values()]
-        self._lineages = {split: Lineage(each.info) for split, each in self._datasets.items()}
         self._restricted: list[About] = []
         self.about = self._about()
         for split, head in heads.items():
@@ -76,7 +74,7 @@ class DatasetSource(Source[AttributionOptions]):
                 raw_text = as_text(row.get("raw_text", text))
                 extras = {name: row.get(name) for name in self._extra_columns}
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
-        yield from self._licence_notes()
+        yield from self.options.licence_notes(self.about, wordings_of(self._infos))
         empty = self._datasets.keys() - {split for split, *_ in parts}
         yield from (Note("splits with no rows", split) for split in sorted(empty))
 
@@ -102,7 +100,7 @@ class DatasetSource(Source[AttributionOptions]):
             return
         paths = (value["path"] or "" for values in batch.audio.values() for value in values if value)
         self._restricted = restricted_corpora((*stated_ids(batch), *paths))
-        if UNKNOWN not in wordings_of(self._infos) and self._lineages[split].has_strangers(batch):
+        if UNKNOWN not in wordings_of(self._infos) and has_strangers(self._datasets[split], batch):
             self._infos.append(DatasetInfo())
         elif not self._restricted:
             return
@@ -110,14 +108,6 @@ class DatasetSource(Source[AttributionOptions]):
 
     def _about(self) -> About:
         return combine([self.options.complete(about_of(self._infos, self.options.license)), *self._restricted])
-
-    def _licence_notes(self) -> Iterator[Note]:
-        wordings, about = wordings_of(self._infos), self.about
-        if UNKNOWN in wordings and not about.restricted:
-            if len(wordings) > 1 and not self.options.license:
-                yield Note("some rows are not known to share the licence, so state theirs", "license=...")
-            about = replace(about, license=self.options.license)  # it was used for those rows
-        yield from self.options.overruled(about)
 
 
 def _by_split(dataset: Any, requested: Sequence[str] | None) -> dict[str, Dataset | IterableDataset]:

@@ -92,14 +92,21 @@ def test_a_mixture_with_licensed_audio_is_never_public(streaming, corpora, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("wordings", "recorded"),
-    [([""], None), (["CC BY 4.0"], "cc-by-4.0"), (["Ask us (first)."], "other"), (["mit", ""], "other")],
+    ("wordings", "stated", "recorded"),
+    [
+        ([""], None, None),
+        (["CC BY 4.0"], None, "other"),
+        (["CC BY 4.0"], "cc-by-4.0", "cc-by-4.0"),
+        (["cc-by-nc-4.0"], "mit", "other"),
+        (["Ask us (first)."], None, "other"),
+        (["mit", ""], None, "other"),
+    ],
 )
-def test_other_peoples_licences(wordings, recorded, tmp_path):
+def test_other_peoples_licences(wordings, stated, recorded, tmp_path):
     splits = {f"part{number}": tones() for number in range(len(wordings))}
     for rows, wording in zip(splits.values(), wordings, strict=True):
         rows.info.license = wording
-    about = convert(splits, tmp_path).index.about
+    about = convert(splits, tmp_path, license=stated).index.about
     assert (about.license, about.restricted) == (recorded, False)
     assert recorded != "other" or wordings[0] in about.credit
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import datasets
 import numpy as np
 import pytest
@@ -44,12 +47,16 @@ def load(corpora):
     return load
 
 
+def unwatch(monkeypatch):
+    monkeypatch.setattr(datasets.DatasetInfo, "from_merge", lineage._stock_merge)
+    monkeypatch.setattr(Dataset, "add_item", lineage._stock_add_item)
+
+
 @pytest.fixture(params=["watched", "stock"])
 def any_program(request, monkeypatch):
     """`stock` is a program that mixes saved datasets before it imports anything of ours."""
     if request.param == "stock":
-        monkeypatch.setattr(datasets.DatasetInfo, "from_merge", lineage._stock_merge)
-        monkeypatch.setattr(Dataset, "add_item", lineage._stock_add_item)
+        unwatch(monkeypatch)
 
 
 MIXTURES = {
@@ -62,6 +69,8 @@ MIXTURES = {
     "added by id": lambda load: load(columns=WITH_ID).add_item(OWN | {"id": "2024-01-05"}),
     "added by file name": lambda load: load().add_item(OWN | {"audio": "mine.wav"}),
     "added without a name": lambda load: load().add_item(OWN).shuffle(0),
+    "all audio replaced": lambda load: load().map(lambda row: OWN),
+    "added under a date": lambda load: load(columns=WITH_ID).add_item(OWN | {"id": "2024-01-0001"}),
     "given its info": lambda load: Dataset.from_list([OWN | {"id": "a"}], info=load(columns=WITH_ID).info),
 }
 
@@ -105,29 +114,53 @@ def test_open_shards_of_any_source_do_not_lend_their_licence(any_program, tmp_pa
         assert convert(mixture, tmp_path / str(number)).index.about.license == "other"
 
 
-def test_other_peoples_datasets_do_not_lend_their_licence(tmp_path):
-    theirs = own()
-    theirs.info.license = "mit"
-    for number, mixture in enumerate((datasets.concatenate_datasets([theirs, own()]), theirs.add_item(OWN))):
+def test_a_row_added_to_saved_shards_shows_after_another_saving(any_program, tmp_path):
+    convert(own(), tmp_path / "open", license="mit")
+    rows = load_dataset(tmp_path / "open", split="train").select_columns(["audio", "text"])
+    rows.add_item(OWN | {"audio": "mine.wav"}).save_to_disk(tmp_path / "saved")
+    assert convert(datasets.load_from_disk(tmp_path / "saved"), tmp_path / "out").index.about.license == "other"
+
+
+def test_importing_the_converters_is_enough_to_be_watched():
+    program = "import datasets, speechshards.converters; print(datasets.Dataset.add_item.__code__.co_filename)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip().endswith("lineage.py")
+
+
+def theirs(description="Title: Theirs"):
+    rows = own()
+    rows.info.license, rows.info.description, rows.info.builder_name = "mit", description, "parquet"
+    return rows
+
+
+def test_other_peoples_datasets_do_not_lend_their_licence(any_program, tmp_path):
+    for number, mixture in enumerate((datasets.concatenate_datasets([theirs(), own()]), theirs().add_item(OWN))):
         assert convert(mixture, tmp_path / str(number)).index.about.license == "other"
-    assert theirs.info.license == "mit"
-    assert datasets.concatenate_datasets([own(), own().add_item(OWN)]).info.license == ""
+
+
+def test_other_peoples_datasets_are_mixed_as_without_us(monkeypatch):
+    def infos():
+        pairs = [theirs(), own()], [theirs(), theirs("More")], [theirs(None), theirs(None)], [own(), own()]
+        mixtures = [
+            mix(pair) for pair in pairs for mix in (datasets.concatenate_datasets, datasets.interleave_datasets)
+        ]
+        return [rows.info for rows in (*mixtures, theirs().add_item(OWN), theirs(None).add_item(OWN))]
+
+    watched = infos()
+    unwatch(monkeypatch)
+    assert watched == infos()
 
 
 @pytest.mark.parametrize(("stated", "recorded"), [("cc-by-4.0", "cc-by-4.0"), ("mit", "other")])
 def test_the_licence_of_added_audio_can_be_stated(stated, recorded, load, tmp_path):
     result = convert(datasets.concatenate_datasets([load(), own()]), tmp_path / "option", license=stated)
     assert not result.account.summary()
-    labelled = own()
-    labelled.info.license = stated
-    about = convert(datasets.concatenate_datasets([load(), labelled]), tmp_path / "info").index.about
-    assert about.license == result.index.about.license == recorded
+    assert result.index.about.license == recorded
 
 
 PURE = {
     "renamed": lambda load: load().rename_columns({"audio": "speech", "text": "sentence"}).select([1, 0]),
     "new ids": lambda load: load().map(lambda row, number: {"id": f"u{number}"}, with_indices=True),
-    "changed audio": lambda load: load().filter(lambda row: True).map(quieter),
+    "changed audio": lambda load: load(columns=WITH_ID).filter(lambda row: True).map(quieter),
     "changed stream": lambda load: load(columns=["id", "audio"], streaming=True).map(quieter),
     "two splits": lambda load: datasets.concatenate_datasets([load(), load("train_clean_100")]),
 }
