@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import xxhash
@@ -10,6 +11,7 @@ import xxhash
 from .archives.files import File, LooseFile
 from .archives.inventory import Inventory, Role, archive_stem, is_needed_archive, role_of
 from .archives.lines import read_lines
+from .archives.shelf import Shelf
 from .audio.render import Segment
 from .errors import DamageError, DataError
 from .prepare.workbench import Workbench
@@ -51,7 +53,7 @@ class Corpus(Source[OptionsT]):
 
     def stamp(self) -> str:
         digest = xxhash.xxh3_128()
-        for file in self._loose_files:
+        for file in self._loose_files.values():
             digest.update(ascii((file.path, file.stamp)).encode())
         return digest.hexdigest()
 
@@ -60,9 +62,8 @@ class Corpus(Source[OptionsT]):
             inventory = self._inventory()
         except DataError:  # DATA_DIR does not exist yet
             inventory = Inventory(self)
-        names = (*inventory.audio, *inventory.texts)
         for download in self.downloads():
-            is_unpacked = any(name.startswith(download.provides) for name in names)
+            is_unpacked = any(name.startswith(download.provides) for name in chain(inventory.audio, inventory.texts))
             if not is_unpacked and archive_stem(download.name) not in inventory.archive_stems:
                 fetch(download, self.folder, progress)
         self.__dict__.pop("_loose_files", None)
@@ -89,24 +90,27 @@ class Corpus(Source[OptionsT]):
 
     def _inventory(self) -> Inventory:
         inventory = Inventory(self)
-        inventory.add(self._loose_files)
+        inventory.add(self._loose_files.values())
         return inventory
 
     @cached_property
-    def _loose_files(self) -> list[File]:
-        # Paths start with DATA_DIR's own name, which can be all that tells the subset.
-        top = str(self.folder).rpartition("/")[2]
-        parent = self.folder / ".."
-        entries = [(f"{top}/{entry.name}", self.folder, entry) for entry in self.folder.walk()]
-        if not entries and (entry := parent.stat(top)):
-            entries = [(top, parent, entry)]
-        if not entries:
+    def _loose_files(self) -> Shelf:
+        shelf, is_empty = Shelf(), True
+        for file in self._walk():
+            is_empty = False
+            if role_of(file.path, self) or is_needed_archive(file.path, self):
+                shelf.add(file.path, file)
+        if is_empty:
             raise DataError(f"No utterances found in {self.folder}, which is missing or empty: {self.sought()}")
-        return [
-            LooseFile(path, entry.size, folder, entry.name, entry.stamp)
-            for path, folder, entry in sorted(entries, key=lambda item: item[0])
-            if role_of(path, self) or is_needed_archive(path, self)
-        ]
+        return shelf
+
+    def _walk(self) -> Iterator[File]:
+        """Paths start with DATA_DIR's own name, which can be all that tells the subset."""
+        top, parent, entry = str(self.folder).rpartition("/")[2], self.folder / "..", None
+        for entry in self.folder.walk():
+            yield LooseFile(f"{top}/{entry.name}", entry.size, self.folder, entry.name, entry.stamp)
+        if not entry and (entry := parent.stat(top)):
+            yield LooseFile(top, entry.size, parent, entry.name, entry.stamp)
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers need the rules, not the listing."""

@@ -5,7 +5,9 @@ import struct
 import zipfile
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
+import deflate
 from isal import isal_zlib
 
 from ..errors import DamageError, MissingFileError, StorageError
@@ -13,11 +15,14 @@ from ..storage.folder import Folder
 
 MAX_MEMBER_SIZE = 1 << 30
 _REMOTE_BLOCK = 4 << 20
-_ZIP_HEADER = struct.Struct("<4s22xHH")
+_ZIP_HEADER = struct.Struct("<4s2xH18xHH")
+_ZIP_HEADER_ROOM = 1 << 10  # enough for the usual name and extra fields
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class File:
+    """Each kind's first field of its own says where the bytes are, and the rest are plain values."""
+
     path: str  # for people: relative to the input, through any archives
     size: int
 
@@ -47,6 +52,9 @@ class File:
 
     def open(self, buffer_size: int = 1 << 16) -> io.BufferedReader:
         return io.BufferedReader(_Cursor(self), buffer_size)
+
+    def __reduce__(self) -> tuple[type["File"], tuple[Any, ...]]:
+        return type(self), tuple([getattr(self, field) for field in self.__match_args__])
 
 
 @dataclass(slots=True, eq=False)
@@ -156,25 +164,43 @@ class ZipMember(Extent):
 
     def packed(self) -> Extent:
         """The bytes as they lie in the archive."""
-        header = self.parent.read(self.offset, _ZIP_HEADER.size)
-        if len(header) < _ZIP_HEADER.size or header[:4] != b"PK\3\4":
+        start = self._header_size(self.parent.read(self.offset, _ZIP_HEADER_ROOM))
+        return Extent(self.path, self.packed_size, self.parent, self.offset + start)
+
+    def _header_size(self, head: bytes) -> int:
+        if len(head) < _ZIP_HEADER.size or head[:4] != b"PK\3\4":
             raise DamageError("its header in the zip is broken")
         if self.method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise DamageError("it is encrypted, or compressed by a method other than deflate; unpack the zip first")
-        _, name_size, extra_size = _ZIP_HEADER.unpack(header)
-        return Extent(self.path, self.packed_size, self.parent, self.offset + len(header) + name_size + extra_size)
+        _, flags, name_size, extra_size = _ZIP_HEADER.unpack_from(head)
+        name = head[_ZIP_HEADER.size : _ZIP_HEADER.size + name_size]
+        # No checksum covers a name, and a flipped digit would give this audio another utterance's transcript.
+        if _ascii(zip_name(name, flags)) != _ascii(self.path[len(self.parent.path) + 1 :]):
+            raise DamageError("the zip gives it two different names")
+        return _ZIP_HEADER.size + name_size + extra_size
 
     def _read(self, start: int, size: int) -> bytes:
         check_size(max(self.size, self.packed_size))
-        data = self.packed().read()
+        block = self.parent.read(self.offset, _ZIP_HEADER_ROOM + self.packed_size)
+        skip = self._header_size(block)
+        data = memoryview(block)[skip : skip + self.packed_size] if skip <= _ZIP_HEADER_ROOM else self.packed().read()
         try:
             if self.method == zipfile.ZIP_DEFLATED:
-                data = isal_zlib.decompressobj(-15).decompress(data, self.size + 1)
-        except isal_zlib.error:
-            raise DamageError("it cannot be inflated") from None
+                data = memoryview(deflate.deflate_decompress(data, self.size + 1))
+        except deflate.DeflateError:
+            raise DamageError("it cannot be inflated to the size and checksum that the zip states") from None
         if len(data) != self.size or isal_zlib.crc32(data) != self.crc:
             raise DamageError("it does not match its checksum in the zip")
-        return data[start : start + size]
+        return bytes(data[start : start + size])
+
+
+def zip_name(name: bytes, flags: int) -> str:
+    return name.decode("utf-8" if flags & 1 << 11 or name.isascii() else "cp437", "replace").replace("\\", "/")
+
+
+def _ascii(name: str) -> bytes:
+    """The part on which archivers agree."""
+    return name.encode("ascii", "ignore")
 
 
 def check_size(size: int, subject: str = "it") -> None:

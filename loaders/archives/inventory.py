@@ -11,11 +11,11 @@ from ..shards.index import split_name
 from ..utterance import Note, Omission, damage
 from . import tars, zips
 from .files import File, SealedFile, ZipMember, check_size
+from .shelf import Shelf
 
 MAX_NESTING = 6
 _ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
-# macOS sidecars, and our own shards, whose members have the corpus's names but not its content.
-_JUNK = re.compile(r"__MACOSX/|/\._[^/]*$|/audio_\d+\.tar$", re.IGNORECASE)
+_SHARD = re.compile(r"audio_\d+\.tar")
 
 
 class Role(NamedTuple):
@@ -41,7 +41,7 @@ class Closed(NamedTuple):
 
 
 def is_needed_archive(path: str, layout: Layout) -> bool:
-    return bool(_ARCHIVE.search(path)) and not _JUNK.search(path) and layout.needs_archive(archive_stem(path))
+    return bool(_ARCHIVE.search(path)) and not _is_junk(path) and layout.needs_archive(archive_stem(path))
 
 
 def archive_stem(path: str) -> str:
@@ -50,12 +50,18 @@ def archive_stem(path: str) -> str:
 
 
 def role_of(path: str, layout: Layout) -> Role | None:
-    return None if _JUNK.search(path) else layout.role(path)
+    return role if (role := layout.role(path)) and not _is_junk(path) else None
 
 
 def preference(file: File, role: Role) -> tuple[int, int, bool, int, str]:
     """Lowest wins. A whole recording beats a half-unpacked one, and a text that users can edit beats a packed one."""
     return role.rank, -file.size * (role.kind == "audio"), isinstance(file, SealedFile), _packing(file), file.path
+
+
+def _is_junk(path: str) -> bool:
+    """macOS sidecars, and our own shards, whose members have the corpus's names but not its content."""
+    name = (path := path.lower()).rpartition("/")[2]
+    return "__macosx/" in path or name.startswith("._") or bool(_SHARD.fullmatch(name))
 
 
 def _packing(file: File) -> int:
@@ -77,8 +83,8 @@ def _is_cut_from(text: File, whole: File) -> bool:
 class Inventory:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.audio: dict[str, File] = {}
-        self.texts: dict[str, File] = {}
+        self.audio = Shelf()
+        self.texts = Shelf()
         self.archive_stems: set[str] = set()
         self.findings: list[Omission | Note] = []
         self.unreadable: dict[str, Omission] = {}  # texts, by name
@@ -88,11 +94,18 @@ class Inventory:
     def add(self, files: Iterable[File], depth: int = 0) -> None:
         """Take in the files of one folder tree or archive, and whatever can be listed inside them."""
         archives = []
-        for file in files:
-            if role := role_of(file.path, self.layout):
-                self._keep(file, role)
-            elif is_needed_archive(file.path, self.layout):
-                archives.append(file)
+        try:
+            for file in files:
+                if role := role_of(file.path, self.layout):
+                    self._keep(file, role)
+                elif is_needed_archive(file.path, self.layout):
+                    archives.append(file)
+        except DamageError:
+            self._open_all(archives, depth)  # what lies before the damage is still of use
+            raise
+        self._open_all(archives, depth)
+
+    def _open_all(self, archives: list[File], depth: int) -> None:
         # Small ones first: they hold the transcripts, which can make other files unnecessary.
         for archive in sorted(self._join_slices(archives), key=lambda file: (file.size, file.path)):
             try:
@@ -104,11 +117,13 @@ class Inventory:
         if role.unless in self.texts:
             return
         shelf = self.audio if role.kind == "audio" else self.texts
-        rival = shelf.setdefault(role.name, file)
-        if rival is not file and (rival_role := self.layout.role(rival.path)):
+        if shelf.add(role.name, file):
+            return
+        rival = shelf[role.name]
+        if rival_role := self.layout.role(rival.path):
             is_better = preference(file, role) <= preference(rival, rival_role)
             best, other = (file, rival) if is_better else (rival, file)
-            shelf[role.name] = other if role.kind == "text" and _is_cut_from(best, other) else best
+            shelf.replace(role.name, other if role.kind == "text" and _is_cut_from(best, other) else best)
             if role.rank == rival_role.rank and file.size != rival.size:
                 self.findings.append(Note("files that have another copy of a different size", shelf[role.name].path))
 
@@ -140,11 +155,7 @@ class Inventory:
         elif tars.decompressor(archive):
             self.compressed_tars.append(Closed(archive, depth))
         else:
-            members: list[File] = []
-            try:
-                members.extend(tars.TarPass(archive))
-            finally:
-                self.add((member for member in members if member.place[1] + member.size <= archive.size), depth)
+            self.add((each for each in tars.TarPass(archive) if each.offset + each.size <= archive.size), depth)
 
 
 def _in_place(file: File) -> File:

@@ -33,7 +33,7 @@ class TarPass:
     def __init__(self, archive: File) -> None:
         self._archive = archive
         self._decompress = decompressor(archive)
-        self._raw = archive.open(4 * _CHUNK if self._decompress else tarfile.BLOCKSIZE)
+        self._raw = archive.open(_CHUNK // 4 if self._decompress else tarfile.BLOCKSIZE)
         self._stream: IO[bytes] = self._decompress(self._raw) if self._decompress else self._raw
 
     @property

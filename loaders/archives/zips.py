@@ -1,7 +1,7 @@
 """Zips, whole or in the byte slices that AI Hub delivers."""
 
 import re
-import zipfile
+import struct
 from collections.abc import Iterator
 from typing import IO
 
@@ -9,26 +9,20 @@ from isal import isal_zlib
 
 from ..errors import DamageError
 from .files import File, JoinedFile, ZipMember
+from .zip_directory import read_directory
 
 SLICE = re.compile(r"(.*\.zip)\.part(\d+)", re.IGNORECASE | re.DOTALL)
-_ENCRYPTED = -1
 _CHUNK = 4 << 20
 _MOST_NAMED = 20
 
 
 def members(archive: File) -> Iterator[ZipMember]:
     try:
-        with zipfile.ZipFile(archive.open()) as listing:
-            entries = listing.infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        yield from read_directory(archive)
+    except (ValueError, struct.error):
         if isinstance(archive, JoinedFile):
             raise DamageError(f"it is cut off: the slice {archive.name}.part{archive.size} is missing") from None
         raise DamageError("it is cut off, or is not a zip") from None
-    for entry in entries:
-        if not entry.is_dir():
-            path = f"{archive.path}/" + entry.filename.replace("\\", "/")
-            method = _ENCRYPTED if entry.flag_bits & 1 else entry.compress_type
-            yield ZipMember(path, entry.file_size, archive, entry.header_offset, entry.compress_size, method, entry.CRC)
 
 
 def join(path: str, slices: dict[int, File]) -> JoinedFile:

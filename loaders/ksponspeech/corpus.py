@@ -72,21 +72,20 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         if inventory.audio and not inventory.texts and not inventory.findings:
             raise self.no_transcripts()
-        unmentioned = set(inventory.audio)
         for split in filter(self.wants, SPLITS):
             for utterance_id, raw_text in self._transcripts(inventory, split):
-                unmentioned.discard(utterance_id)
+                audio = inventory.audio.claim(utterance_id)
                 if raw_text is None:
                     continue
-                if utterance_id not in inventory.audio:
+                if not audio:
                     yield Omission(utterance_id, split, NO_AUDIO)
                     continue
                 text = normalize(raw_text, self.options.transcription, self.options.punctuation)
                 if text or split.startswith("eval"):  # published scores are over all 3,000 rows
-                    yield Utterance(utterance_id, split, Clip(inventory.audio[utterance_id]), text, raw_text, None)
+                    yield Utterance(utterance_id, split, Clip(audio), text, raw_text, None)
                 else:
                     yield Omission(utterance_id, split, NO_WORDS)
-        for utterance_id in sorted(unmentioned):
+        for utterance_id in inventory.audio.unclaimed():
             split = _split_of(utterance_id)
             listing = split if split in inventory.texts else utterance_id
             fault = self.untranscribed(inventory, inventory.audio[utterance_id], listing, utterance_id, split)
@@ -96,7 +95,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
     def _transcripts(self, inventory: Inventory, split: str) -> Iterator[tuple[str, str | None]]:
         """Ids with their transcripts. None stands for one that has been recorded as damage."""
         if split not in inventory.texts:
-            for name in sorted(name for name in inventory.texts if name not in SPLITS and _split_of(name) == split):
+            for name in (name for name in inventory.texts if name not in SPLITS and _split_of(name) == split):
                 raw_text = " ".join(line for _, line in self.lines(inventory, name, "cp949"))
                 if _STARTS_WITH_HANJA.match(raw_text):
                     cause = "it does not read as Korean in CP949; save the file as CP949"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import pyarrow as pa
@@ -77,7 +78,7 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
             return Role("text", "speakers")
         if not (match := _FILE.fullmatch(name)):
             return None
-        subset = found[1] if (found := _SUBSET_IN_PATH.match(split_name(folder))) else _NO_SUBSET
+        subset = _subset_of(folder)
         if subset != _NO_SUBSET and not self.wants(subset):
             return None
         return Role("audio", f"{subset}/{match[1]}") if match[1] else Role("text", f"{subset}/{match[2]}")
@@ -92,15 +93,14 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         genders = self._genders(inventory)
-        unmentioned = {name for name in inventory.audio if not name.startswith(_NO_SUBSET)}
-        for chapter in sorted(name for name in inventory.texts if "/" in name and not name.startswith(_NO_SUBSET)):
+        for chapter in (name for name in inventory.texts if "/" in name and not name.startswith(_NO_SUBSET)):
             subset, path = chapter.partition("/")[0], inventory.texts[chapter].path
             for number, line in self.lines(inventory, chapter):
                 utterance_id, *words = line.split()
-                unmentioned.discard(name := f"{subset}/{utterance_id}")
+                audio = inventory.audio.claim(f"{subset}/{utterance_id}")
                 if not (match := _ID.fullmatch(utterance_id)):
                     yield damage(path, f"line {number} does not start with an utterance id", split=subset)
-                elif name not in inventory.audio:
+                elif not audio:
                     yield Omission(utterance_id, subset, NO_AUDIO)
                 elif not words:
                     yield Omission(utterance_id, subset, NO_WORDS)
@@ -108,16 +108,17 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
                     raw_text = " ".join(words)
                     text = raw_text.lower() if self.options.case == "lower" else raw_text.upper()
                     extras = {"chapter_id": match[2], "gender": genders.get(match[1])}
-                    yield Utterance(utterance_id, subset, Clip(inventory.audio[name]), text, raw_text, match[1], extras)
-        for name in sorted(unmentioned):
-            subset, _, utterance_id = name.partition("/")
-            yield self.untranscribed(inventory, inventory.audio[name], name.rpartition("-")[0], utterance_id, subset)
+                    yield Utterance(utterance_id, subset, Clip(audio), text, raw_text, match[1], extras)
+        for name in inventory.audio.unclaimed():
+            (subset, _, utterance_id), file = name.partition("/"), inventory.audio[name]
+            if subset != _NO_SUBSET:
+                yield self.untranscribed(inventory, file, name.rpartition("-")[0], utterance_id, subset)
         yield from self._strays(inventory)
 
     def _strays(self, inventory: Inventory) -> Iterator[Finding]:
         """Recordings outside any subset's folder, unless they are copies of ones inside."""
-        for name, file in sorted(item for item in inventory.audio.items() if item[0].startswith(_NO_SUBSET)):
-            utterance_id = name.partition("/")[2]
+        for name in (name for name in inventory.audio.unclaimed() if name.startswith(_NO_SUBSET)):
+            utterance_id, file = name.partition("/")[2], inventory.audio[name]
             if any(f"{subset}/{utterance_id}" in inventory.audio for subset in SUBSETS):
                 continue
             if self.requested:
@@ -135,3 +136,8 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
                 cause = f"line {number} does not start with `<speaker> | <F or M> |`"
                 inventory.findings.append(damage(inventory.texts["speakers"].path, cause))
         return genders
+
+
+@lru_cache(maxsize=256)
+def _subset_of(folder: str) -> str:
+    return found[1] if (found := _SUBSET_IN_PATH.match(split_name(folder))) else _NO_SUBSET

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..options import Options
 from ..source import Source
+from ..storage.overflow import OverflowDict
 from ..utterance import TOO_LONG, TOO_SHORT, Note, Omission, Utterance, damage
 from .account import Account
 from .workbench import Workbench
@@ -13,22 +14,20 @@ from .workbench import Workbench
 
 def select(source: Source[Any], workbench: Workbench, account: Account) -> Iterator[Utterance]:
     """All that can be decided without reading audio."""
-    seen: dict[str, set[str]] = defaultdict(set)
+    seen = OverflowDict()
     limited: dict[str, list[Utterance]] = defaultdict(list)
     for finding in source.utterances(workbench):
         if not isinstance(finding, Note) and not source.wants(finding.split):
             continue
         if not isinstance(finding, Utterance):
             account.record(finding)
-        elif finding.id in seen[finding.split]:
+        elif not seen.add(f"{finding.split}/{finding.id}"):
             cause = f"the id {finding.id} is listed more than once"
             account.record(damage(finding.audio.file.path, cause, finding.id, finding.split))
+        elif source.options.limit and source.options.limit_for(finding.split):
+            limited[finding.split].append(finding)
         else:
-            seen[finding.split].add(finding.id)
-            if source.options.limit and source.options.limit_for(finding.split):
-                limited[finding.split].append(finding)
-            else:
-                yield finding
+            yield finding
     for split, utterances in limited.items():
         utterances.sort(key=lambda utterance: utterance.id)
         limit = source.options.limit_for(split)

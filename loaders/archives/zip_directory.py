@@ -1,0 +1,57 @@
+"""The directory at the end of a zip, an entry at a time. `zipfile` holds all of it: 400 MB for KsponSpeech."""
+
+import struct
+from collections.abc import Iterator
+
+from .files import File, ZipMember, zip_name
+
+_END = struct.Struct("<4s6xHLL2x")
+_END_64 = struct.Struct("<4s28xQQQ4s16x")  # with the record that points to it
+_ENTRY = struct.Struct("<4s4xHH4xLLLHHH8xL")
+_LONGEST_COMMENT = 1 << 16
+_SEE_ZIP_64 = 0xFFFFFFFF
+_ENCRYPTED = -1
+
+
+def read_directory(archive: File) -> Iterator[ZipMember]:
+    """Raises ValueError or struct.error where it is broken."""
+    start, end, stated_start, count = _locate(archive)
+    (directory := archive.open(1 << 18)).seek(start)
+    position = start
+    while position < end:
+        mark, flags, method, crc, packed_size, size, *lengths, offset = _ENTRY.unpack(directory.read(_ENTRY.size))
+        if mark != b"PK\1\2":
+            raise ValueError
+        tail = directory.read(sum(lengths))  # a name, extra fields and a comment
+        position, count = position + _ENTRY.size + sum(lengths), count - 1
+        if _SEE_ZIP_64 in (size, packed_size, offset):
+            size, packed_size, offset = _widen([size, packed_size, offset], tail[lengths[0] :][: lengths[1]])
+        if not (name := zip_name(tail[: lengths[0]], flags)).endswith("/"):
+            offset += start - stated_start  # a program can come first
+            method = _ENCRYPTED if flags & 1 else method
+            yield ZipMember(f"{archive.path}/{name}", size, archive, offset, packed_size, method, crc)
+    if position != end or count % (1 << 16):  # some archivers let the count wrap around
+        raise ValueError
+
+
+def _locate(archive: File) -> tuple[int, int, int, int]:
+    """Where the directory starts and ends, where the zip says that it starts, and its number of entries."""
+    tail = archive.read(max(0, archive.size - _LONGEST_COMMENT - _END.size - _END_64.size))
+    end = tail.rindex(b"PK\5\6", 0, len(tail) - _END.size + 4)
+    _, count, size, stated_start = _END.unpack_from(tail, end)
+    if end >= _END_64.size:
+        first_mark, *wide, second_mark = _END_64.unpack_from(tail, end - _END_64.size)
+        if (first_mark, second_mark) == (b"PK\6\6", b"PK\6\7"):
+            end, (count, size, stated_start) = end - _END_64.size, wide
+    end += archive.size - len(tail)
+    if not 0 <= stated_start <= end - size:
+        raise ValueError
+    return end - size, end, stated_start, count
+
+
+def _widen(values: list[int], extra: bytes) -> list[int]:
+    """Values that need more than 32 bits stand, in the same order, in the extra field of kind 1."""
+    while (field := struct.unpack_from("<HH", extra))[0] != 1:
+        extra = extra[4 + field[1] :]
+    wide = iter(struct.unpack_from(f"<{values.count(_SEE_ZIP_64)}Q", extra, 4))
+    return [next(wide) if value == _SEE_ZIP_64 else value for value in values]

@@ -1,0 +1,89 @@
+"""Listing archives of any length: the same files as `zipfile` finds, in little memory."""
+
+import io
+import pickle
+import tracemalloc
+import zipfile
+from contextlib import suppress
+
+import pytest
+
+from speechshards.loaders.archives import zips
+from speechshards.loaders.archives.files import KeptFile
+from speechshards.loaders.archives.inventory import Inventory
+from speechshards.loaders.archives.shelf import Shelf
+from speechshards.loaders.errors import DamageError, StorageError
+from speechshards.loaders.source import open_source
+from speechshards.loaders.storage import overflow
+from support.copies import zip_of
+
+MEMBERS = {"a/001.pcm": b"one" * 50, "a/003.pcm": b"three" * 50, "한국어/002.txt": b"", "b\\004.pcm": bytes(range(256))}
+
+
+def listed(data):
+    return list(zips.members(KeptFile("in.zip", len(data), data)))
+
+
+def contents(data):
+    return {member.path.removeprefix("in.zip/"): member.read() for member in listed(data)}
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("form", ["plain", "zip64", "comment", "program first", "padded", "long extras", "empty"])
+def test_a_zip_reads_as_zipfile_reads_it(form, method, monkeypatch):
+    if form == "zip64":  # the sizes of some members and the offsets of others then need the wide fields
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 200)
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        archive.comment = b"x" * 65535 * (form == "comment")
+        archive.mkdir("a")
+        for name, data in MEMBERS.items() if form != "empty" else ():
+            entry = zipfile.ZipInfo(name)
+            entry.extra = (b"\x99\x99\xd0\x07" + bytes(2000)) * (form == "long extras")
+            archive.writestr(entry, data, method)
+    data = b"#!" * 99 * (form == "program first") + out.getvalue() + bytes(512 * (form == "padded"))
+    assert (b"PK\6\6" in data) == (form == "zip64")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        expected = {name.replace("\\", "/"): archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+    assert contents(data) == expected
+
+
+def test_no_flipped_bit_loses_a_member_or_gives_it_another_name():
+    whole = zip_of(MEMBERS, zipfile.ZIP_DEFLATED)
+    expected = contents(whole)
+    for position in range(len(whole)):
+        for bit in range(8):
+            with suppress(DamageError):
+                data = whole[:position] + bytes([whole[position] ^ 1 << bit]) + whole[position + 1 :]
+                found = contents(data)
+                assert list(found.values()) == list(expected.values()), (position, bit)
+                assert [name[-7:] for name in found] == [name[-7:] for name in expected], (position, bit)
+
+
+def test_a_long_listing_is_not_held_in_memory(tmp_path):
+    count = 20_000
+    (tmp_path / "in.zip").write_bytes(zip_of({f"KsponSpeech_{number:06}.pcm": b"ab" for number in range(count)}))
+    inventory = Inventory(source := open_source("ksponspeech", tmp_path))
+    tracemalloc.start()
+    inventory.add(source._loose_files.values())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(inventory.audio) == count and inventory.audio["KsponSpeech_019999"].read() == b"ab"
+    assert peak < 100 * count
+
+
+def test_a_shelf_gives_back_what_it_was_given():
+    first, second, third, _ = listed(zip_of(MEMBERS))
+    shelf = Shelf()
+    assert [shelf.add("z\udcff", first), shelf.add("a", second), shelf.add("a", third)] == [True, True, False]
+    assert list(shelf) == ["a", "z\udcff"] and "b" not in shelf and shelf.claim("b") is None
+    assert shelf.claim("a") is shelf["a"] and list(shelf.unclaimed()) == ["z\udcff"]
+    held = shelf["a"]
+    shelf.replace("a", first)
+    assert (held.read(), pickle.loads(pickle.dumps(shelf["a"])).read()) == (second.read(), first.read())
+
+
+def test_no_room_for_a_listing_names_the_remedy():
+    entries = overflow.OverflowDict()
+    entries._execute("PRAGMA max_page_count = 8")
+    with pytest.raises(StorageError, match=r"disk is full.*TMPDIR"):
+        entries.add("key", bytes(1 << 20))
