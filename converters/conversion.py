@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,14 @@ from ..loaders.digest import digest
 from ..loaders.errors import DamageError, DataError, StorageError, UsageError
 from ..loaders.prepare.account import Account
 from ..loaders.prepare.prepare import prepare
+from ..loaders.prepare.spool import ShortReelError
 from ..loaders.prepare.workers import Workers, start_workers
 from ..loaders.shards.index import Index
 from ..loaders.shards.skipped import read_skipped
 from ..loaders.source import Source, open_source
 from ..loaders.storage.folder import Location, open_folder
 from ..loaders.utterance import Note
+from .content import content_of
 from .manifests.layout import Layouts
 from .output.conflicts import refuse_overlap, refuse_settings, splits_that_stay
 from .output.folder import Output, claim
@@ -85,7 +87,11 @@ def convert(
         if is_up_to_date := receipt.is_valid():
             account = Account([omission for omission in read_skipped(folder) if source.wants(omission.split)])
         else:
-            with _dask(scheduler, executor) as chosen, start_workers(workers, chosen, progress) as pool:
+            with (
+                _discarding_refused_work(output),
+                _dask(scheduler, executor) as chosen,
+                start_workers(workers, chosen, progress) as pool,
+            ):
                 account, written = _write(source, output, settings, request, pool)
             receipt.keep(written)
         output.discard_work()
@@ -99,19 +105,33 @@ def _write(
     layouts = Layouts(request, output.index, source)
     audio_format = layouts.spool_format()
     scratch = output.scratch(digest(source.name, source.requested, settings, audio_format))
-    try:
-        prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged)
-        staying = splits_that_stay(output, source, settings, request, prepared)
+
+    def attempt(accept_trimmed: bool) -> tuple[Account, list[str]]:
+        prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged, accept_trimmed)
+        contents = {name: content_of(table, source) for name, table in prepared.splits.items()}
+        staying = splits_that_stay(output, source, settings, request, contents)
         stage = Stage(source, settings, request, output, scratch)
-        index, names = stage.write(prepared, layouts, staying, workers)
+        index, names = stage.write(prepared, contents, layouts, staying, workers)
         if copy := output.set_edited_card_aside():
             prepared.account.record(Note("your edited card is kept as", copy))
         output.commit(index, stage.folder, names)
+        return prepared.account, list(contents)
+
+    if layouts.only_shards_hold_audio():
+        # What an interrupted run trimmed off the spool is in its finished shards, unless those are lost or outdated.
+        with suppress(ShortReelError):
+            return attempt(accept_trimmed=True)
+    return attempt(accept_trimmed=False)
+
+
+@contextmanager
+def _discarding_refused_work(output: Output) -> Iterator[None]:
+    try:
+        yield
     except (DataError, UsageError) as error:
         if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded
             output.discard_work()
         raise
-    return prepared.account, list(prepared.splits)
 
 
 @contextmanager

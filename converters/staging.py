@@ -9,14 +9,16 @@ import pyarrow.compute as pc
 import xxhash
 
 from ..loaders.digest import digest
-from ..loaders.prepare.prepare import Prepared, piece_column
+from ..loaders.prepare.prepare import Prepared
+from ..loaders.prepare.spool import piece_column
 from ..loaders.prepare.workers import Task, Workers
-from ..loaders.shards.index import CARD, FRAMES, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table, hash_column
+from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table
 from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped
 from ..loaders.source import Source
 from ..loaders.storage.folder import Folder
 from ..loaders.utterance import Omission
 from .card import card
+from .content import Content
 from .manifests.formats import SHARDS
 from .manifests.layout import Layouts
 from .manifests.loose import loose_tasks
@@ -24,17 +26,8 @@ from .manifests.manifests import write_manifests
 from .manifests.merges import merges_for
 from .output.folder import Output, sole_folder
 from .request import Request
-from .shards import ShardPlan, json_rows
-
-
-def content_digest(table: pa.Table, source: Source[Any]) -> str:
-    """Of a prepared split's rows and samples, whatever their encoding."""
-    content = xxhash.xxh3_128()
-    for rows in json_rows(table.select(source.schema().names)):
-        content.update(b"".join(rows))
-    for column in (FRAMES, RATE, *map(hash_column, source.audio_columns())):
-        content.update(table[column].to_numpy().tobytes())
-    return content.hexdigest()
+from .shard_plan import plan_shards
+from .shards import Packer
 
 
 def _encoding_digest(table: pa.Table, source: Source[Any]) -> str:
@@ -55,33 +48,30 @@ class Stage:
         self._names: list[str] = []
 
     def write(
-        self, prepared: Prepared, layouts: Layouts, staying: list[str], workers: Workers
+        self, prepared: Prepared, contents: dict[str, Content], layouts: Layouts, staying: list[str], workers: Workers
     ) -> tuple[Index, list[str]]:
         """The index of the output folder as it will be, and the names of the files staged for it."""
         source, old = self._source, self._output.index
-        contents = {name: content_digest(table, source) for name, table in prepared.splits.items()}
+        digests = {name: content.digest for name, content in contents.items()}
         # Finished files are kept for a rerun, so other content must get another folder.
         encodings = [_encoding_digest(table, source) for table in prepared.splits.values()]
-        name = f"staged-{digest(contents, encodings, list(map(layouts.of, contents)))}"
+        name = f"staged-{digest(digests, encodings, list(map(layouts.of, contents)))}"
         self.folder = sole_folder(self.folder, name, "staged-")
-        sharded = self._write_shards(
-            prepared, [name for name in contents if SHARDS in layouts.of(name).formats], workers
-        )
+        shards = self._write_shards(prepared, contents, layouts, workers)
         splits, tables = {name: old.splits[name] for name in staying if old}, {}
-        for name, content in contents.items():
-            table, shards = sharded.get(name, (prepared.splits[name], []))
+        for name, table in prepared.splits.items():
             pieces = set(map(piece_column, source.audio_columns()))
             table = tables[name] = table.select([column for column in table.column_names if column not in pieces])
             splits[name] = Split(
                 utterances=len(table),
                 seconds=round(pc.sum(table["duration"].combine_chunks()).as_py(), 6),
                 sampling_rates=sorted(table[RATE].unique().to_pylist()),
-                content=content,
+                content=digests[name],
                 table=self._put(f"{name}/index.parquet", encode_table(table)),
-                shards=shards,
+                shards=shards.get(name, []),
                 **layouts.of(name)._asdict(),
             )
-            self._names += [shard.name for shard in shards]
+            self._names += [shard.name for shard in splits[name].shards]
         order = dict.fromkeys((*(source.known_splits() or ()), *sorted(splits)))
         splits = {name: splits[name] for name in order if name in splits}
         columns, merges = (source.schema().names, source.audio_columns()), merges_for(self._request, old, splits)
@@ -96,15 +86,17 @@ class Stage:
         return replace(index, sidecars=sidecars + manifests), self._names
 
     def _write_shards(
-        self, prepared: Prepared, splits: list[str], workers: Workers
-    ) -> dict[str, tuple[pa.Table, list[Shard]]]:
-        columns, request = (self._source.schema().names, self._source.audio_columns()), self._request
-        plans = {
-            name: ShardPlan(name, prepared.splits[name], *columns, request.shard_size, request.seed) for name in splits
+        self, prepared: Prepared, contents: dict[str, Content], layouts: Layouts, workers: Workers
+    ) -> dict[str, list[Shard]]:
+        audio_columns = self._source.audio_columns()
+        shards = {
+            name: plan_shards(prepared.splits, name, content.json_sizes, audio_columns, self._request)
+            for name, content in contents.items()
+            if SHARDS in layouts.of(name).formats
         }
-        tasks = [task for plan in plans.values() for task in plan.tasks(prepared.spool, self.folder)]
-        results = iter(workers.run("Writing shards", tasks))
-        return {name: (plan.table([next(results) for _ in plan.shards]), plan.shards) for name, plan in plans.items()}
+        packer = Packer(self._source.schema().names, audio_columns, prepared.spool, self.folder)
+        packer.write(prepared.splits, shards, workers, trim=layouts.only_shards_hold_audio() and self.folder.is_local)
+        return shards
 
     def _write_manifests(self, index: Index, tables: dict[str, pa.Table]) -> tuple[list[Sidecar], list[Omission]]:
         @cache

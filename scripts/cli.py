@@ -1,5 +1,6 @@
 """The `speechshards` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import json
 import os
 import sys
@@ -183,6 +184,7 @@ class _WithoutPandas:
 def main() -> None:
     # We do no linear algebra, and starting its threads takes longer than a small conversion.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # we make many objects and few cycles
     if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask wants equal packages everywhere
         sys.meta_path.insert(0, _WithoutPandas())
     sys.exit(cli(prog_name="speechshards"))

@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 
 from ...loaders.audio import codec, wav
 from ...loaders.digest import digest
-from ...loaders.prepare.prepare import piece_column
-from ...loaders.prepare.spool import REEL_SIZE, Spool
+from ...loaders.prepare.spool import REEL_SIZE, Spool, piece_column
 from ...loaders.prepare.workers import Task, map_ahead
 from ...loaders.shards.index import Split
 from ...loaders.storage.folder import Folder

@@ -4,11 +4,10 @@ import os
 from typing import Any
 
 from ...loaders.errors import DataError
-from ...loaders.prepare.prepare import Prepared
 from ...loaders.source import Source
 from ...loaders.storage.folder import Folder
+from ..content import Content
 from ..request import Request
-from ..staging import content_digest
 from .folder import Output
 
 
@@ -38,22 +37,18 @@ def refuse_settings(output: Output, source: Source[Any], settings: dict[str, Any
 
 
 def splits_that_stay(
-    output: Output, source: Source[Any], settings: dict[str, Any], request: Request, prepared: Prepared
+    output: Output, source: Source[Any], settings: dict[str, Any], request: Request, contents: dict[str, Content]
 ) -> list[str]:
     """The splits in the folder that this conversion leaves as they are."""
     if not (index := output.index):
         return []
-    for name, table in prepared.splits.items():
-        if (
-            not request.overwrite
-            and name in index.splits
-            and index.splits[name].content != content_digest(table, source)
-        ):
+    for name, content in contents.items():
+        if not request.overwrite and name in index.splits and index.splits[name].content != content.digest:
             raise DataError(
                 f"{output.folder}: holds a split {name} made from other input than {source} now gives. "
                 "Choose another OUT, or replace it with --overwrite."
             )
-    staying = [name for name in index.splits if name not in prepared.splits]
+    staying = [name for name in index.splits if name not in contents]
     known = source.known_splits()
     if request.overwrite and not source.requested and known and index.source == source.name:
         staying = [name for name in staying if name in known]  # another split scheme replaces the old one whole

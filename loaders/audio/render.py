@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,6 +61,14 @@ def render(
             yield error
         except soundfile.SoundFileError as error:
             yield DamageError(f"it cannot be decoded ({getattr(error, 'error_string', error).rstrip('.')})")
+
+
+def looks_ready(data: bytes | None, encoding: Encoding) -> bool:
+    """Whether a whole recording is likely to be copied, not encoded."""
+    with suppress(DamageError):
+        if data and data.startswith(flac.MAGIC) and encoding.audio_format == "flac":
+            return (info := flac.stream_info(data)).is_plain and encoding.sampling_rate in (None, info.rate)
+    return False
 
 
 class _Recording:
@@ -139,7 +148,7 @@ class _Recording:
         if self._mu_law is not None and segment.channel is not None:
             _check_channel(segment, self._mu_law.shape[1])
             first, last, note = _span(segment, self._rate, len(self._mu_law))
-            return sphere.mu_law_table().take(self._mu_law[first:last, segment.channel]), note
+            return sphere.mu_law_table().take(self._mu_law[first:last, segment.channel], mode="wrap"), note
         if self._sound is None:
             self._sound = soundfile.SoundFile(self._file.open() if self._data is None else io.BytesIO(self._data))
         sound, self._rate = self._sound, self._sound.samplerate

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from datasets import SplitInfo
 from datasets.naming import filenames_for_dataset_split
 
-from ..prepare.prepare import Prepared, piece_column
-from ..prepare.spool import Spool
+from ..prepare.prepare import Prepared
+from ..prepare.spool import Spool, piece_column
 from ..prepare.workers import Task, Workers
 from ..storage.folder import Folder
 from .layout import Layout

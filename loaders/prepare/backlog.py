@@ -1,7 +1,7 @@
 """The audio that is still to be encoded, as tasks."""
 
-import pickle
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 
 from ..archives.files import File, LooseFile
@@ -9,6 +9,7 @@ from ..audio.render import Segment
 from ..storage.folder import Folder
 from .jobs import Job, by_archive
 from .spool import REEL_SIZE, Spool
+from .squeezed import Squeezed
 from .tasks import TarTask, encode
 from .workers import Task, in_groups, usable_cores
 
@@ -25,26 +26,24 @@ class Backlog:
         self._workers = workers
         self._window: dict[File, Job] = {}
         self._sealed: dict[File, list[Job]] = defaultdict(list)
-        self._tasks: list[Task[None]] = []
 
-    def add(self, file: File, segment: Segment) -> None:
+    def add(self, file: File, segment: Segment) -> Iterator[Task[None]]:
+        """Yields the tasks that can start now."""
         if file not in self._window:
             if len(self._window) == _WINDOW:
-                self._close_window()
+                yield from self._close_window()
             self._window[file] = Job(file, [])
         self._window[file].segments.append(segment)
 
-    def take_tasks(self) -> list[Task[None]]:
-        self._close_window()
-        tasks: list[Task[None]] = []
-        while self._sealed:  # first, since they are the longest
+    def finish(self) -> Iterator[Task[None]]:
+        shorter = list(self._close_window())
+        while self._sealed:
             archive, jobs = self._sealed.popitem()
             task = TarTask(archive, self._scratch, self._spool, self._workers)
-            tasks.append(Task(partial(task.encode, jobs), archive.size, task.fraction_done))
-        tasks, self._tasks = tasks + self._tasks, []
-        return tasks
+            yield Task(partial(task.encode, jobs), archive.size, task.fraction_done)
+        yield from shorter
 
-    def _close_window(self) -> None:
+    def _close_window(self) -> Iterator[Task[None]]:
         free, sealed = by_archive(self._window.values())
         self._window = {}
         for archive, jobs in sealed.items():
@@ -52,12 +51,11 @@ class Backlog:
         share = sum(job.file.size for job in free) // (_TASKS_PER_WORKER * (self._workers or usable_cores()))
         task_size = min(REEL_SIZE, max(1 << 20, share))
         for jobs in in_groups(free, lambda job: max(job.file.size, task_size // _MOST_JOBS_PER_TASK), task_size):
-            call = partial(_encode_pickled, pickle.dumps(jobs), self._spool)  # a quarter of the memory, while it waits
-            self._tasks.append(Task(call, sum(job.file.size for job in jobs)))
+            yield Task(partial(_encode, Squeezed(jobs), self._spool), sum(job.file.size for job in jobs))
 
 
-def _encode_pickled(data: bytes, spool: Spool) -> None:
-    jobs = pickle.loads(data)
+def _encode(squeezed: Squeezed[list[Job]], spool: Spool) -> None:
+    jobs = squeezed.expand()
     encode(jobs, spool, _REQUESTS if all(_is_small_and_remote(job.file) for job in jobs) else 1)
 
 

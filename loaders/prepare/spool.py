@@ -2,8 +2,10 @@
 
 A piece is found by a key made from its source file and segment. So a rerun skips what is there, and audio from a file
 that has since changed is never found. A reel is a file of pieces; its ledger is written after it.
+Pieces that have reached their shard are trimmed off the ends of the reels, so that the audio is not on disk twice.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -22,7 +24,6 @@ from ..storage.folder import Folder
 from .workers import in_groups, map_ahead
 
 REEL_SIZE = 32 << 20
-_READ_SIZE = 8 << 20
 _REMOTE_THREADS = 4
 
 PIECE = pa.struct({"reel": pa.uint64(), "start": pa.int64(), "size": pa.int64(), "checksum": pa.uint64()})
@@ -32,6 +33,15 @@ _LEDGER = pa.schema(
 )
 
 Rendered = tuple[File, Segment, Audio | DamageError]
+
+
+class ShortReelError(StorageError):
+    """A piece has been trimmed off, or lost in a power failure."""
+
+
+def piece_column(audio_column: str) -> str:
+    """Holds where that audio lies in the spool; see `Spool.gather`."""
+    return f"_{audio_column}_piece"
 
 
 def piece_key(file: File, segment: Segment) -> int:
@@ -44,27 +54,46 @@ def shuffle_key(utterance_id: str, seed: int) -> int:
     return xxhash.xxh3_64_intdigest(utterance_id.encode(), seed)
 
 
+class Ledger:
+    """What is known of each piece, by its key."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.keys, self._rows = np.unique(table["key"].to_numpy(), return_index=True)
+        self._table = table.drop_columns("key").combine_chunks()
+
+    def has(self, keys: np.ndarray) -> np.ndarray:
+        return self.keys.searchsorted(keys, "right") > self.keys.searchsorted(keys)
+
+    def entries(self, keys: np.ndarray) -> pa.Table:
+        return self._table.take(self._rows[self.keys.searchsorted(keys)])
+
+
 @dataclass(frozen=True)
 class Spool:
     folder: Folder
     encoding: Encoding
     seed: int
 
-    def ledger(self) -> pa.Table:
-        """A power failure can cut a reel or its ledger short. Their pieces are left out, and so are made again."""
-        sizes = {entry.name: entry.size for entry in self.folder.walk()}
-        names = sorted(name for name in sizes if name.endswith(".ledger"))
-        tables = [_LEDGER.empty_table()]
-        for name, data in zip(names, map_ahead(self.folder.read, names, self._threads), strict=True):
-            with suppress(pa.ArrowInvalid):
-                table = pa.ipc.open_file(data).read_all()
-                size = pc.sum(pc.struct_field(table["piece"], "size"), min_count=0).as_py()
-                if size == sizes.get(name.replace(".ledger", ".reel")):
-                    tables.append(table)
-        return pa.concat_tables(tables)
+    def ledger(self) -> Ledger:
+        return Ledger(pa.concat_tables([_LEDGER.empty_table(), *(table for _, table, _ in self._reels())]))
 
-    def keys(self) -> set[int]:
-        return set(self.ledger()["key"].to_pylist())
+    def forget_short_reels(self) -> None:
+        """So that their pieces are made again."""
+        for name, table, size in self._reels():
+            if size != pc.sum(pc.struct_field(table["piece"], "size"), min_count=0).as_py():
+                self.folder.remove(name)
+
+    def trim(self, needed: list[pa.ChunkedArray]) -> None:
+        """Cut each reel after the last of these pieces. Only on a disk."""
+        pieces = pa.chunked_array([chunk for column in needed for chunk in column.chunks], PIECE)
+        reels, starts, sizes, _ = (column.to_numpy() for column in pieces.flatten())
+        numbers, places = np.unique(reels, return_inverse=True)
+        np.maximum.at(ends := np.zeros(len(numbers), np.int64), places, starts + sizes)
+        lengths = dict(zip(map(_reel_name, numbers.tolist()), ends.tolist(), strict=True))
+        for name, size, _ in self.folder.walk():
+            if name.endswith(".reel") and size > (length := lengths.get(name, 0)):
+                with suppress(OSError):  # it only saves room
+                    os.truncate(self.folder.locate(name), length)
 
     def add(self, results: Iterable[Rendered], threads: int = 1) -> None:
         """With threads, a reel is written while the next is being filled."""
@@ -81,21 +110,32 @@ class Spool:
             if len(waiting[row]) == len(columns):
                 yield row, [audio for _, audio in sorted(waiting.pop(row).items())]
 
+    def _reels(self) -> Iterator[tuple[str, pa.Table, int]]:
+        """Each ledger's name and content, and its reel's size. After a power failure, either can be of no use."""
+        sizes = {entry.name: entry.size for entry in self.folder.walk()}
+        ledgers = {name.replace(".reel", ".ledger"): size for name, size in sizes.items() if name.endswith(".reel")}
+        names = sorted(ledgers.keys() & sizes.keys())
+        for name, data in zip(names, map_ahead(self.folder.read, names, self._threads), strict=True):
+            with suppress(pa.ArrowInvalid):
+                yield name, pa.ipc.open_file(data).read_all(), ledgers[name]
+
     def _read(self, pieces: pa.ChunkedArray) -> Iterator[tuple[int, memoryview]]:
         reels, starts, sizes, checksums = (column.to_pylist() for column in pieces.flatten())
-        bridged_gap = 1 << (16 if self.folder.is_local else 20)
+        bridged_gap, read_size = (1 << 16, 1 << 19) if self.folder.is_local else (1 << 20, 8 << 20)
         runs: list[list[int]] = []
         for number in np.lexsort((starts, np.array(reels, np.uint64))).tolist():
             first, last = (runs[-1][0], runs[-1][-1]) if runs else (number, number)
             is_near = starts[number] - starts[last] - sizes[last] <= bridged_gap
-            if runs and reels[number] == reels[first] and is_near and starts[number] - starts[first] < _READ_SIZE:
+            if runs and reels[number] == reels[first] and is_near and starts[number] - starts[first] < read_size:
                 runs[-1].append(number)
             else:
                 runs.append([number])
 
         def read(run: list[int]) -> memoryview:
             start, end = starts[run[0]], starts[run[-1]] + sizes[run[-1]]
-            return memoryview(self.folder.read(f"{reels[run[0]]:016x}.reel", start, end - start))
+            if len(data := self.folder.read(_reel_name(reels[run[0]]), start, end - start)) < end - start:
+                raise ShortReelError(f"{self.folder}: a temporary file was cut short. Run again to redo it.")
+            return memoryview(data)
 
         for run, data in zip(runs, map_ahead(read, runs, self._threads), strict=True):
             for number in run:
@@ -115,7 +155,7 @@ class Spool:
         keys = [piece_key(file, segment) for file, segment, _ in reel]
         number = checksum(np.array(keys, np.uint64).tobytes())
         rows, start = [], 0
-        with self.folder.create(f"{number:016x}.reel") as out:
+        with self.folder.create(_reel_name(number)) as out:
             for key, (_, _, audio) in zip(keys, reel, strict=True):
                 if isinstance(audio, DamageError):
                     rows.append({"key": key, "damage": str(audio)})
@@ -127,3 +167,7 @@ class Spool:
         with pa.ipc.new_file(ledger, _LEDGER) as writer:
             writer.write_table(pa.Table.from_pylist(rows, _LEDGER))
         self.folder.write(f"{number:016x}.ledger", ledger.getvalue().to_pybytes())
+
+
+def _reel_name(number: int) -> str:
+    return f"{number:016x}.reel"

@@ -11,7 +11,7 @@ from itertools import chain
 from ..archives.files import File
 from ..archives.inventory import Layout
 from ..archives.unseal import Listing, TarSurvey
-from ..audio.render import Segment
+from ..audio.render import Segment, looks_ready
 from ..digest import digest
 from ..errors import MissingFileError
 from ..storage.folder import Folder
@@ -30,7 +30,10 @@ def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
         return [result for job in group for result in run_job(job, spool.encoding)]
 
     groups = in_groups(jobs, lambda job: job.file.size, _GROUP_SIZE)  # a hand-over costs more than copying a small file
-    spool.add(chain.from_iterable(map_ahead(run, groups, threads)), threads)
+    first = next(groups, [])
+    # Threads that only check and copy would spend their time waiting for each other's interpreter lock.
+    is_light = all(looks_ready(job.data, spool.encoding) for job in first)
+    spool.add(chain.from_iterable(map_ahead(run, chain([first], groups), 1 if is_light else threads)), threads)
 
 
 @dataclass
@@ -66,7 +69,7 @@ class TarTask:
                         yield Job(file, missing, data)
 
         if self.spool:
-            encode(jobs(self.spool.keys()), self.spool, self.threads)
+            encode(jobs(set(self.spool.ledger().keys.tolist())), self.spool, self.threads)
         else:
             for _ in jobs(set()):
                 pass

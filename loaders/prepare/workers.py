@@ -7,11 +7,11 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..errors import StorageError, UsageError
 from ..progress import show_progress
@@ -26,6 +26,7 @@ class Task(NamedTuple, Generic[T]):
     call: Callable[[], T]
     size: int  # bytes, for the progress bar
     fraction_done: Callable[[], float] | None = None  # for long tasks
+    then: Callable[[T], None] | None = None  # gets the result, in the calling thread
 
 
 class Workers:
@@ -35,30 +36,38 @@ class Workers:
         self.progress = progress
         self._executor = executor
 
-    def run(self, title: str, tasks: Sequence[Task[T]]) -> list[T]:
+    def run(self, title: str, tasks: Iterable[Task[T]]) -> list[T]:
+        """With an executor, each task starts as soon as `tasks` yields it."""
+        known: list[Task[T]] = []
         results: dict[int, T] = {}
 
         def bytes_done() -> float:
             return sum(
                 task.size * (1 if number in results else task.fraction_done() if task.fraction_done else 0)
-                for number, task in enumerate(tasks)
+                for number, task in enumerate(known)
             )
 
-        with show_progress(title, sum(task.size for task in tasks), bytes_done, self.progress and bool(tasks)):
-            for number, result in self._complete(tasks):
-                results[number] = result
-        return [results[number] for number in range(len(tasks))]
-
-    def _complete(self, tasks: Sequence[Task[T]]) -> Iterator[tuple[int, T]]:
-        if self._executor is None:
-            yield from enumerate(task.call() for task in tasks)
-            return
-        futures: dict[Future[T], int] = {}
-        try:
+        with self._submitted() as futures:
             for number, task in enumerate(tasks):
-                futures[self._executor.submit(_call, task.call)] = number
-            for future in as_completed(futures):
-                yield futures[future], future.result()
+                known.append(task)
+                if self._executor:
+                    futures[self._executor.submit(_call, task.call)] = number
+            # What is done by now would distort the rate.
+            early = {number for future, number in futures.items() if future.done()}
+            known = [task._replace(size=0) if number in early else task for number, task in enumerate(known)]
+            outcomes = ((futures[future], future.result()) for future in as_completed(futures))
+            with show_progress(title, sum(task.size for task in known), bytes_done, self.progress and bool(known)):
+                for number, result in outcomes if self._executor else enumerate(task.call() for task in known):
+                    results[number] = result
+                    if then := known[number].then:
+                        then(result)
+        return [results[number] for number in range(len(known))]
+
+    @contextmanager
+    def _submitted(self) -> Iterator[dict[Future[Any], int]]:
+        futures: dict[Future[Any], int] = {}
+        try:
+            yield futures
         except Exception as error:
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
                 raise StorageError(
