@@ -62,9 +62,9 @@ def test_filter_and_map_then_convert_without_encoding(streaming, corpora, shards
 def test_the_licence_survives(name, route, corpora, shards, tmp_path):
     def load(**options):
         where = {"path": name, "data_dir": corpora / name} if route == "corpus" else {"path": shards / name}
-        return [rows.remove_columns("id") for rows in load_dataset(**where, **options).values()][:2]
+        return list(load_dataset(**where, **options).values())[:2]
 
-    first, second = load()
+    first, second = (rows.remove_columns("id") for rows in load())
     first.filter(lambda row: True).map(lambda row: {"text": "a"}).select([0]).save_to_disk(tmp_path / "saved")
     joined = datasets.concatenate_datasets([datasets.load_from_disk(tmp_path / "saved"), second])
     stream = datasets.interleave_datasets(load(streaming=True)).filter(lambda row: True).map(lambda row: {"text": "a"})

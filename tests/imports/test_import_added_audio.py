@@ -4,6 +4,7 @@ import json
 import shutil
 import tarfile
 
+import fsspec
 import numpy as np
 import pytest
 import soundfile
@@ -145,3 +146,11 @@ def test_restricted_audio_stays_so_beside_added_audio(shards, tmp_path):
     convert("shards", shards / "swb", tmp_path / "out", split="dev", to="nemo", **QUIET)
     append(manifest := tmp_path / "out/nemo/dev.json", record(tmp_path / "mine.wav"))
     assert about(manifest, license="mit").restricted
+
+
+def test_an_export_in_a_bucket(shards, bucket, tmp_path):
+    convert("shards", shards / "librispeech", f"{bucket}/out", split="dev_clean", to="nemo", audio="wav", **QUIET)
+    assert about(f"{bucket}/out/{NEMO}") == LIBRISPEECH
+    fs, root = fsspec.url_to_fs(f"{bucket}/out")
+    fs.put(str(record(tmp_path / "mine.wav")), fs.find(f"{root}/nemo/audio")[-1])
+    assert about(f"{bucket}/out/{NEMO}").license == "other"
