@@ -117,10 +117,9 @@ def _write(
         output.commit(index, stage.folder, names)
         return prepared.account, list(contents)
 
-    if layouts.only_shards_hold_audio():
-        # What an interrupted run trimmed off the spool is in its finished shards, unless those are lost or outdated.
-        with suppress(ShortReelError):
-            return attempt(accept_trimmed=True)
+    # What an interrupted run trimmed off the spool is in its finished files, unless those are lost or outdated.
+    with suppress(ShortReelError):
+        return attempt(accept_trimmed=True)
     return attempt(accept_trimmed=False)
 
 

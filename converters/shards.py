@@ -10,15 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from ..loaders.errors import MissingFileError
-from ..loaders.prepare.spool import ShortReelError, Spool, piece_column, shuffle_key
+from ..loaders.prepare.drain import Withdrawal, drain
+from ..loaders.prepare.spool import Spool, piece_column, shuffle_key
 from ..loaders.prepare.tables import TaskRows
-from ..loaders.prepare.workers import Task, Workers
+from ..loaders.prepare.workers import Workers
 from ..loaders.shards.index import CHECKSUM, OFFSET, Shard
 from ..loaders.shards.sample import TRAILER, audio_field, checksum, member, sample_key
 from ..loaders.storage.folder import Folder
 from .content import json_rows
-
-_MOST_TRIMS = 32
 
 
 @dataclass(frozen=True)
@@ -28,47 +27,33 @@ class Packer:
     spool: Spool
     staged: Folder
 
-    def write(self, tables: dict[str, pa.Table], shards: dict[str, list[Shard]], workers: Workers, trim: bool) -> None:
-        """Adds the checksums to `tables`. With `trim`, the spool gives up the audio that is in finished shards."""
-        waiting: dict[Shard, pa.Table] = {}
+    def write(
+        self, tables: dict[str, pa.Table], shards: dict[str, list[Shard]], workers: Workers, is_last: bool
+    ) -> None:
+        """Adds the checksums to `tables`."""
+        rows: dict[Shard, pa.Table] = {}
         for split, its_shards in shards.items():
             firsts = np.cumsum([0, *(shard.utterances for shard in its_shards)])
-            waiting |= {shard: tables[split].slice(firsts[n], shard.utterances) for n, shard in enumerate(its_shards)}
-        checksums: dict[Shard, bytes] = {}
-        shards_per_trim = len(waiting) // _MOST_TRIMS + 1
-
-        def finish(shard: Shard, result: bytes | ShortReelError) -> None:
-            if isinstance(result, bytes):
-                checksums[shard] = result
-                del waiting[shard]
-                if trim and len(checksums) % shards_per_trim == 0:
-                    self.spool.trim([pieces for rows in waiting.values() for pieces in self._pieces(rows)])
-
+            rows |= {shard: tables[split].slice(firsts[n], shard.utterances) for n, shard in enumerate(its_shards)}
         # Reels are in the order of the shuffle, so going backwards frees their ends.
-        order = sorted(waiting, key=lambda shard: -shuffle_key(waiting[shard]["id"][0].as_py(), self.spool.seed))
+        order = sorted(rows, key=lambda shard: -shuffle_key(rows[shard]["id"][0].as_py(), self.spool.seed))
         tasks = [
-            Task(partial(self._pack, shard, TaskRows(waiting[shard])), shard.size, then=partial(finish, shard))
-            for shard in order
+            Withdrawal(partial(self._pack, each, TaskRows(rows[each])), self._pieces(rows[each])) for each in order
         ]
-        for result in workers.run("Writing shards", tasks):
-            if isinstance(result, ShortReelError):
-                raise result
+        checksums = dict(zip(order, drain("Writing shards", tasks, self.spool, workers, is_last), strict=True))
         for split, its_shards in shards.items():
             column = np.frombuffer(b"".join(checksums[shard] for shard in its_shards), "<u8")
             tables[split] = tables[split].append_column(CHECKSUM, pa.array(column))
 
-    def _pack(self, shard: Shard, rows: TaskRows) -> bytes | ShortReelError:
-        """The samples' checksums. The error is returned, so that all tasks end before the spool is mended."""
+    def _pack(self, shard: Shard, rows: TaskRows) -> bytes:
+        """Returns the samples' checksums."""
         receipt = f"{shard.name}.checksums"
         with suppress(MissingFileError):
             if getattr(self.staged.stat(shard.name), "size", 0) == shard.size:
                 kept = self.staged.read(receipt)
                 if not self.staged.is_local or kept == _checksums_on_disk(shard, rows.table, self.staged):
                     return kept
-        try:
-            self.staged.write(receipt, checksums := self._write_samples(shard, rows.table))
-        except ShortReelError as error:
-            return error
+        self.staged.write(receipt, checksums := self._write_samples(shard, rows.table))
         return checksums
 
     def _write_samples(self, shard: Shard, rows: pa.Table) -> bytes:

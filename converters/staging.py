@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 import xxhash
 
 from ..loaders.digest import digest
+from ..loaders.prepare.drain import drain
 from ..loaders.prepare.prepare import Prepared
 from ..loaders.prepare.spool import piece_column
-from ..loaders.prepare.workers import Task, Workers
+from ..loaders.prepare.workers import Workers
 from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table
 from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped
 from ..loaders.source import Source
@@ -50,7 +51,7 @@ class Stage:
     def write(
         self, prepared: Prepared, contents: dict[str, Content], layouts: Layouts, staying: list[str], workers: Workers
     ) -> tuple[Index, list[str]]:
-        """The index of the output folder as it will be, and the names of the files staged for it."""
+        """The index of the output folder as it will be, and the names of its staged files, loose audio aside."""
         source, old = self._source, self._output.index
         digests = {name: content.digest for name, content in contents.items()}
         # Finished files are kept for a rerun, so other content must get another folder.
@@ -95,7 +96,7 @@ class Stage:
             if SHARDS in layouts.of(name).formats
         }
         packer = Packer(self._source.schema().names, audio_columns, prepared.spool, self.folder)
-        packer.write(prepared.splits, shards, workers, trim=layouts.only_shards_hold_audio() and self.folder.is_local)
+        packer.write(prepared.splits, shards, workers, not any(layouts.of(name).loose_audio for name in contents))
         return shards
 
     def _write_manifests(self, index: Index, tables: dict[str, pa.Table]) -> tuple[list[Sidecar], list[Omission]]:
@@ -109,13 +110,14 @@ class Stage:
         return sidecars, [omission for export in exports for omission in export.omissions]
 
     def _write_loose_audio(self, index: Index, prepared: Prepared, workers: Workers) -> None:
-        tasks: list[Task[None]] = []
-        for name, table in prepared.splits.items():
-            if (split := index.splits[name]).loose_audio:
-                tasks += loose_tasks(split, table, index.audio_columns, prepared.spool, self.folder)
-                ids = table["id"].to_pylist()
-                self._names += [split.loose_name(each, column) for each in ids for column in index.audio_columns]
-        workers.run("Writing audio files", tasks)
+        # Small splits go first, or their few pieces would keep every reel from being freed.
+        tasks = [
+            task
+            for name, table in sorted(prepared.splits.items(), key=lambda item: len(item[1]))
+            if index.splits[name].loose_audio
+            for task in loose_tasks(index.splits[name], table, index.audio_columns, prepared.spool, self.folder)
+        ]
+        drain("Writing audio files", tasks, prepared.spool, workers, is_last=True)
 
     def _omissions(self, prepared: Prepared, staying: list[str]) -> list[Omission]:
         """Splits that stay keep their lines. Lines that belong to no split stay with them."""

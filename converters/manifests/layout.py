@@ -47,9 +47,6 @@ class Layouts:
         folder = f"{first}/{split}" if first == "audiofolder" else f"{first}/audio/{split}"
         return Layout(sorted(formats), False, folder, self._loose_format(formats))
 
-    def only_shards_hold_audio(self) -> bool:
-        return self._has_shards and (self._in_place or all(formats == {SHARDS} for formats in self._possible))
-
     def spool_format(self) -> AudioFormat | None:
         """None where the source files are read in place."""
         if self._has_shards:

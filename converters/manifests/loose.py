@@ -4,6 +4,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,9 +13,12 @@ import pyarrow.compute as pc
 
 from ...loaders.audio import codec, wav
 from ...loaders.digest import digest
+from ...loaders.errors import MissingFileError
+from ...loaders.prepare.drain import Withdrawal
 from ...loaders.prepare.spool import REEL_SIZE, Spool, piece_column
-from ...loaders.prepare.workers import Task, map_ahead
+from ...loaders.prepare.workers import map_ahead
 from ...loaders.shards.index import Split
+from ...loaders.shards.sample import checksum
 from ...loaders.storage.folder import Folder
 from ...loaders.storage.retry import explain
 
@@ -24,7 +28,7 @@ _UPLOADS = 16
 
 def loose_tasks(
     split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder
-) -> Iterator[Task[None]]:
+) -> Iterator[Withdrawal[None]]:
     """Each task takes a stretch of the spool, so that it reads little else."""
     rows = rows.select(["id", *map(piece_column, audio_columns)]).combine_chunks()  # once, and not for every `take`
     reels, starts, sizes = (
@@ -32,26 +36,32 @@ def loose_tasks(
     )
     count = min(len(rows), math.ceil(max(sizes.sum() / REEL_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
     for numbers in np.array_split(np.lexsort((starts, reels)), count):
-        yield Task(partial(_copy, split, rows.take(numbers), audio_columns, spool, staged), int(sizes[numbers].sum()))
+        part = rows.take(numbers)
+        yield Withdrawal(partial(_copy, split, part, audio_columns, spool, staged), part.columns[1:])
 
 
 def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder) -> None:
-    ids = rows["id"].to_pylist()
+    ids, checksums = rows["id"].to_pylist(), []
     receipt = f"finished/{split.loose_audio}/{digest(ids)}"
-    if staged.stat(receipt):
-        return
+    with suppress(MissingFileError):
+        kept = staged.read(receipt)
+        # After a power failure, a file on a disk can have its name but not its content.
+        written = (checksum(staged.read(split.loose_name(each, column))) for each in ids for column in audio_columns)
+        if not staged.is_local or kept == b"%d" % sum(written):
+            return
 
     def files() -> Iterator[tuple[str, bytes | memoryview]]:
-        for number, audios in spool.gather([rows[piece_column(column)] for column in audio_columns]):
+        for number, audios in spool.gather(rows.columns[1:]):
             for column, audio in zip(audio_columns, audios, strict=True):
-                is_ready = split.loose_format == spool.encoding.audio_format
-                yield split.loose_name(ids[number], column), audio if is_ready else wav.encode(*codec.decode(audio))
+                data = audio if split.loose_format == spool.encoding.audio_format else wav.encode(*codec.decode(audio))
+                checksums.append(checksum(data))
+                yield split.loose_name(ids[number], column), data
 
     if staged.is_local:
         _write_plainly(staged, str(split.loose_audio), files())
     else:
         deque(map_ahead(lambda file: staged.write(file[0], bytes(file[1])), files(), _UPLOADS), maxlen=0)
-    staged.write(receipt, b"")
+    staged.write(receipt, b"%d" % sum(checksums))
 
 
 def _write_plainly(staged: Folder, folder: str, files: Iterator[tuple[str, bytes | memoryview]]) -> None:

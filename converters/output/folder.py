@@ -6,7 +6,7 @@ two is finished by the next one.
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from ...loaders.errors import DamageError, DataError, MissingFileError
@@ -47,18 +47,25 @@ class Output:
         (self.folder / _SCRATCH).destroy()
 
     def commit(self, index: Index, staged: Folder, names: list[str]) -> None:
-        """Make `index` the folder's own. `names` are the files under `staged`; its other files are here already."""
+        """Make `index` the folder's own. Under `staged` are `names`, and the loose audio of the splits among them."""
         staying = {name for name, split in index.splits.items() if split.table.name not in names}
-        ours = self._written_files(staying, names)
+        folders, names = [], list(names)
+        for name, split in index.splits.items():
+            if name not in staying and split.loose_audio:
+                if self.folder.is_local and not os.path.lexists(self.folder.locate(split.loose_audio)):
+                    folders.append(split.loose_audio)  # it goes in one step, however many files it has
+                else:
+                    names += _loose_names(index, name, staged)
+        ours = {name for name in self._written_files(staying, names) if name.rpartition("/")[0] not in folders}
         if clashes := sorted(self._present(names) - ours):
             raise DataError(
                 f"{self.folder.locate(clashes[0])}: is in the way, and is not ours. Move it, then run again."
             )
         staged.write(INDEX, index.encode())
         if self.folder.is_local and self.index and self.index.splits.keys() - staying:
-            _flush(staged, [*names, INDEX])  # the new files must be on disk before the old ones go
+            _flush(staged, [*names, INDEX], bool(folders))  # the new files must be on disk before the old ones go
         self._check_lock()
-        journal = {"staged": staged.url.removeprefix(f"{self.folder.url}/"), "add": names}
+        journal = {"staged": staged.url.removeprefix(f"{self.folder.url}/"), "add": [*folders, *names]}
         self.folder.write(_JOURNAL, json.dumps(journal | {"remove": sorted(ours - set(names))}).encode())
         self._finish_commit()
         self.index = index
@@ -89,8 +96,7 @@ class Output:
                 if not split.loose_audio:
                     continue
                 try:
-                    ids = self.index.read_table(self.folder, name, ["id"])["id"].to_pylist()
-                    names.update(split.loose_name(each, column) for each in ids for column in self.index.audio_columns)
+                    names.update(_loose_names(self.index, name, self.folder))
                 except (DamageError, MissingFileError):  # with the list lost, only what is made anew is surely ours
                     names.update(each for each in new if each.startswith(f"{split.loose_audio}/"))
         return names
@@ -100,36 +106,36 @@ class Output:
             journal = json.loads(self.folder.read(_JOURNAL))
         except MissingFileError:
             return
-        if any(".." in name.split("/") or name[0] == "/" for name in (journal["staged"], *journal["remove"])):
+        names = (journal["staged"], *journal["add"], *journal["remove"])
+        if any(".." in name.split("/") or name[0] == "/" for name in names):
             raise DamageError(f"{self.folder.locate(_JOURNAL)}: names a file outside its folder. Choose another OUT.")
-        waiting = {entry.name for entry in (self.folder / journal["staged"]).walk()}
+        staged = self.folder / journal["staged"]
 
         def move_in(name: str) -> None:
             self.folder.move(f"{journal['staged']}/{name}", name)
 
-        if INDEX in waiting:
+        if staged.stat(INDEX):
             self.folder.remove(INDEX)
             self.folder.remove(*journal["remove"])
-            list(map_ahead(move_in, self._moves(waiting, set(journal["add"])), 1 if self.folder.is_local else 16))
+            list(map_ahead(move_in, _still_in(staged, journal["add"]), 1 if self.folder.is_local else 16))
             move_in(INDEX)
         self.folder.remove(_JOURNAL)
 
-    def _moves(self, waiting: set[str], wanted: set[str]) -> set[str]:
-        """On a disk, a new folder of loose audio goes in one step, however many files it has."""
-        if not self.folder.is_local:
-            return waiting & wanted
-        folders = {name.rpartition("/")[0] for name in waiting}
-        whole = {
-            folder
-            for folder in folders - {name.rpartition("/")[0] for name in waiting - wanted}
-            if not os.path.lexists(self.folder.locate(folder))
-            and not any(other.startswith(f"{folder}/") for other in folders)
-        }
-        return whole | {name for name in waiting & wanted if name.rpartition("/")[0] not in whole}
+
+def _loose_names(index: Index, split: str, folder: Folder) -> list[str]:
+    ids = index.read_table(folder, split, ["id"])["id"].to_pylist()
+    return [index.splits[split].loose_name(each, column) for each in ids for column in index.audio_columns]
 
 
-def _flush(folder: Folder, names: list[str]) -> None:
-    if len(names) > _MOST_FLUSHES:
+def _still_in(folder: Folder, names: list[str]) -> Iterable[str]:
+    """On a disk, each is looked for at its turn, since it may have gone along with its folder."""
+    if folder.is_local:
+        return (name for name in names if os.path.lexists(folder.locate(name)))
+    return {entry.name for entry in folder.walk()}.intersection(names)
+
+
+def _flush(folder: Folder, names: list[str], has_more: bool) -> None:
+    if has_more or len(names) > _MOST_FLUSHES:
         os.sync()  # the last resort, since it also waits for what other programs write to other disks
         return
     for path in map(folder.locate, names):

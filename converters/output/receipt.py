@@ -51,5 +51,5 @@ class Receipt:
         merges = [index.merges.get(name) for name in self._request.merges]
         tables = [index.splits[name] for name in splits]
         folders = [*splits, *(split.loose_audio for split in tables if split.loose_audio)]
-        files = [digest(sorted((self._output.folder / name).walk())) for name in folders]
+        files = [sum(int(digest(*entry), 16) for entry in (self._output.folder / name).walk()) for name in folders]
         return digest(self._stamp, index.settings, merges, tables, files)

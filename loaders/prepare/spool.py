@@ -2,7 +2,7 @@
 
 A piece is found by a key made from its source file and segment. So a rerun skips what is there, and audio from a file
 that has since changed is never found. A reel is a file of pieces; its ledger is written after it.
-Pieces that have reached their shard are trimmed off the ends of the reels, so that the audio is not on disk twice.
+Pieces that have reached their place are trimmed off the ends of the reels, so that the audio is not on disk twice.
 """
 
 import os

@@ -61,11 +61,13 @@ class LocalFolder(Folder):
                 raise
 
     def stat(self, name: str) -> Entry | None:
-        with self._explained(name), suppress(FileNotFoundError, NotADirectoryError):
+        try:
             status = os.stat(self.locate(name))
-            if stat.S_ISREG(status.st_mode):
-                return _entry(name, status)
-        return None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise explain(error, self.locate(name)) from None
+        return _entry(name, status) if stat.S_ISREG(status.st_mode) else None
 
     def walk(self) -> Iterator[Entry]:
         pending: list[tuple[str, tuple[tuple[int, int], ...]]] = [("", ())] if os.path.isdir(self.url) else []
@@ -75,16 +77,15 @@ class LocalFolder(Folder):
                 status = os.stat(self.locate(prefix))
                 if (identity := (status.st_dev, status.st_ino)) in above:  # links can form loops
                     continue
-                children = sorted(os.scandir(self.locate(prefix)), key=lambda child: child.name, reverse=True)
-            for child in children:
-                try:
-                    if child.is_dir():
-                        if child.name != "lost+found":
-                            pending.append((f"{prefix}{child.name}/", (*above, identity)))
-                    else:
-                        yield _entry(prefix + child.name, child.stat())
-                except OSError:  # a broken link: whoever needs it hears of that when reading
-                    yield Entry(prefix + child.name, 0, "")
+                with os.scandir(self.locate(prefix)) as children:
+                    for child in children:
+                        try:
+                            if not child.is_dir():
+                                yield _entry(prefix + child.name, child.stat())
+                            elif child.name != "lost+found":
+                                pending.append((f"{prefix}{child.name}/", (*above, identity)))
+                        except OSError:  # a broken link: whoever needs it hears of that when reading
+                            yield Entry(prefix + child.name, 0, "")
 
     def move(self, name: str, new_name: str) -> None:
         with self._explained(new_name):

@@ -77,6 +77,19 @@ def test_work_lost_in_a_power_failure_is_done_again(losses, corpora, shards, tmp
     assert tree(tmp_path) == tree(shards / "swb")
 
 
+@pytest.mark.parametrize("to", ["nemo", "kaldi", ["webdataset", "kaldi"]], ids=str)
+def test_loose_audio_lost_in_a_power_failure_is_written_again(to, corpora, tmp_path, stop_before_commit):
+    convert("swb", corpora / "swb", tmp_path / "out", to=to)
+    expected = tree(tmp_path / "out")
+    shutil.rmtree(tmp_path / "out")
+    stop_before_commit("swb", corpora / "swb", tmp_path / "out", to=to)
+    emptied, zeroed = (next(tmp_path.rglob(f"audio/{split}/sw*")) for split in ("train", "dev"))
+    emptied.write_bytes(b"")
+    zeroed.write_bytes(bytes(zeroed.stat().st_size))
+    convert("swb", corpora / "swb", tmp_path / "out", to=to)
+    assert tree(tmp_path / "out") == expected
+
+
 def test_half_written_files_do_not_pile_up(corpora, tmp_path, stop_before_commit):
     stop_before_commit("swb", corpora / "swb", tmp_path)
     shard = next(tmp_path.rglob("*.tar"))

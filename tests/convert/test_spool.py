@@ -7,6 +7,7 @@ import pytest
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
+from speechshards.converters.manifests import loose
 from speechshards.converters.shards import Packer
 from speechshards.loaders.prepare import backlog, prepare, roster, spool
 from support.corpora import make_shards, read_shards, tree
@@ -38,6 +39,20 @@ def test_the_audio_is_not_on_disk_twice(tmp_path, monkeypatch, after_each_shard)
     after_each_shard(lambda: sizes.append(size_of(tmp_path, "*.reel") + size_of(tmp_path, "*.tar")))
     make_shards(tmp_path, [1.0] * 100, shard_size="200kB")
     assert len(sizes) > 8 and max(sizes) < 1.2 * size_of(tmp_path, "*.tar")
+
+
+def test_loose_audio_is_not_on_disk_twice(tmp_path, monkeypatch):
+    sizes, write = [], loose._write_plainly
+
+    def write_and_measure(*arguments):
+        write(*arguments)
+        sizes.append(size_of(tmp_path, "*.reel") + size_of(tmp_path, "*.flac"))
+
+    monkeypatch.setattr(spool, "REEL_SIZE", 200_000)
+    monkeypatch.setattr(loose, "REEL_SIZE", 200_000)
+    monkeypatch.setattr(loose, "_write_plainly", write_and_measure)
+    make_shards(tmp_path, [1.0] * 100, to="nemo")
+    assert len(sizes) > 8 and max(sizes) < 1.3 * size_of(tmp_path, "*.flac")
 
 
 def test_audio_that_several_rows_share_reaches_every_shard(corpora, tmp_path):
