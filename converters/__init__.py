@@ -15,7 +15,7 @@ __all__ = ["convert", "info", "push", "verify"]
 # Imported on first use, so that each command pays only for its own libraries.
 _HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": "..loaders.shards.verify"}
 
-if "datasets" in sys.modules:  # the program may go on to add rows to a saved dataset of ours
+if sys.modules.get("datasets"):  # the program may go on to add rows to a saved dataset of ours
     import_module("..loaders.hf.lineage", __name__)
 
 
