@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Any
 
 from ..errors import DamageError
+from ..prepare.squeezed import SqueezedList
 from ..utterance import UNMENTIONED, Omission
 from .columns import as_text
 from .document import Document
 from .entry import BATCH, BESIDE_OR_HERE, Entry, Reference, refuse_command, seconds, span
 from .records import Record, read_records
-from .shelf import Shelf
 
 Fields = dict[str, Any]
 
@@ -47,7 +47,7 @@ def _partner(document: Document, kind: str, other: str) -> Document | None:
 
 
 def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[Entry | Omission]:
-    shelf = Shelf[Record](32)  # small batches, since supervisions can come in any order
+    stored = SqueezedList[Record](32)  # small batches, since supervisions can come in any order
     positions: dict[str, int] = {}
     for item in read_records(recordings):
         if isinstance(item, Omission):
@@ -56,7 +56,7 @@ def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[
             yield recordings.damage(item[0], f"the id {key} is listed more than once", key)
         else:
             positions[key] = len(positions)
-            shelf.append(item)
+            stored.append(item)
     is_used = bytearray(len(positions))
     for item in read_records(supervisions) if supervisions else ():
         if isinstance(item, Omission):
@@ -66,11 +66,11 @@ def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[
         place, supervision = item
         if (key := str(supervision.get("recording_id"))) in positions:
             is_used[positions[key]] = True
-            yield _entry(supervisions, place, supervision, {"recording": shelf[positions[key]][1]})
+            yield _entry(supervisions, place, supervision, {"recording": stored[positions[key]][1]})
         else:
             yield supervisions.damage(place, f"its recording {key} is not in {recordings.name}", _id(supervision))
     for key in (key for key, position in positions.items() if not is_used[position]):
-        place, recording = shelf[positions[key]]
+        place, recording = stored[positions[key]]
         whole = {"id": key, "start": 0, "duration": recording.get("duration"), "channel": None}
         yield (
             Omission(key, None, UNMENTIONED)
@@ -81,7 +81,7 @@ def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[
 
 def _read_cuts(document: Document) -> Iterator[Entry | Omission]:
     starts: dict[str | None, int] = {}  # a hash of where each supervision begins
-    bare = Shelf[Record](BATCH)
+    bare = SqueezedList[Record](BATCH)
     for item in read_records(document):
         if isinstance(item, Omission):
             yield item

@@ -8,6 +8,7 @@ import soundfile
 
 from ..archives.files import File, LooseFile
 from ..errors import DamageError
+from ..prepare.squeezed import SqueezedList
 from ..utterance import Clip, Omission, Utterance
 from .columns import as_text
 from .document import Document
@@ -15,7 +16,6 @@ from .entry import Entry, Reference
 from .locator import Locator
 from .members import Archives
 from .naming import Namer
-from .shelf import Shelf
 
 _BATCH = 64  # with more objects alive, the garbage collector takes a third of the time
 _RECENT_RECORDINGS = 1 << 15
@@ -34,7 +34,7 @@ class Reading:
         locator = Locator(document.folder, document.options.audio_root)
         self.folders, self.linked = locator.folders, locator.linked
         self._channel = document.options.channel
-        self._rows = Shelf[_Row](_BATCH)
+        self._rows = SqueezedList[_Row](_BATCH)
         self._archives = Archives()
         self.shard_origins = self._archives.origins
         self._namer = Namer()

@@ -1,6 +1,7 @@
-"""Objects that wait for their turn, in a twentieth of their memory."""
+"""Objects that wait for their turn, compressed to a fraction of their memory."""
 
 import pickle
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 from isal import isal_zlib
@@ -14,3 +15,31 @@ class Squeezed(Generic[T]):
 
     def expand(self) -> T:
         return pickle.loads(isal_zlib.decompress(self._data))
+
+
+class SqueezedList(Generic[T]):
+    """Of many small records. Larger batches pack tighter; smaller ones are quicker to read out of order."""
+
+    def __init__(self, batch_size: int) -> None:
+        self._batch_size = batch_size
+        self._packed: list[Squeezed[list[T]]] = []
+        self._tail: list[T] = []
+        self._opened: tuple[int, list[T]] = -1, []
+
+    def append(self, record: T) -> None:
+        self._tail.append(record)
+        if len(self._tail) == self._batch_size:
+            self._packed.append(Squeezed(self._tail))
+            self._tail = []
+
+    def batches(self) -> Iterator[list[T]]:
+        return map(self._batch, range(len(self._packed) + bool(self._tail)))
+
+    def __getitem__(self, position: int) -> T:
+        number, inside = divmod(position, self._batch_size)
+        if number != self._opened[0]:
+            self._opened = number, self._batch(number)
+        return self._opened[1][inside]
+
+    def _batch(self, number: int) -> list[T]:
+        return self._tail if number == len(self._packed) else self._packed[number].expand()
