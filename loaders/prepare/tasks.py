@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
+
 from ..archives.files import File
 from ..archives.inventory import Layout
 from ..archives.unseal import Listing, TarSurvey
@@ -24,6 +26,8 @@ _MOST_THREADS = 8  # beyond this, they would only wait for the interpreter lock
 
 
 def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
+    # Once glibc has freed a block this large, it keeps freed memory, and each file's buffers cost no page faults.
+    np.empty(31 << 20, np.uint8)
     threads = min(threads or usable_cores(), _MOST_THREADS)
 
     def run(group: list[Job]) -> list[Rendered]:
