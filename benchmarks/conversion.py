@@ -18,7 +18,7 @@ def _row(bench: Bench, corpus: str, data_dir: Path) -> dict[str, str]:
         out, peers = work / "out", [name for name in PEERS if name not in bench.without]
         commands = {"speechshards": speechshards("convert", corpus, data_dir, out)}
         commands |= {name: contestant(PEERS[name], corpus, data_dir, work / "unpacked", out) for name in peers}
-        memory, disk = peaks(commands["speechshards"], out)
+        _, memory, disk = peaks(commands["speechshards"], out)
         times, sizes = defaultdict(list), {}
         for _ in range(bench.repeats):
             for name, command in commands.items():
@@ -31,4 +31,4 @@ def _row(bench: Bench, corpus: str, data_dir: Path) -> dict[str, str]:
     row |= {f"over {name}": f"{median(times[name]) / median(times['speechshards']):.2f}x" for name in peers}
     if "script" in peers:
         row["size beside the script's"] = f"{sizes['speechshards'] / sizes['script'] - 1:+.1%}"
-    return row | {"peak MB": f"{memory:.0f}", "peak disk": f"{disk:.2f}x"}
+    return row | {"peak MB": f"{memory:.0f}", "peak disk": f"{disk / sizes['speechshards']:.2f}x"}

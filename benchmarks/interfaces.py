@@ -1,5 +1,6 @@
 """Everything else that users call, beside `convert` to shards."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from statistics import median
 from support.hub import Hub
 from support.services import dask_cluster
 
-from .measure import Bench, Command, contestant, execute, print_table, seconds, speechshards, warm
+from .measure import Bench, Command, clear, contestant, execute, print_table, seconds, speechshards, warm
 from .services import bucket
 
 # What `convert manifest` is given for each format: the largest file of the kind.
@@ -22,7 +23,8 @@ _MANIFESTS = {
     "fairseq": "*.tsv",
     "audiofolder": "*/metadata.*",
 }
-_READERS_OF_OUT = ("cat", "verify", "verify --decode", "convert shards", "push")
+_INPUTS = dict.fromkeys(("cat", "verify", "verify --decode", "convert shards", "push"), "out")
+_INPUTS["convert, unpacked"] = "unpacked"
 
 
 def run(bench: Bench) -> None:
@@ -31,7 +33,7 @@ def run(bench: Bench) -> None:
         for _ in range(bench.repeats):
             with bench.folder() as work:
                 for name, command, environment in _commands(bench, corpus, data_dir, work):
-                    warm(work / "out" if name in _READERS_OF_OUT else data_dir)
+                    warm(work / _INPUTS[name] if name in _INPUTS else data_dir)
                     times[name][corpus].append(seconds(command, environment))
 
     def cell(name: str, corpus: str) -> str:
@@ -46,6 +48,11 @@ def _commands(bench: Bench, corpus: str, data_dir: Path, work: Path) -> Iterator
     out, convert = work / "out", speechshards("convert", corpus, data_dir)
     yield "convert", [*convert, out], {}
     yield "convert, again", [*convert, out], {}
+    for archive in data_dir.iterdir():
+        shutil.unpack_archive(archive, work / "unpacked")
+    with bench.folder() as scratch:
+        yield "convert, unpacked", speechshards("convert", corpus, work / "unpacked", scratch), {}
+    clear(work / "unpacked")
     yield "--help", speechshards("--help"), {}
     yield "cat", ["sh", "-c", 'cat "$0"/*/*.tar > /dev/null', out], {}
     for options in (["verify"], ["verify", "--decode"], ["info"]):

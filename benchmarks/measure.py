@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -55,21 +56,25 @@ def seconds(command: Command, environment: Mapping[str, str] | None = None) -> f
     return time.perf_counter() - start
 
 
-def peaks(command: Command, out: Path) -> tuple[float, float]:
-    """The memory of all its processes together in MB, and its disk use over the size of `out`.
+class Peaks(NamedTuple):
+    seconds: float
+    memory: float  # of all processes together, in MB
+    disk: int  # bytes in the watched folder
 
-    Watching costs time, so this run is never a timed one.
-    """
-    memory = disk = 0
+
+def peaks(command: Command, watched: Path | None = None, pause: float = 0.02) -> Peaks:
+    """Watching costs time, unless the pauses are long."""
+    os.sync()
+    start, memory, disk = time.perf_counter(), 0, 0
     with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error, FileNotFoundError):
                 memory = max(memory, sum(each.memory_full_info().pss for each in (process, *process.children(True))))
-                disk = max(disk, size_of(out))
-            time.sleep(0.02)
+                disk = max(disk, size_of(watched)) if watched else 0
+            time.sleep(pause)
     if process.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed.")
-    return memory / 1e6, disk / size_of(out)
+    return Peaks(time.perf_counter() - start, memory / 1e6, disk)
 
 
 def warm(folder: Path) -> None:
