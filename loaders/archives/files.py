@@ -173,11 +173,12 @@ class ZipMember(Extent):
         if self.method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise DamageError("it is encrypted, or compressed by a method other than deflate; unpack the zip first")
         _, flags, name_size, extra_size = _ZIP_HEADER.unpack_from(head)
-        name = head[_ZIP_HEADER.size : _ZIP_HEADER.size + name_size]
+        name_end = _ZIP_HEADER.size + name_size
+        name = (head if name_end <= len(head) else self.parent.read(self.offset, name_end))[_ZIP_HEADER.size : name_end]
         # No checksum covers a name, and a flipped digit would give this audio another utterance's transcript.
         if _ascii(zip_name(name, flags)) != _ascii(self.path[len(self.parent.path) + 1 :]):
             raise DamageError("the zip gives it two different names")
-        return _ZIP_HEADER.size + name_size + extra_size
+        return name_end + extra_size
 
     def _read(self, start: int, size: int) -> bytes:
         check_size(max(self.size, self.packed_size))

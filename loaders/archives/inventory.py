@@ -50,7 +50,7 @@ def archive_stem(path: str) -> str:
 
 
 def role_of(path: str, layout: Layout) -> Role | None:
-    return role if (role := layout.role(path)) and not _is_junk(path) else None
+    return None if _is_junk(path) else layout.role(path)
 
 
 def preference(file: File, role: Role) -> tuple[int, int, bool, int, str]:
@@ -60,8 +60,8 @@ def preference(file: File, role: Role) -> tuple[int, int, bool, int, str]:
 
 def _is_junk(path: str) -> bool:
     """macOS sidecars, and our own shards, whose members have the corpus's names but not its content."""
-    name = (path := path.lower()).rpartition("/")[2]
-    return "__macosx/" in path or name.startswith("._") or bool(_SHARD.fullmatch(name))
+    folder, slash, name = path.lower().rpartition("/")
+    return bool(slash and ("__macosx/" in folder + slash or name.startswith("._") or _SHARD.fullmatch(name)))
 
 
 def _packing(file: File) -> int:

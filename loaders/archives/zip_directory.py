@@ -15,22 +15,25 @@ _ENCRYPTED = -1
 
 def read_directory(archive: File) -> Iterator[ZipMember]:
     """Raises ValueError or struct.error where it is broken."""
-    start, end, stated_start, count = _locate(archive)
+    start, end, stated_start, stated_count = _locate(archive)
     (directory := archive.open(1 << 18)).seek(start)
-    position = start
+    position, count = start, 0
     while position < end:
         mark, flags, method, crc, packed_size, size, *lengths, offset = _ENTRY.unpack(directory.read(_ENTRY.size))
         if mark != b"PK\1\2":
             raise ValueError
         tail = directory.read(sum(lengths))  # a name, extra fields and a comment
-        position, count = position + _ENTRY.size + sum(lengths), count - 1
+        position, count = position + _ENTRY.size + sum(lengths), count + 1
         if _SEE_ZIP_64 in (size, packed_size, offset):
             size, packed_size, offset = _widen([size, packed_size, offset], tail[lengths[0] :][: lengths[1]])
+        if offset > start:
+            raise ValueError
         if not (name := zip_name(tail[: lengths[0]], flags)).endswith("/"):
             offset += start - stated_start  # a program can come first
             method = _ENCRYPTED if flags & 1 else method
             yield ZipMember(f"{archive.path}/{name}", size, archive, offset, packed_size, method, crc)
-    if position != end or count % (1 << 16):  # some archivers let the count wrap around
+    # Without the wide fields, archivers let the count wrap around, or stop it at its limit.
+    if position != end or stated_count not in (count, count & 0xFFFF, min(count, 0xFFFF)):
         raise ValueError
 
 

@@ -41,7 +41,8 @@ class Roster:
         files = [[utterance.clips[column].file for utterance in utterances] for column in range(len(keys))]
         paths = [[file.path for file in its_files] for its_files in files]
         splits = [utterance.split for utterance in utterances]
-        self._batches.append(Squeezed(_Batch(rows, splits, keys, paths, self._in_place(files))))
+        in_place = {} if self._spool.encoding.audio_format else self._in_place(files)
+        self._batches.append(Squeezed(_Batch(rows, splits, keys, paths, in_place)))
 
     def take_tables(self, account: Account) -> dict[str, pa.Table]:
         """Of the utterances that are kept, by split and sorted by id."""
@@ -58,12 +59,9 @@ class Roster:
         """Where nothing is encoded, the columns that lead to the source files."""
         columns = {}
         for column, its_files in zip(self._source.audio_columns(), files, strict=True):
-            if not self._spool.encoding.audio_format:
-                paths = [
-                    each.folder.locate(each.stored_as) if isinstance(each, LooseFile) else None for each in its_files
-                ]
-                columns[path_column(column)] = pa.array(paths, pa.string())
-                columns[size_column(column)] = pa.array([file.size for file in its_files])
+            paths = [each.folder.locate(each.stored_as) if isinstance(each, LooseFile) else None for each in its_files]
+            columns[path_column(column)] = pa.array(paths, pa.string())
+            columns[size_column(column)] = pa.array([file.size for file in its_files])
         return columns
 
     def _kept_rows(self, account: Account) -> Iterator[tuple[str, pa.Table]]:

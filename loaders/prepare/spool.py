@@ -113,7 +113,7 @@ class Spool:
     def _reels(self) -> Iterator[tuple[str, pa.Table, int]]:
         """Each ledger's name and content, and its reel's size. After a power failure, either can be of no use."""
         sizes = {entry.name: entry.size for entry in self.folder.walk()}
-        ledgers = {name.replace(".reel", ".ledger"): size for name, size in sizes.items() if name.endswith(".reel")}
+        ledgers = {_ledger_name(name): size for name, size in sizes.items() if name.endswith(".reel")}
         names = sorted(ledgers.keys() & sizes.keys())
         for name, data in zip(names, map_ahead(self.folder.read, names, self._threads), strict=True):
             with suppress(pa.ArrowInvalid):
@@ -141,7 +141,7 @@ class Spool:
             for number in run:
                 audio = data[starts[number] - starts[run[0]] :][: sizes[number]]
                 if checksum(audio) != checksums[number]:
-                    self.folder.remove(f"{reels[number]:016x}.ledger")
+                    self.folder.remove(_ledger_name(_reel_name(reels[number])))
                     raise StorageError(f"{self.folder}: a temporary file was damaged on disk. Run again to redo it.")
                 yield number, audio
 
@@ -166,8 +166,12 @@ class Spool:
         ledger = pa.BufferOutputStream()
         with pa.ipc.new_file(ledger, _LEDGER) as writer:
             writer.write_table(pa.Table.from_pylist(rows, _LEDGER))
-        self.folder.write(f"{number:016x}.ledger", ledger.getvalue().to_pybytes())
+        self.folder.write(_ledger_name(_reel_name(number)), ledger.getvalue().to_pybytes())
 
 
 def _reel_name(number: int) -> str:
     return f"{number:016x}.reel"
+
+
+def _ledger_name(reel_name: str) -> str:
+    return reel_name.replace(".reel", ".ledger")

@@ -8,12 +8,20 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    as_completed,
+    wait,
+)
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from ..errors import StorageError, UsageError
+from ..errors import DataError, StorageError, UsageError
 from ..progress import show_progress
 
 T = TypeVar("T")
@@ -38,47 +46,50 @@ class Workers:
 
     def run(self, title: str, tasks: Iterable[Task[T]]) -> list[T]:
         """With an executor, each task starts as soon as `tasks` yields it."""
-        known: list[Task[T]] = []
-        results: dict[int, T] = {}
+        with self._submitted(tasks) as (known, futures):
+            # Tasks that are done by now would distort the rate.
+            sizes = [0 if futures and futures[number].done() else task.size for number, task in enumerate(known)]
+            results: dict[int, T] = {}
 
-        def bytes_done() -> float:
-            return sum(
-                task.size * (1 if number in results else task.fraction_done() if task.fraction_done else 0)
-                for number, task in enumerate(known)
-            )
+            def bytes_done() -> float:
+                return sum(
+                    size * (1 if number in results else task.fraction_done() if task.fraction_done else 0)
+                    for number, (task, size) in enumerate(zip(known, sizes, strict=True))
+                )
 
-        with self._submitted() as futures:
-            for number, task in enumerate(tasks):
-                known.append(task)
-                if self._executor:
-                    futures[self._executor.submit(_call, task.call)] = number
-            # What is done by now would distort the rate.
-            early = {number for future, number in futures.items() if future.done()}
-            known = [task._replace(size=0) if number in early else task for number, task in enumerate(known)]
-            outcomes = ((futures[future], future.result()) for future in as_completed(futures))
-            with show_progress(title, sum(task.size for task in known), bytes_done, self.progress and bool(known)):
-                for number, result in outcomes if self._executor else enumerate(task.call() for task in known):
+            with show_progress(title, sum(sizes), bytes_done, self.progress and bool(known)):
+                for number, result in _completed(futures) if futures else enumerate(task.call() for task in known):
                     results[number] = result
                     if then := known[number].then:
                         then(result)
         return [results[number] for number in range(len(known))]
 
     @contextmanager
-    def _submitted(self) -> Iterator[dict[Future[Any], int]]:
-        futures: dict[Future[Any], int] = {}
+    def _submitted(self, tasks: Iterable[Task[T]]) -> Iterator[tuple[list[Task[T]], list[Future[T]]]]:
+        known: list[Task[T]] = []
+        futures: list[Future[T]] = []
         try:
-            yield futures
-        except Exception as error:
+            for task in tasks:
+                known.append(task)
+                if self._executor:
+                    futures.append(self._executor.submit(_call, task.call))
+            yield known, futures
+        except BaseException as error:
+            if not isinstance(self._executor, _Pool):  # which ends its workers at once
+                under_way = [future for future in futures if not future.cancel()]
+                if isinstance(error, DataError | UsageError):  # the caller may now remove the folder that they write to
+                    wait(under_way)
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
                 raise StorageError(
                     "A worker died, perhaps for lack of memory. Run again, with fewer workers if need be; "
                     "finished work is kept."
                 ) from None
             raise
-        finally:
-            if not isinstance(self._executor, _Pool):
-                for future in futures:
-                    future.cancel()
+
+
+def _completed(futures: list[Future[T]]) -> Iterator[tuple[int, T]]:
+    numbers = {future: number for number, future in enumerate(futures)}
+    return ((numbers[future], future.result()) for future in as_completed(futures))
 
 
 @contextmanager

@@ -95,7 +95,11 @@ class LocalFolder(Folder):
             except OSError as error:
                 if error.errno != errno.EXDEV:  # a subfolder can be a link to another disk
                     raise
-                shutil.move(self.locate(name), self.locate(new_name))
+                if os.path.isdir(self.locate(name)):  # `shutil.move` would put it inside what a killed run has copied
+                    shutil.copytree(self.locate(name), self.locate(new_name), dirs_exist_ok=True)
+                    shutil.rmtree(self.locate(name))
+                else:
+                    shutil.move(self.locate(name), self.locate(new_name))
 
     def remove(self, *names: str) -> None:
         for name in names:

@@ -1,6 +1,10 @@
 """What one run leaves behind must never mislead the next."""
 
+import errno
+import os
 import shutil
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -9,6 +13,8 @@ import pytest
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters.output.folder import Output
 from speechshards.loaders import DataError, StorageError
+from speechshards.loaders.prepare.roster import Roster
+from speechshards.loaders.prepare.spool import Spool
 from support.corpora import tree
 
 convert = partial(convert_loudly, workers=1, progress=False)
@@ -88,6 +94,50 @@ def test_loose_audio_lost_in_a_power_failure_is_written_again(to, corpora, tmp_p
     zeroed.write_bytes(bytes(zeroed.stat().st_size))
     convert("swb", corpora / "swb", tmp_path / "out", to=to)
     assert tree(tmp_path / "out") == expected
+
+
+def test_a_refusal_leaves_no_task_to_write_afterwards(corpora, tmp_path, monkeypatch):
+    started, write, add = threading.Event(), Spool._write, Roster.add
+
+    def write_slowly(*arguments):
+        started.set()
+        time.sleep(0.2)
+        write(*arguments)
+
+    def add_until_started(*arguments):
+        if started.is_set():
+            raise DataError("a late refusal")
+        add(*arguments)
+
+    monkeypatch.setattr(Spool, "_write", write_slowly)
+    monkeypatch.setattr(Roster, "add", add_until_started)
+    monkeypatch.setattr("speechshards.loaders.prepare.prepare._BATCH", 1)
+    monkeypatch.setattr("speechshards.loaders.prepare.backlog._WINDOW", 1)
+    with ThreadPoolExecutor(1) as executor, pytest.raises(DataError, match="late refusal"):
+        submit = executor.submit
+        executor.submit = lambda *call: (submit(*call), started.wait())[0]
+        convert("ksponspeech", corpora / "ksponspeech", tmp_path / "out", executor=executor)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_move_to_another_disk_that_was_cut_short_is_finished(corpora, tmp_path, monkeypatch):
+    def across_disks(source, target, replace=os.replace):
+        if os.path.isdir(source):
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+        replace(source, target)
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    convert("swb", corpora / "swb", out := tmp_path / "out", to="nemo")
+    expected = tree(out)
+    shutil.rmtree(out)
+    monkeypatch.setattr(os, "replace", across_disks)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(shutil, "copystat", interrupt)  # after the first file
+        convert("swb", corpora / "swb", out, to="nemo")
+    convert("swb", corpora / "swb", out, to="nemo", split="test")
+    assert tree(out) == expected
 
 
 def test_half_written_files_do_not_pile_up(corpora, tmp_path, stop_before_commit):

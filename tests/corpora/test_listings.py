@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import struct
 import tracemalloc
 import zipfile
 from contextlib import suppress
@@ -10,7 +11,7 @@ import pytest
 
 from speechshards.loaders.archives import zips
 from speechshards.loaders.archives.files import KeptFile
-from speechshards.loaders.archives.inventory import Inventory
+from speechshards.loaders.archives.inventory import Inventory, Role, role_of
 from speechshards.loaders.archives.shelf import Shelf
 from speechshards.loaders.errors import DamageError, StorageError
 from speechshards.loaders.source import open_source
@@ -29,7 +30,9 @@ def contents(data):
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
-@pytest.mark.parametrize("form", ["plain", "zip64", "comment", "program first", "padded", "long extras", "empty"])
+@pytest.mark.parametrize(
+    "form", ["plain", "zip64", "comment", "program first", "padded", "long extras", "long names", "empty"]
+)
 def test_a_zip_reads_as_zipfile_reads_it(form, method, monkeypatch):
     if form == "zip64":  # the sizes of some members and the offsets of others then need the wide fields
         monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 200)
@@ -37,7 +40,7 @@ def test_a_zip_reads_as_zipfile_reads_it(form, method, monkeypatch):
         archive.comment = b"x" * 65535 * (form == "comment")
         archive.mkdir("a")
         for name, data in MEMBERS.items() if form != "empty" else ():
-            entry = zipfile.ZipInfo(name)
+            entry = zipfile.ZipInfo("folder/" * 200 * (form == "long names") + name)
             entry.extra = (b"\x99\x99\xd0\x07" + bytes(2000)) * (form == "long extras")
             archive.writestr(entry, data, method)
     data = b"#!" * 99 * (form == "program first") + out.getvalue() + bytes(512 * (form == "padded"))
@@ -47,7 +50,9 @@ def test_a_zip_reads_as_zipfile_reads_it(form, method, monkeypatch):
     assert contents(data) == expected
 
 
-def test_no_flipped_bit_loses_a_member_or_gives_it_another_name():
+@pytest.mark.parametrize("limit", [zipfile.ZIP64_LIMIT, 100])
+def test_no_flipped_bit_loses_a_member_or_gives_it_another_name(limit, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
     whole = zip_of(MEMBERS, zipfile.ZIP_DEFLATED)
     expected = contents(whole)
     for position in range(len(whole)):
@@ -57,6 +62,24 @@ def test_no_flipped_bit_loses_a_member_or_gives_it_another_name():
                 found = contents(data)
                 assert list(found.values()) == list(expected.values()), (position, bit)
                 assert [name[-7:] for name in found] == [name[-7:] for name in expected], (position, bit)
+
+
+@pytest.mark.parametrize("stated", [0xFFFF, 70_000 & 0xFFFF])
+def test_a_count_that_outgrew_its_field_is_no_damage(stated):
+    whole = zip_of({"a": b""})
+    entry, start = whole[whole.index(b"PK\1\2") : -22], whole.index(b"PK\1\2")
+    end = struct.pack("<4s4xHHLL2x", b"PK\5\6", stated, stated, len(entry) * 70_000, start)
+    assert len(listed(whole[:start] + entry * 70_000 + end)) == 70_000
+
+
+def test_a_corpus_is_never_asked_about_junk():
+    class Strict:
+        def role(self, path):
+            return Role("audio", path)
+
+    paths = ["in/._a.wav", "in/__MACOSX/b/a.wav", "in/train/audio_1.tar", "audio_1.tar", "in/a.wav"]
+    assert [path for path in paths if role_of(path, Strict())] == paths[3:]
+    assert role_of("in/._a.wav", None) is None
 
 
 def test_a_long_listing_is_not_held_in_memory(tmp_path):
