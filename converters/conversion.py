@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from ..loaders.audio.codec import AudioFormat
 from ..loaders.digest import digest
 from ..loaders.errors import DamageError, DataError, StorageError, UsageError
@@ -87,6 +89,7 @@ def convert(
         if is_up_to_date := receipt.is_valid():
             account = Account([omission for omission in read_skipped(folder) if source.wants(omission.split)])
         else:
+            pa.array([])  # pyarrow imports pandas on first use: better once, now, than in every worker
             with (
                 _discarding_refused_work(output),
                 _dask(scheduler, executor) as chosen,

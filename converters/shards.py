@@ -1,6 +1,7 @@
 """Packing spooled audio into the shards that have been planned for it."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -9,15 +10,17 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow as pa
 
-from ..loaders.errors import MissingFileError
+from ..loaders.errors import MissingFileError, StorageError
 from ..loaders.prepare.drain import Withdrawal, drain
 from ..loaders.prepare.spool import Spool, piece_column, shuffle_key
 from ..loaders.prepare.tables import TaskRows
 from ..loaders.prepare.workers import Workers
-from ..loaders.shards.index import CHECKSUM, OFFSET, Shard
+from ..loaders.shards.index import CHECKSUM, OFFSET, SIZE, Shard
 from ..loaders.shards.sample import TRAILER, audio_field, checksum, member, sample_key
 from ..loaders.storage.folder import Folder
 from .content import json_rows
+
+_BATCH = 8192  # rows that are Python objects at one time
 
 
 @dataclass(frozen=True)
@@ -57,24 +60,34 @@ class Packer:
         return checksums
 
     def _write_samples(self, shard: Shard, rows: pa.Table) -> bytes:
-        ids, texts, offsets = (rows[column].to_pylist() for column in ("id", "text", OFFSET))
-        jsons = pa.chunked_array(json_rows(rows.select(self.columns))).to_pylist()
-        fields = [audio_field(column, str(self.spool.encoding.audio_format)) for column in self.audio_columns]
-        fields += ["txt", "json"]
-        checksums = np.empty(len(rows), "<u8")
+        offsets, sizes, checksums = rows[OFFSET].to_numpy(), rows[SIZE].to_numpy(), np.empty(len(rows), "<u8")
         with self.staged.create(shard.name) as file:
             if hasattr(os, "posix_fallocate"):  # writes in random order are quicker into reserved room
                 os.posix_fallocate(file.fileno(), 0, shard.size)
-            for number, audios in self.spool.gather(self._pieces(rows)):
-                key, payloads = sample_key(ids[number]), (*audios, (texts[number] or "").encode(), jsons[number])
-                parts = (member(f"{key}.{field}", data) for field, data in zip(fields, payloads, strict=True))
-                sample = b"".join(chain.from_iterable(parts))
-                checksums[number] = checksum(sample)
-                file.seek(offsets[number])
-                file.write(sample)
+            for first in range(0, len(rows), _BATCH):
+                for number, sample in self._samples(rows.slice(first, _BATCH)):
+                    if len(sample) != sizes[first + number]:
+                        raise StorageError(
+                            f"{shard.name}: a worker writes a row at another size than was planned. "
+                            "Install the same packages on every machine, then run again."
+                        )
+                    checksums[first + number] = checksum(sample)
+                    file.seek(offsets[first + number])
+                    file.write(sample)
             file.seek(shard.size - len(TRAILER))
             file.write(TRAILER)
         return checksums.tobytes()
+
+    def _samples(self, rows: pa.Table) -> Iterator[tuple[int, bytes]]:
+        """With their rows' numbers, in the order of the spool."""
+        ids, texts = rows["id"].to_pylist(), rows["text"].to_pylist()
+        jsons = pa.chunked_array(json_rows(rows.select(self.columns))).to_pylist()
+        fields = [audio_field(column, str(self.spool.encoding.audio_format)) for column in self.audio_columns]
+        fields += ["txt", "json"]
+        for number, audios in self.spool.gather(self._pieces(rows)):
+            key, payloads = sample_key(ids[number]), (*audios, (texts[number] or "").encode(), jsons[number])
+            parts = (member(f"{key}.{field}", data) for field, data in zip(fields, payloads, strict=True))
+            yield number, b"".join(chain.from_iterable(parts))
 
     def _pieces(self, rows: pa.Table) -> list[pa.ChunkedArray]:
         return [rows[piece_column(column)] for column in self.audio_columns]

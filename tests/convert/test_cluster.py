@@ -2,10 +2,13 @@ import os
 import signal
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from distributed import Client, WorkerPlugin
 
 from speechshards.converters import convert
+from speechshards.converters.content import json_rows
+from speechshards.loaders import StorageError
 from speechshards.loaders.prepare import workers
 from support.corpora import run_cli, tree
 from support.services import dask_cluster
@@ -70,3 +73,12 @@ def test_a_container_gets_the_cores_of_its_quota(files, cores, tmp_path, monkeyp
 
 def address(client):
     return client.scheduler.address
+
+
+def test_a_worker_that_writes_rows_differently_is_an_error(corpora, tmp_path, monkeypatch):
+    def padded(rows):
+        return [pa.array([row + b" " * 512 for row in part.to_pylist()]) for part in json_rows(rows)]
+
+    monkeypatch.setattr("speechshards.converters.shards.json_rows", padded)
+    with pytest.raises(StorageError, match="same packages"):
+        convert("swb", corpora / "swb", tmp_path, workers=1, progress=False)

@@ -98,6 +98,7 @@ def test_encoding_starts_while_the_source_is_being_read(corpora, shards, tmp_pat
     add = roster.Roster.add
     monkeypatch.setattr(roster.Roster, "add", lambda *arguments: events.append("rows") or add(*arguments))
     monkeypatch.setattr(prepare, "_BATCH", 3)
+    monkeypatch.setattr("speechshards.converters.shards._BATCH", 2)
     monkeypatch.setattr(backlog, "_WINDOW", 4)
     with Watched(2) as executor:
         convert("voicebank", corpora / "voicebank", tmp_path, executor=executor)
