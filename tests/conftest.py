@@ -1,3 +1,8 @@
+import signal
+
 import support.loopback  # noqa: F401
 
 pytest_plugins = ["support.corpora", "support.hub", "support.services"]
+
+# A background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
