@@ -5,12 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..loaders.prepare.spool import piece_column, shuffle_key
-from ..loaders.prepare.tables import reorder
+from ..loaders.prepare.tables import python_rows, reorder
 from ..loaders.shards.index import OFFSET, SHARD, SIZE, Shard, size_column
 from ..loaders.shards.sample import TRAILER, member_size
 from .request import Request
-
-_BATCH = 4096
 
 
 def plan_shards(
@@ -41,6 +39,5 @@ def plan_shards(
 
 
 def _shuffled(ids: pa.ChunkedArray, seed: int) -> np.ndarray:
-    batches = (ids.slice(start, _BATCH).to_pylist() for start in range(0, len(ids), _BATCH))
-    keys = (shuffle_key(each, seed) for batch in batches for each in batch)
+    keys = (shuffle_key(each, seed) for (each,) in python_rows(ids))
     return np.argsort(np.fromiter(keys, np.uint64, len(ids)), kind="stable")

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...loaders.errors import DamageError, DataError
 from ...loaders.shards.index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar
@@ -27,7 +26,7 @@ class Selection:
         self._rows: dict[str, pa.Table] = {}
         self._checked: dict[str, Entry | None] = {}
         for split in self.splits:
-            table = pq.ParquetFile(pa.BufferReader(self.index.splits[split].table.read(folder)))
+            table = self.index.open_table(folder, split)
             self.schema = table.schema_arrow.empty_table().select(self.index.columns).schema
             places = table.read(["id", OFFSET, SIZE, CHECKSUM, FRAMES], use_threads=False)
             self._rows |= {shard.name: rows for shard, rows in shard_rows(self.index.splits[split].shards, places)}

@@ -8,9 +8,10 @@ from operator import itemgetter
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...loaders.prepare.tables import python_rows
 from ...loaders.shards.sample import sample_key
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches
-from .rows import BATCH, Row, is_ascending
+from .rows import Row, is_ascending
 
 _RESERVED = re.compile(r"(?<!\w)(</?s>|#0)(?!\w)")
 _UNFIT_IN_NAME = re.compile(r"[\s#<\x00-\x1f\x7f-\x9f]")
@@ -73,5 +74,4 @@ def _table(entries: list[tuple[str | None, ...]]) -> pa.Table:
 
 
 def _values(table: pa.Table, *columns: str) -> Iterator[tuple[str, ...]]:
-    for batch in table.select(columns).to_batches(BATCH):
-        yield from zip(*batch.to_pydict().values(), strict=True)
+    return python_rows(*table.select(columns).columns)

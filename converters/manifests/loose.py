@@ -30,7 +30,7 @@ def loose_tasks(
     split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder
 ) -> Iterator[Withdrawal[None]]:
     """Each task takes a stretch of the spool, so that it reads little else."""
-    rows = rows.select(["id", *map(piece_column, audio_columns)]).combine_chunks()  # once, and not for every `take`
+    rows = rows.select(["id", *map(piece_column, audio_columns)])
     reels, starts, sizes = (
         pc.struct_field(rows[piece_column("audio")], name).to_numpy() for name in ("reel", "start", "size")
     )

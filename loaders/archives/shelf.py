@@ -17,7 +17,7 @@ class Shelf(Mapping[str, File]):
         self._homes: list[tuple[type[File], Any]] = []  # what many files share: their kind, and their folder or archive
         self._home_numbers: dict[tuple[type[File], Any], int] = {}
         self._in_use: WeakValueDictionary[int, File] = WeakValueDictionary()  # files are told apart by identity
-        self._claimed = bytearray(1)
+        self._claimed = bytearray(1)  # by entry number, and those start at 1
 
     def add(self, name: str, file: File) -> bool:
         """False, with nothing changed, if the name is taken."""
@@ -51,7 +51,7 @@ class Shelf(Mapping[str, File]):
         return (name for _, name in self._entries.numbered_keys())
 
     def __len__(self) -> int:
-        return self._entries.count
+        return len(self._claimed) - 1
 
     def _pack(self, file: File) -> bytes:
         kind, (path, size, home, *rest) = file.__reduce__()

@@ -1,8 +1,7 @@
 """Writing prepared splits as the files of a `datasets` cache, a task for each file."""
 
-from collections.abc import Iterator
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ from datasets.naming import filenames_for_dataset_split
 
 from ..prepare.prepare import Prepared
 from ..prepare.spool import Spool, piece_column
+from ..prepare.tables import detached, spans
 from ..prepare.workers import Task, Workers
 from ..storage.folder import Folder
 from .layout import Layout
@@ -27,12 +27,12 @@ def write_cache(
     tasks, infos = [], []
     for split, rows in prepared.splits.items():
         sizes = _sizes(rows, layout)
-        spans = list(_spans(sizes, file_size))
-        lengths = [last - first for first, last in spans] if len(spans) > 1 else None
+        files = list(spans(sizes, file_size))
+        lengths = [last - first for first, last in files] if len(files) > 1 else None
         infos.append(SplitInfo(split, num_examples=len(rows), shard_lengths=lengths))
         file_names = filenames_for_dataset_split("", name, split, file_format, lengths)
-        for file_name, (first, last) in zip(file_names, spans, strict=True):
-            part = rows.take(np.arange(first, last))  # a slice would pickle the whole table
+        for file_name, (first, last) in zip(file_names, files, strict=True):
+            part = detached(rows[first:last])
             write = partial(_write_file, part, layout, prepared.spool, folder, file_name)
             tasks.append(Task(write, int(sizes[first:last].sum())))
     written = iter(workers.run("Writing the cache", tasks))
@@ -44,7 +44,7 @@ def write_cache(
 def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, name: str) -> int:
     size, open_writer = 0, pq.ParquetWriter if name.endswith(".parquet") else pa.ipc.new_stream
     with folder.create(name) as file, open_writer(file, layout.schema) as writer:
-        for first, last in _spans(_sizes(rows, layout), _BATCH_SIZE):
+        for first, last in spans(_sizes(rows, layout), _BATCH_SIZE):
             batch = rows.slice(first, last - first)
             audio = dict(spool.gather([batch[piece_column(column)] for column in layout.audio_columns]))
             table = layout.table(batch, [audio[number] for number in range(len(batch))])
@@ -56,9 +56,3 @@ def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, na
 def _sizes(rows: pa.Table, layout: Layout) -> np.ndarray:
     pieces = (rows[piece_column(column)] for column in layout.audio_columns)
     return np.sum([pc.struct_field(column, "size").to_numpy() for column in pieces], axis=0)
-
-
-def _spans(sizes: np.ndarray, limit: int) -> Iterator[tuple[int, int]]:
-    """Runs of rows with about `limit` bytes in each."""
-    _, firsts = np.unique((np.cumsum(sizes) - sizes) // limit, return_index=True)
-    return pairwise([*firsts.tolist(), len(sizes)])

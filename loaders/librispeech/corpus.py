@@ -110,8 +110,9 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
                     extras = {"chapter_id": match[2], "gender": genders.get(match[1])}
                     yield Utterance(utterance_id, subset, Clip(audio), text, raw_text, match[1], extras)
         for name in inventory.audio.unclaimed():
-            (subset, _, utterance_id), file = name.partition("/"), inventory.audio[name]
+            subset, _, utterance_id = name.partition("/")
             if subset != _NO_SUBSET:
+                file = inventory.audio[name]
                 yield self.untranscribed(inventory, file, name.rpartition("-")[0], utterance_id, subset)
         yield from self._strays(inventory)
 

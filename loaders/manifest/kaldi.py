@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import DamageError
+from ..prepare.tables import python_rows
 from ..utterance import Omission, damage
 from .document import Document
 from .entry import BATCH, WORKING_FOLDER, Entry, Reference, refuse_command, seconds, span
@@ -25,11 +25,11 @@ def read_kaldi(scp: Document) -> Iterator[Entry | Omission]:
     segments, texts, speakers, genders = (_table(document, faults) if document else None for document in siblings)
     yield from faults
     utterances, listing = (paths, scp.name) if segments is None else (segments, "segments")
-    recordings = {} if segments is None else dict(_rows(paths["key"], paths["value"]))
+    recordings = {} if segments is None else dict(python_rows(paths["key"], paths["value"]))
     keys = utterances["key"]
     their_speakers = _look_up(speakers, keys)
     columns = keys, utterances["value"], _look_up(texts, keys), their_speakers, _look_up(genders, their_speakers)
-    for key, line, text, speaker, gender in _rows(*columns):
+    for key, line, text, speaker, gender in python_rows(*columns):
         try:
             audio = _recording(line) if segments is None else _segment(line, recordings)
             for name, table, value in (("text", texts, text), ("utt2spk", speakers, speaker)):
@@ -42,7 +42,7 @@ def read_kaldi(scp: Document) -> Iterator[Entry | Omission]:
         # An utterance that is its own speaker is Kaldi's way to say that the speaker is unknown.
         yield Entry(key, key, audio, text, speaker if speaker not in ("", key) else None, extras)
     if texts is not None:
-        for (key,) in _rows(texts["key"].filter(pc.invert(pc.is_in(texts["key"], keys)))):
+        for (key,) in python_rows(texts["key"].filter(pc.invert(pc.is_in(texts["key"], keys)))):
             yield damage("text", f"{key}: it has no line in {listing}", key)
 
 
@@ -54,7 +54,7 @@ def _table(document: Document, faults: list[Omission]) -> pa.Table:
     table = pa.concat_tables(parts)
     is_first = pc.equal(table["line"], _look_up(table, table["key"], "line"))
     repeats = table.filter(pc.invert(is_first))
-    for number, key in _rows(repeats["line"], repeats["key"]):
+    for number, key in python_rows(repeats["line"], repeats["key"]):
         faults.append(document.damage(f"line {number}", f"the id {key} is listed more than once", key))
     return table.filter(is_first) if len(repeats) else table
 
@@ -63,11 +63,6 @@ def _look_up(table: pa.Table | None, keys: pa.ChunkedArray, column: str = "value
     """Null where a key, or the whole file, is absent."""
     table = _SCHEMA.empty_table() if table is None else table
     return table[column].take(pc.index_in(keys, table["key"]))
-
-
-def _rows(*columns: pa.ChunkedArray) -> Iterator[Any]:
-    for first in range(0, len(columns[0]), BATCH):
-        yield from zip(*(column.slice(first, BATCH).to_pylist() for column in columns), strict=True)
 
 
 def _recording(path: str) -> Reference:

@@ -156,8 +156,11 @@ class Index:
             raise DataError(f"{folder}: has manifests but no shards for {bare}. Convert with `--to webdataset`.")
         return sharded
 
+    def open_table(self, folder: Folder, split: str) -> pq.ParquetFile:
+        return pq.ParquetFile(pa.BufferReader(self.splits[split].table.read(folder)))
+
     def read_table(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> pa.Table:
-        return pq.ParquetFile(pa.BufferReader(self.splits[split].table.read(folder))).read(columns)
+        return self.open_table(folder, split).read(columns)
 
 
 def encode_table(table: pa.Table) -> bytes:

@@ -7,7 +7,6 @@ from itertools import chain, repeat
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..archives.files import Extent, File, LooseFile
 from ..attribution import AttributionOptions
@@ -93,7 +92,7 @@ class Shards(Source[AttributionOptions]):
         shards = chain.from_iterable(
             repeat(self._file(each), each.utterances) for each in self.index.splits[split].shards
         )
-        for batch in self._table(split).iter_batches(_BATCH, use_threads=False):
+        for batch in self.index.open_table(self.folder, split).iter_batches(_BATCH, use_threads=False):
             values = batch.select([name for name in self.index.columns if name != "duration"]).to_pylist()
             samples = (batch[name].to_pylist() for name in sample_columns(self.audio_columns()))
             for row, *sample in zip(values, *samples, strict=True):
@@ -101,14 +100,11 @@ class Shards(Source[AttributionOptions]):
                 texts = row.pop("text"), row.pop("raw_text"), row.pop("speaker_id")
                 yield Utterance(row.pop("id"), split, Clip(audio), *texts, row, tuple(map(Clip, more)))
 
-    def _table(self, split: str) -> pq.ParquetFile:
-        return pq.ParquetFile(pa.BufferReader(self.index.splits[split].table.read(self.folder)))
-
     def _file(self, shard: Shard) -> File:
         stamp = getattr(self.folder.stat(shard.name), "stamp", "")
         return LooseFile(shard.name, shard.size, self.folder, shard.name, stamp)
 
     @cached_property
     def _extra_columns(self) -> dict[str, pa.DataType]:
-        schema = self._table(self._splits[0]).schema_arrow
+        schema = self.index.open_table(self.folder, self._splits[0]).schema_arrow
         return {name: schema.field(name).type for name in self.index.columns if name not in COMMON_COLUMNS}

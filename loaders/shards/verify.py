@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice, pairwise, product
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..audio import codec, flac
 from ..audio.render import sample_hash
 from ..errors import DamageError, MissingFileError
+from ..prepare.tables import detached, spans
 from ..prepare.workers import Task, start_workers
 from ..storage.folder import Folder, Location, open_folder
 from .index import CARD, CHECKSUM, FRAMES, OFFSET, RATE, SIZE, Index, Shard, Split, hash_column
@@ -84,9 +85,7 @@ def _columns(index: Index, split: Split) -> list[str]:
 
 def _parts(rows: pa.Table, sizes: np.ndarray) -> Iterator[pa.Table]:
     """Small enough that one shard keeps every core busy."""
-    _, firsts = np.unique(np.cumsum(sizes + _ROW_COST) // _PART_SIZE, return_index=True)
-    for first, last in pairwise([*firsts, len(rows)]):
-        yield rows.take(np.arange(first, last))  # a slice would drag its whole table along to the worker
+    return (detached(rows[first:last]) for first, last in spans(sizes + _ROW_COST, _PART_SIZE))
 
 
 def _shard_tasks(folder: Folder, shard: Shard, rows: pa.Table, decode: bool) -> Iterator[Task[list[str]]]:

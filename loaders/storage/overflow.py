@@ -19,13 +19,10 @@ class OverflowDict:
             f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -{_CACHE_KB};"
             "CREATE TABLE entries (key BLOB UNIQUE, value BLOB)"
         )
-        self.count = 0
 
     def add(self, key: str, value: bytes = b"") -> bool:
         """False, with nothing changed, if the key is there."""
-        is_new = self._execute("INSERT OR IGNORE INTO entries VALUES (?, ?)", _encode(key), value).rowcount == 1
-        self.count += is_new
-        return is_new
+        return self._execute("INSERT OR IGNORE INTO entries VALUES (?, ?)", _encode(key), value).rowcount == 1
 
     def replace(self, key: str, value: bytes) -> None:
         self._execute("UPDATE entries SET value = ? WHERE key = ?", value, _encode(key))
