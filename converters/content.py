@@ -1,6 +1,8 @@
 """What a prepared split holds, whatever the formats that it is written in."""
 
+from array import array
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ import xxhash
 from ..loaders.errors import DataError
 from ..loaders.shards.index import FRAMES, RATE, hash_column
 from ..loaders.source import Source
+from ..loaders.tables.paged import PagedTable
 
 
 class Content(NamedTuple):
@@ -19,14 +22,15 @@ class Content(NamedTuple):
     json_sizes: np.ndarray  # found on the way
 
 
-def content_of(table: pa.Table, source: Source[Any]) -> Content:
-    digest, sizes = xxhash.xxh3_128(), []
-    for rows in json_rows(table.select(source.schema().names)):
+def content_of(table: PagedTable, source: Source[Any]) -> Content:
+    digest, sizes = xxhash.xxh3_128(), array("i")
+    for rows in chain.from_iterable(map(json_rows, table.parts(source.schema().names))):
         digest.update(b"".join(rows.to_pylist()))
-        sizes.append(pc.binary_length(rows).to_numpy().astype(np.int64))
+        sizes.frombytes(pc.binary_length(rows).to_numpy().tobytes())
     for column in (FRAMES, RATE, *map(hash_column, source.audio_columns())):
-        digest.update(table[column].to_numpy())
-    return Content(digest.hexdigest(), np.concatenate(sizes))
+        for part in table.parts([column]):
+            digest.update(part[column].to_numpy())
+    return Content(digest.hexdigest(), np.asarray(sizes))
 
 
 def json_rows(rows: pa.Table) -> Iterator[pa.Array]:

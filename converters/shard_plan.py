@@ -1,43 +1,64 @@
 """Where every sample goes is settled first, so that each shard is a task of its own."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..loaders.prepare.spool import piece_column, shuffle_key
-from ..loaders.prepare.tables import python_rows, reorder
-from ..loaders.shards.index import OFFSET, SHARD, SIZE, Shard, size_column
+from ..loaders.shards.index import CHECKSUM, OFFSET, SHARD, SIZE, Shard, shard_spans, size_column
 from ..loaders.shards.sample import TRAILER, member_size
+from ..loaders.tables.paged import PagedTable
+from ..loaders.tables.sort import sort
 from .request import Request
+
+ORDER = "_shuffle_key"
+
+
+class ShardPlan(NamedTuple):
+    rows: PagedTable  # shuffled, with the sizes of their audio, SIZE and ORDER
+    shards: list[Shard]
+
+    def stored_rows(self, checksums: dict[Shard, bytes]) -> Iterator[pa.Table]:
+        """With the columns that say where each lies."""
+        for number, (shard, first, last) in enumerate(shard_spans(self.shards)):
+            rows = self.rows.read(None, first, last)
+            sizes, rows = rows[SIZE].to_numpy(), rows.drop_columns([SIZE, ORDER])
+            places = {SHARD: np.full(len(rows), number, np.int32), OFFSET: offsets_of(sizes), SIZE: sizes}
+            for name, values in (places | {CHECKSUM: np.frombuffer(checksums[shard], "<u8")}).items():
+                rows = rows.append_column(name, pa.array(values))
+            yield rows
 
 
 def plan_shards(
-    tables: dict[str, pa.Table], split: str, json_sizes: np.ndarray, audio_columns: list[str], request: Request
-) -> list[Shard]:
-    """Shuffles the split's table, and adds the columns that say where each row lies."""
-    order = _shuffled(tables[split]["id"], request.seed)
-    reorder(tables, split, order)
-    rows = tables[split]
-    payloads = [pc.struct_field(rows[piece_column(column)], "size") for column in audio_columns]
-    for column, size in zip(audio_columns, payloads, strict=True):
-        rows = rows.append_column(size_column(column), size)
-    payloads.append(pc.binary_length(rows["text"]).fill_null(0))
-    sizes = member_size(json_sizes[order]) + sum(member_size(each.to_numpy().astype(np.int64)) for each in payloads)
-    ends = np.concatenate([[0], np.cumsum(sizes)])
+    table: PagedTable, split: str, json_sizes: np.ndarray, audio_columns: list[str], request: Request
+) -> ShardPlan:
+    rows = PagedTable(sort(_measured(table, json_sizes, audio_columns, request.seed), ORDER, "id"))
+    ends = np.cumsum(np.concatenate([[0], *(part[SIZE] for part in rows.parts([SIZE]))]))
     shards: list[Shard] = []
-    firsts, room = [0], request.shard_size - len(TRAILER)
-    while (first := firsts[-1]) < len(rows):
+    first, room = 0, request.shard_size - len(TRAILER)
+    while first < len(rows):
         last = max(first + 1, int(np.searchsorted(ends, ends[first] + room, "right")) - 1)
         size = int(ends[last] - ends[first]) + len(TRAILER)
         shards.append(Shard(f"{split}/audio_{len(shards)}.tar", size, last - first))
-        firsts.append(last)
-    numbers = np.repeat(np.arange(len(shards), dtype=np.int32), np.diff(firsts))
-    for name, values in ((SHARD, numbers), (OFFSET, ends[:-1] - ends[firsts][numbers]), (SIZE, sizes)):
-        rows = rows.append_column(name, pa.array(values))
-    tables[split] = rows
-    return shards
+        first = last
+    return ShardPlan(rows, shards)
 
 
-def _shuffled(ids: pa.ChunkedArray, seed: int) -> np.ndarray:
-    keys = (shuffle_key(each, seed) for (each,) in python_rows(ids))
-    return np.argsort(np.fromiter(keys, np.uint64, len(ids)), kind="stable")
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    """Samples lie end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def _measured(table: PagedTable, json_sizes: np.ndarray, audio_columns: list[str], seed: int) -> Iterator[pa.Table]:
+    for first, rows in zip(table.edges, table.parts(), strict=False):
+        audio = [pc.struct_field(rows[piece_column(column)], "size") for column in audio_columns]
+        payloads = [*audio, pc.binary_length(rows["text"]).fill_null(0), json_sizes[first : first + len(rows)]]
+        sizes = sum(member_size(np.asarray(each, np.int64)) for each in payloads)
+        keys = pa.array([shuffle_key(each, seed) for each in rows["id"].to_pylist()], pa.uint64())
+        names = *map(size_column, audio_columns), SIZE, ORDER
+        for name, values in zip(names, (*audio, pa.array(sizes), keys), strict=True):
+            rows = rows.append_column(name, values)
+        yield rows

@@ -1,10 +1,8 @@
 """Writing every new file of a conversion into a work folder, from which they are committed together."""
 
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
@@ -13,10 +11,11 @@ from ..loaders.prepare.drain import drain
 from ..loaders.prepare.prepare import Prepared
 from ..loaders.prepare.spool import piece_column
 from ..loaders.prepare.workers import Workers
-from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, encode_table
+from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, write_table
 from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped
 from ..loaders.source import Source
 from ..loaders.storage.folder import Folder
+from ..loaders.tables.paged import PagedTable
 from ..loaders.utterance import Omission
 from .card import card
 from .content import Content
@@ -25,16 +24,20 @@ from .manifests.layout import Layouts
 from .manifests.loose import loose_tasks
 from .manifests.manifests import write_manifests
 from .manifests.merges import merges_for
+from .manifests.tables import Tables
 from .output.folder import Output, sole_folder
 from .request import Request
 from .shard_plan import plan_shards
 from .shards import Packer
 
 
-def _encoding_digest(table: pa.Table, source: Source[Any]) -> str:
+def _encoding_digest(table: PagedTable, source: Source[Any]) -> str:
     """Copied files can change their bytes and keep their samples."""
-    pieces = [table[name] for name in map(piece_column, source.audio_columns()) if name in table.column_names]
-    return xxhash.xxh3_128_hexdigest(b"".join(pc.struct_field(each, "checksum").to_numpy() for each in pieces))
+    checksums = xxhash.xxh3_128()
+    for name in map(piece_column, source.audio_columns()):
+        for part in table.parts([name]) if name in table.schema.names else ():
+            checksums.update(pc.struct_field(part[name], "checksum").to_numpy())
+    return checksums.hexdigest()
 
 
 class Stage:
@@ -58,17 +61,15 @@ class Stage:
         encodings = [_encoding_digest(table, source) for table in prepared.splits.values()]
         name = f"staged-{digest(digests, encodings, list(map(layouts.of, contents)))}"
         self.folder = sole_folder(self.folder, name, "staged-")
-        shards = self._write_shards(prepared, contents, layouts, workers)
-        splits, tables = {name: old.splits[name] for name in staying if old}, {}
-        for name, table in prepared.splits.items():
-            pieces = set(map(piece_column, source.audio_columns()))
-            table = tables[name] = table.select([column for column in table.column_names if column not in pieces])
+        shards, tables = self._write_shards(prepared, contents, layouts, workers)
+        splits = {name: old.splits[name] for name in staying if old}
+        for name, table in tables.items():
             splits[name] = Split(
                 utterances=len(table),
-                seconds=round(pc.sum(table["duration"].combine_chunks()).as_py(), 6),
-                sampling_rates=sorted(table[RATE].unique().to_pylist()),
+                seconds=round(pc.sum(table.read(["duration"])["duration"].combine_chunks()).as_py(), 6),
+                sampling_rates=sorted(table.read([RATE])[RATE].unique().to_pylist()),
                 content=digests[name],
-                table=self._put(f"{name}/index.parquet", encode_table(table)),
+                table=self._put_table(f"{name}/index.parquet", table),
                 shards=shards.get(name, []),
                 **layouts.of(name)._asdict(),
             )
@@ -88,23 +89,24 @@ class Stage:
 
     def _write_shards(
         self, prepared: Prepared, contents: dict[str, Content], layouts: Layouts, workers: Workers
-    ) -> dict[str, list[Shard]]:
+    ) -> tuple[dict[str, list[Shard]], dict[str, PagedTable]]:
+        """Also returns every split's table as it will be stored."""
         audio_columns = self._source.audio_columns()
-        shards = {
-            name: plan_shards(prepared.splits, name, content.json_sizes, audio_columns, self._request)
+        plans = {
+            name: plan_shards(prepared.splits[name], name, content.json_sizes, audio_columns, self._request)
             for name, content in contents.items()
             if SHARDS in layouts.of(name).formats
         }
         packer = Packer(self._source.schema().names, audio_columns, prepared.spool, self.folder)
-        packer.write(prepared.splits, shards, workers, not any(layouts.of(name).loose_audio for name in contents))
-        return shards
+        checksums = packer.write(plans.values(), workers, not any(layouts.of(name).loose_audio for name in contents))
+        pieces, tables = set(map(piece_column, audio_columns)), {}
+        for name, table in prepared.splits.items():
+            parts = plans[name].stored_rows(checksums) if name in plans else table.parts()
+            tables[name] = PagedTable(part.drop_columns(list(pieces.intersection(part.column_names))) for part in parts)
+        return {name: plan.shards for name, plan in plans.items()}, tables
 
-    def _write_manifests(self, index: Index, tables: dict[str, pa.Table]) -> tuple[list[Sidecar], list[Omission]]:
-        @cache
-        def table(split: str) -> pa.Table:
-            return tables[split] if split in tables else index.read_table(self._output.folder, split)
-
-        exports = write_manifests(index, table, self._output.folder, self.folder)
+    def _write_manifests(self, index: Index, tables: dict[str, PagedTable]) -> tuple[list[Sidecar], list[Omission]]:
+        exports = write_manifests(index, Tables(index, self._output.folder, tables), self._output.folder, self.folder)
         sidecars = [sidecar for export in exports for sidecar in export.sidecars]
         self._names += [sidecar.name for sidecar in sidecars]
         return sidecars, [omission for export in exports for omission in export.omissions]
@@ -137,3 +139,9 @@ class Stage:
         self.folder.write(name, data)
         self._names.append(name)
         return Sidecar.of(name, data)
+
+    def _put_table(self, name: str, table: PagedTable) -> Sidecar:
+        with self.folder.create(name) as file:
+            write_table(table.parts(), table.schema, file)
+            self._names.append(name)
+            return Sidecar.of_file(name, file)

@@ -42,7 +42,7 @@ class Contents:
         there, here = _terms(self.index), _terms(index)
         if staying := [name for name in self.splits if name not in splits]:
             smallest = min(staying, key=lambda name: self.splits[name].table.size)
-            stored = self.index.read_table(self.head.files, smallest, self.index.columns).schema
+            stored = self.index.schema(self.head.files, smallest)
             for terms, fields in ((there, stored), (here, schema)):
                 terms |= {f"the type of {field.name}": field.type for field in fields}
         for key in there | here:

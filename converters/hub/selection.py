@@ -5,14 +5,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import pyarrow as pa
-
 from ...loaders.errors import DamageError, DataError
-from ...loaders.shards.index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar
-from ...loaders.shards.read import shard_rows
+from ...loaders.shards.index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar, shard_spans
 from ...loaders.shards.skipped import read_skipped
 from ...loaders.shards.verify import check_shard
 from ...loaders.storage.folder import Entry, Folder, open_folder
+from ...loaders.tables.paged import PagedTable
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +21,13 @@ class Selection:
     def __init__(self, folder: Folder, requested: list[str]) -> None:
         self.folder, self.index = folder, Index.read(folder)
         self.splits = self.index.sharded_splits(folder, requested)
-        self._rows: dict[str, pa.Table] = {}
+        self.schema = self.index.schema(folder, self.splits[-1])
+        self._rows: dict[str, tuple[PagedTable, int, int]] = {}
         self._checked: dict[str, Entry | None] = {}
         for split in self.splits:
-            table = self.index.open_table(folder, split)
-            self.schema = table.schema_arrow.empty_table().select(self.index.columns).schema
-            places = table.read(["id", OFFSET, SIZE, CHECKSUM, FRAMES], use_threads=False)
-            self._rows |= {shard.name: rows for shard, rows in shard_rows(self.index.splits[split].shards, places)}
+            places = PagedTable(self.index.table_parts(folder, split, ["id", OFFSET, SIZE, CHECKSUM, FRAMES]))
+            for shard, first, last in shard_spans(self.index.splits[split].shards):
+                self._rows[shard.name] = places, first, last
         for sidecar in self.index.sidecars:
             if sidecar.name == SKIPPED:
                 sidecar.read(folder)
@@ -63,5 +61,5 @@ class Selection:
                 yield copy.locate(file.name)
 
     def _refuse_damage(self, folder: Folder, shard: Shard) -> None:
-        if faults := check_shard(folder, shard, self._rows[shard.name]):
+        if faults := check_shard(folder, shard, *self._rows[shard.name]):
             raise DamageError("\n".join(faults).replace(folder.locate(shard.name), self.folder.locate(shard.name)))

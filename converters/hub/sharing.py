@@ -41,7 +41,7 @@ def refuse_to_publish(folder: Folder, index: Index, splits: list[str]) -> None:
 
 def _names(folder: Folder, index: Index, split: str) -> Iterator[str]:
     """Ids, and whatever other columns may have kept an earlier id or a file's name."""
-    table = index.read_table(folder, split, [name for name in index.columns if name not in ("text", "raw_text")])
-    for column in table.columns:
+    columns = [name for name in index.columns if name not in ("text", "raw_text")]
+    for column in chain.from_iterable(part.columns for part in index.table_parts(folder, split, columns)):
         if column.type in (pa.string(), pa.large_string()):
             yield from column.drop_null().unique().to_pylist()

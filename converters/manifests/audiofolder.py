@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
+from ...loaders.tables.batches import in_batches
 from .export import Export
 from .merges import RESERVED_BY_DATASETS
-from .rows import by_id
+from .rows import BATCH
 
 _TAKEN_FOR_AUDIO = re.compile(r"(.*_)?file_names?")
 
@@ -21,14 +22,14 @@ def write(export: Export) -> None:
         "file_name" if column == "audio" else f"{column}_file_name": column for column in index.audio_columns
     }
     for name in export.splits:
-        table, split = export.table(name), index.splits[name]
-        types = [pa.string()] * len(file_columns) + table.select(index.columns).schema.types
+        table, split = export.tables.by_id(name), index.splits[name]
+        types = [pa.string()] * len(file_columns) + [table.schema.field(each).type for each in index.columns]
         schema = pa.schema(zip((*file_columns, *names), types, strict=True))
         with (
             export.create(f"{name}/metadata.parquet") as file,
             pq.ParquetWriter(file, schema, store_schema=False) as writer,
         ):
-            for batch in by_id(table, index.columns):
+            for batch in in_batches(table.parts(index.columns), BATCH):
                 ids = batch["id"].to_pylist()
                 files = [
                     [split.loose_name(each, column).rpartition("/")[2] for each in ids]

@@ -1,14 +1,10 @@
 """What a format's module writes with: the rows, the paths, its files and its record of what it cannot hold."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, TypeVar
-
-import pyarrow as pa
-import xxhash
 
 from ...loaders.errors import DataError
 from ...loaders.shards.index import Index, Sidecar
@@ -16,6 +12,7 @@ from ...loaders.storage.folder import Folder
 from ...loaders.utterance import Omission
 from .formats import FORMATS
 from .rows import BATCH, Place, Row, read_rows
+from .tables import Tables
 
 T = TypeVar("T")
 
@@ -28,10 +25,10 @@ _CSV_SPECIAL = re.compile(r'[",\r\n]|^ ')  # SpeechBrain drops spaces that no qu
 class Export:
     """One format's folder."""
 
-    def __init__(self, name: str, index: Index, table: Callable[[str], pa.Table], out: Folder, staged: Folder) -> None:
+    def __init__(self, name: str, index: Index, tables: Tables, out: Folder, staged: Folder) -> None:
         self.name = name
         self.index = index
-        self.table = table
+        self.tables = tables
         self.splits = [split for split in index.splits if name in index.splits[split].formats]
         merges = {merge: parts for merge, parts in index.merges.items() if set(parts) <= set(self.splits)}
         self.parts = {split: [split] for split in self.splits} | merges  # of each manifest
@@ -67,9 +64,7 @@ class Export:
     def create(self, name: str) -> Iterator[IO[bytes]]:
         with self._staged.create(name := f"{self.name}/{name}") as file:
             yield file
-            size = file.tell()
-            file.seek(0)
-            self.sidecars.append(Sidecar(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()))  # type: ignore[call-overload]
+            self.sidecars.append(Sidecar.of_file(name, file))
 
     def write(self, name: str, lines: Iterable[str]) -> None:
         with self.create(name) as file:
@@ -78,7 +73,7 @@ class Export:
 
     def _rows(self, split: str, objection: Callable[[Row], str | None] | None, is_recorded: bool) -> Iterator[Row]:
         needs_text, needs_wav = FORMATS[self.name].needs_text, FORMATS[self.name].needs_wav
-        for row in read_rows(self.index, split, self.table(split)):
+        for row in read_rows(self.index, split, self.tables.by_id(split)):
             if needs_wav and not row.audio.file.lower().endswith(".wav"):
                 raise DataError(f"{row.audio.file}: {self.name} reads only WAV files in place. Leave out --in-place.")
             reason = "no text" if needs_text and not (row.text or "").strip() else objection and objection(row)

@@ -48,10 +48,10 @@ def write(export: Export) -> None:
 
 def _root(export: Export, splits: list[str]) -> str:
     """The output folder, or what the source files have in common. It ends in a slash."""
-    paths = []
+    paths: list[str] = []
     for split in splits:
-        if (column := path_column("audio")) in (table := export.table(split)).column_names:
-            paths += pc.min_max(table[column]).as_py().values()
+        if (column := path_column("audio")) in (table := export.tables.stored(split)).schema.names:
+            paths += (path for part in table.parts([column]) for path in pc.min_max(part[column]).as_py().values())
         else:
             paths.append(export.absolute(Place("", None)))
     shared = os.path.commonprefix(paths)  # noqa: RUF071 (`commonpath` would spoil a URL)

@@ -1,17 +1,18 @@
 """Kaldi: a data folder for each split, in which utterances sort as their speakers do."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import groupby, pairwise
 from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.prepare.tables import python_rows
 from ...loaders.shards.sample import sample_key
+from ...loaders.tables.paged import PagedTable
+from ...loaders.tables.sort import sort
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches
-from .rows import Row, is_ascending
+from .rows import Row
 
 _RESERVED = re.compile(r"(?<!\w)(</?s>|#0)(?!\w)")
 _UNFIT_IN_NAME = re.compile(r"[\s#<\x00-\x1f\x7f-\x9f]")
@@ -30,13 +31,13 @@ def write(export: Export) -> None:
         return "the text has <s>, </s> or #0" if _RESERVED.search(row.text or "") else None
 
     for name, rows in export.manifests(objection):
-        table = _in_order(pa.concat_tables(map(_table, batches(_entry(export, row) for row in rows))))
+        table = _in_order(map(_table, batches(_entry(export, row) for row in rows)))
         for file in _FILES:
-            export.write(f"{name}/{file}", map(" ".join, _values(table, "key", file)))
-        speakers = groupby(_values(table, "utt2spk", "key"), itemgetter(0))
+            export.write(f"{name}/{file}", map(" ".join, table.values("key", file)))
+        speakers = groupby(table.values("utt2spk", "key"), itemgetter(0))
         export.write(f"{name}/spk2utt", (" ".join((speaker, *(key for _, key in own))) for speaker, own in speakers))
-        if not table["gender"].null_count:
-            genders = groupby(_values(table, "utt2spk", "gender"), itemgetter(0))
+        if not any(part["gender"].null_count for part in table.parts(["gender"])):
+            genders = groupby(table.values("utt2spk", "gender"), itemgetter(0))
             export.write(f"{name}/spk2gender", (" ".join(next(own)) for _, own in genders))
 
 
@@ -53,16 +54,19 @@ def _name(value: str) -> str:
     return sample_key(value) if _UNFIT_IN_NAME.search(value) else value
 
 
-def _in_order(table: pa.Table) -> pa.Table:
-    if not is_ascending(table["key"]):
-        table = table.sort_by("key")
-    if is_ascending(table["key"]) and is_ascending(table["utt2spk"], may_repeat=True):
+def _in_order(parts: Iterable[pa.Table]) -> PagedTable:
+    table = PagedTable(sort(parts, "key"))
+    neighbours = pairwise(table.values("key", "utt2spk"))
+    if all(key < next_key and speaker <= next_speaker for (key, speaker), (next_key, next_speaker) in neighbours):
         return table
-    # Speakers such as `a` and `a-b` interleave. Once no speaker has a hyphen, and every key has its prefix, none can.
-    speakers = pa.array(_UNFIT_IN_PREFIX.sub(_escape, speaker) for (speaker,) in _values(table, "utt2spk"))
-    keys = pc.binary_join_element_wise(speakers, table["id"], "-")
-    table = table.drop_columns(["key", "utt2spk"]).append_column("key", keys).append_column("utt2spk", speakers)
-    return table.sort_by("key")
+    return PagedTable(sort(map(_with_plain_speakers, table.parts()), "key", "id"))
+
+
+def _with_plain_speakers(rows: pa.Table) -> pa.Table:
+    """Speakers such as `a` and `a-b` interleave. Once none has a hyphen, and every key has its prefix, none can."""
+    speakers = pa.array([_UNFIT_IN_PREFIX.sub(_escape, speaker) for speaker in rows["utt2spk"].to_pylist()])
+    keys = pc.binary_join_element_wise(speakers, rows["id"], "-")
+    return rows.drop_columns(["key", "utt2spk"]).append_column("key", keys).append_column("utt2spk", speakers)
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -71,7 +75,3 @@ def _escape(match: re.Match[str]) -> str:
 
 def _table(entries: list[tuple[str | None, ...]]) -> pa.Table:
     return pa.table(list(map(list, zip(*entries, strict=True))), schema=_SCHEMA)
-
-
-def _values(table: pa.Table, *columns: str) -> Iterator[tuple[str, ...]]:
-    return python_rows(*table.select(columns).columns)

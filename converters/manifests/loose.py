@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,28 +16,38 @@ from ...loaders.digest import digest
 from ...loaders.errors import MissingFileError
 from ...loaders.prepare.drain import Withdrawal
 from ...loaders.prepare.spool import REEL_SIZE, Spool, piece_column
-from ...loaders.prepare.workers import map_ahead
+from ...loaders.prepare.workers import Deferred, map_ahead
 from ...loaders.shards.index import Split
 from ...loaders.shards.sample import checksum
 from ...loaders.storage.folder import Folder
 from ...loaders.storage.retry import explain
+from ...loaders.tables.paged import PagedTable
+from ...loaders.tables.sort import sort
 
 _MOST_ROWS_PER_TASK = 4096
 _UPLOADS = 16
 
 
 def loose_tasks(
-    split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder
+    split: Split, table: PagedTable, audio_columns: list[str], spool: Spool, staged: Folder
 ) -> Iterator[Withdrawal[None]]:
     """Each task takes a stretch of the spool, so that it reads little else."""
-    rows = rows.select(["id", *map(piece_column, audio_columns)])
-    reels, starts, sizes = (
-        pc.struct_field(rows[piece_column("audio")], name).to_numpy() for name in ("reel", "start", "size")
-    )
-    count = min(len(rows), math.ceil(max(sizes.sum() / REEL_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
-    for numbers in np.array_split(np.lexsort((starts, reels)), count):
-        part = rows.take(numbers)
-        yield Withdrawal(partial(_copy, split, part, audio_columns, spool, staged), part.columns[1:])
+    pieces = list(map(piece_column, audio_columns))
+    rows = PagedTable(sort(map(_with_places, table.parts(["id", *pieces])), "reel", "start", "id"))
+    size = sum(pc.sum(part["size"]).as_py() for part in rows.parts(["size"]))
+    count = min(len(rows), math.ceil(max(size / REEL_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
+
+    def call(first: int, last: int) -> partial[None]:
+        return partial(_copy, split, rows.read(["id", *pieces], first, last), audio_columns, spool, staged)
+
+    for first, last in pairwise(len(rows) * number // count for number in range(count + 1)):
+        yield Withdrawal(Deferred(partial(call, first, last)), rows.read(pieces, first, last))
+
+
+def _with_places(rows: pa.Table) -> pa.Table:
+    for name in ("reel", "start", "size"):
+        rows = rows.append_column(name, pc.struct_field(rows[piece_column("audio")], name))
+    return rows
 
 
 def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder) -> None:

@@ -1,11 +1,8 @@
 """Every manifest of an output folder, made anew from its splits' tables."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict
 from importlib import import_module
-
-import pyarrow as pa
 
 from ...loaders.about import LICENSE_SIDECAR
 from ...loaders.errors import DataError
@@ -16,19 +13,21 @@ from ...loaders.storage.folder import Folder
 from .export import Export
 from .formats import FORMATS
 from .merges import refuse_shared_ids
+from .tables import Tables
 
 
-def write_manifests(index: Index, table: Callable[[str], pa.Table], out: Folder, staged: Folder) -> list[Export]:
-    """`table` gives a split's table. The files go under `staged`, and refer to audio as it will lie in `out`."""
-    exports = [export for name in FORMATS if (export := Export(name, index, table, out, staged)).splits]
+def write_manifests(index: Index, tables: Tables, out: Folder, staged: Folder) -> list[Export]:
+    """The files go under `staged`, and refer to audio as it will lie in `out`."""
+    exports = [export for name in FORMATS if (export := Export(name, index, tables, out, staged)).splits]
     _refuse_missing_text(exports)
     for name, parts in index.merges.items():
-        refuse_shared_ids(name, list(map(table, parts)))
+        refuse_shared_ids(name, map(tables.stored, parts))
     licence = json.dumps({"source": index.source, "about": asdict(index.about)}, indent=1, ensure_ascii=False)
     for export in exports:
         import_module(f".{FORMATS[export.name].module}", __package__).write(export)
         export.write(LICENSE_SIDECAR, [licence])
-        hashes = (table(split)[hash_column(column)] for split in export.splits for column in index.audio_columns)
+        columns = list(map(hash_column, index.audio_columns))
+        hashes = (each for split in export.splits for each in tables.stored(split).read(columns).columns)
         with export.create(HASHES_SIDECAR) as file:
             file.write(encode_hashes(map(as_array, hashes)))
     return exports
@@ -37,7 +36,7 @@ def write_manifests(index: Index, table: Callable[[str], pa.Table], out: Folder,
 def _refuse_missing_text(exports: list[Export]) -> None:
     for export in exports:
         for split in export.splits if FORMATS[export.name].needs_text else ():
-            if (text := export.table(split)["text"]).null_count == len(text):
+            if all(part["text"].null_count == len(part) for part in export.tables.stored(split).parts(["text"])):
                 others = ", ".join(name for name, other in FORMATS.items() if not other.needs_text)
                 raise DataError(
                     f"{export.name} needs text, and the split {split} of {export.index.source} has none. "

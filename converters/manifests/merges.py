@@ -1,14 +1,15 @@
 """Merges: further manifests that list several splits. They stay in an output folder for as long as their splits do."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, pairwise
 from typing import Any
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...loaders.errors import DataError, UsageError
 from ...loaders.shards.index import Index, Split
 from ...loaders.source import Source
+from ...loaders.tables.batches import python_rows
+from ...loaders.tables.paged import PagedTable
+from ...loaders.tables.sort import sort
 from ..request import Request
 from .formats import SHARDS
 
@@ -36,10 +37,11 @@ def merges_for(request: Request, old: Index | None, splits: Mapping[str, Split])
     return {name: parts for name, parts in merges if name not in splits and set(parts) <= splits.keys()}
 
 
-def refuse_shared_ids(merge: str, tables: list[pa.Table]) -> None:
-    counts = pc.value_counts(pa.chunked_array([chunk for table in tables for chunk in table["id"].chunks]))
-    if shared := counts.field("values").filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
-        raise DataError(f"The merge {merge!r} would list the id {shared[0]} twice. Merge splits that share no ids.")
+def refuse_shared_ids(merge: str, tables: Iterable[PagedTable]) -> None:
+    parts = sort((part for table in tables for part in table.parts(["id"])), "id")
+    for one, other in pairwise(chain.from_iterable(python_rows(part["id"]) for part in parts)):
+        if one == other:
+            raise DataError(f"The merge {merge!r} would list the id {one[0]} twice. Merge splits that share no ids.")
 
 
 def _refuse_names(request: Request, splits: Collection[str], exported: list[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from ...loaders.shards.index import SHARD
 from ...loaders.shards.sample import sample_key
 from .export import Export
-from .rows import BATCH, Row
+from .rows import Row
 
 _encode = json.JSONEncoder().encode  # in ASCII, since NeMo opens manifests in the locale's encoding
 
@@ -29,10 +29,10 @@ def _loose_line(export: Export, row: Row) -> str:
 
 def _tarred_lines(export: Export, split: str) -> Iterator[str]:
     """In stored order, so that each shard's lines are together."""
-    for batch in export.table(split).select([SHARD, "duration", "text", "id", "speaker_id"]).to_batches(BATCH):
-        for shard, duration, text, utterance_id, speaker in zip(*batch.to_pydict().values(), strict=True):
-            member = f"{sample_key(utterance_id)}.{export.index.settings['audio']}"
-            yield _line({"audio_filepath": member, "shard_id": shard}, duration, text, utterance_id, speaker)
+    rows = export.tables.stored(split).values(SHARD, "duration", "text", "id", "speaker_id")
+    for shard, duration, text, utterance_id, speaker in rows:
+        member = f"{sample_key(utterance_id)}.{export.index.settings['audio']}"
+        yield _line({"audio_filepath": member, "shard_id": shard}, duration, text, utterance_id, speaker)
 
 
 def _line(audio: dict[str, Any], duration: float, text: str | None, utterance_id: str, speaker: str | None) -> str:

@@ -5,11 +5,12 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...loaders.audio import wav
 from ...loaders.shards.index import FRAMES, OFFSET, RATE, SHARD, Index, path_column, size_column
 from ...loaders.shards.sample import audio_offsets
+from ...loaders.tables.batches import in_batches
+from ...loaders.tables.paged import PagedTable
 
 BATCH = 1024
 _COMMON = ("id", "text", "speaker_id", "duration", FRAMES, RATE)
@@ -42,28 +43,14 @@ class Row(NamedTuple):
         return self.places[0]
 
 
-def read_rows(index: Index, split: str, table: pa.Table) -> Iterator[Row]:
-    """In order of id."""
+def read_rows(index: Index, split: str, table: PagedTable) -> Iterator[Row]:
     wanted = {*_COMMON, "gender", "phones", SHARD, OFFSET}
     wanted.update(name(column) for column in index.audio_columns for name in (path_column, size_column))
-    for batch in by_id(table, [name for name in table.column_names if name in wanted]):
+    for batch in in_batches(table.parts([name for name in table.schema.names if name in wanted]), BATCH):
         common = (batch[name].to_pylist() for name in _COMMON)
         genders = (gender if gender in ("f", "m") else None for gender in _strings(batch, "gender"))
         places = zip(*_places(index, split, batch), strict=True)
         yield from map(Row, repeat(split), *common, genders, _strings(batch, "phones"), places)
-
-
-def by_id(table: pa.Table, columns: list[str]) -> Iterator[pa.Table]:
-    """A table that is in order already, as that of a split without shards, is not copied."""
-    table, starts = table.select(columns), range(0, len(table), BATCH)
-    if is_ascending(table["id"]):
-        return (table.slice(first, BATCH) for first in starts)
-    order, table = pc.sort_indices(table["id"]), table.combine_chunks()  # or every `take` would join the chunks anew
-    return (table.take(order[first : first + BATCH]) for first in starts)
-
-
-def is_ascending(values: pa.ChunkedArray, *, may_repeat: bool = False) -> bool:
-    return pc.all((pc.less_equal if may_repeat else pc.less)(values[:-1], values[1:]), min_count=0).as_py()
 
 
 def _strings(batch: pa.Table, column: str) -> list[Any]:

@@ -54,7 +54,7 @@ def splits_that_stay(
         staying = [name for name in staying if name in known]  # another split scheme replaces the old one whole
     difference = _difference(output, source, settings)
     if staying and not difference:
-        there = index.read_table(output.folder, staying[0], index.columns).schema
+        there = index.schema(output.folder, staying[0])
         if not there.equals(source.schema()) or index.audio_columns != source.audio_columns():
             difference = f"columns: {', '.join(index.columns)} there, {', '.join(source.schema().names)} here"
     _refuse_mixture(output, staying, difference)

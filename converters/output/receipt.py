@@ -36,7 +36,7 @@ class Receipt:
                 # Other requests rewrite these, so their content must vouch for them.
                 for sidecar in index.sidecars:
                     if sidecar.name != CARD:
-                        sidecar.read(self._output.folder)
+                        sidecar.check(self._output.folder)
                 return bool(self._output.folder.stat(CARD))
         return False
 

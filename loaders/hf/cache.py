@@ -12,9 +12,10 @@ from datasets.naming import filenames_for_dataset_split
 
 from ..prepare.prepare import Prepared
 from ..prepare.spool import Spool, piece_column
-from ..prepare.tables import detached, spans
-from ..prepare.workers import Task, Workers
+from ..prepare.workers import Deferred, Task, Workers
 from ..storage.folder import Folder
+from ..tables.batches import spans
+from ..tables.paged import PagedTable
 from .layout import Layout
 
 FILE_SIZE = 128 << 20
@@ -24,16 +25,18 @@ _BATCH_SIZE = 8 << 20
 def write_cache(
     prepared: Prepared, layout: Layout, folder: Folder, name: str, file_format: str, file_size: int, workers: Workers
 ) -> list[SplitInfo]:
+    def call(rows: PagedTable, first: int, last: int, file_name: str) -> partial[int]:
+        return partial(_write_file, rows.read(None, first, last), layout, prepared.spool, folder, file_name)
+
     tasks, infos = [], []
     for split, rows in prepared.splits.items():
-        sizes = _sizes(rows, layout)
+        sizes = np.concatenate([_sizes(part, layout) for part in rows.parts(_piece_columns(layout))])
         files = list(spans(sizes, file_size))
         lengths = [last - first for first, last in files] if len(files) > 1 else None
         infos.append(SplitInfo(split, num_examples=len(rows), shard_lengths=lengths))
         file_names = filenames_for_dataset_split("", name, split, file_format, lengths)
         for file_name, (first, last) in zip(file_names, files, strict=True):
-            part = detached(rows[first:last])
-            write = partial(_write_file, part, layout, prepared.spool, folder, file_name)
+            write = Deferred(partial(call, rows, first, last, file_name))
             tasks.append(Task(write, int(sizes[first:last].sum())))
     written = iter(workers.run("Writing the cache", tasks))
     for info in infos:
@@ -46,7 +49,7 @@ def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, na
     with folder.create(name) as file, open_writer(file, layout.schema) as writer:
         for first, last in spans(_sizes(rows, layout), _BATCH_SIZE):
             batch = rows.slice(first, last - first)
-            audio = dict(spool.gather([batch[piece_column(column)] for column in layout.audio_columns]))
+            audio = dict(spool.gather(batch.select(_piece_columns(layout)).columns))
             table = layout.table(batch, [audio[number] for number in range(len(batch))])
             writer.write_table(table)
             size += table.nbytes
@@ -54,5 +57,9 @@ def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, na
 
 
 def _sizes(rows: pa.Table, layout: Layout) -> np.ndarray:
-    pieces = (rows[piece_column(column)] for column in layout.audio_columns)
+    pieces = rows.select(_piece_columns(layout)).columns
     return np.sum([pc.struct_field(column, "size").to_numpy() for column in pieces], axis=0)
+
+
+def _piece_columns(layout: Layout) -> list[str]:
+    return list(map(piece_column, layout.audio_columns))

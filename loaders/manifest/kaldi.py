@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import DamageError
-from ..prepare.tables import python_rows
+from ..tables.batches import python_rows
 from ..utterance import Omission, damage
 from .document import Document
 from .entry import BATCH, WORKING_FOLDER, Entry, Reference, refuse_command, seconds, span

@@ -14,8 +14,7 @@ from ..archives.files import Extent, LooseFile
 from ..archives.tars import TarPass
 from ..errors import DamageError
 from ..shards.columns import as_array
-from ..shards.index import OFFSET, Index, size_column
-from ..shards.read import shard_rows
+from ..shards.index import OFFSET, Index, shard_spans, size_column
 from ..shards.sample import audio_field, audio_offsets, sample_key
 from ..shards.source import sample_columns, stored_audio
 from .origins import index_in
@@ -56,7 +55,8 @@ class Archives:
         if (index := index_in(out)) and split in index.splits:
             if (out.url, split) not in self._tables:
                 self._tables[out.url, split] = index.read_table(out, split, sample_columns(index.audio_columns))
-            for shard, rows in shard_rows(index.splits[split].shards, self._tables[out.url, split]):
+            for shard, first, last in shard_spans(index.splits[split].shards):
+                rows = self._tables[out.url, split][first:last]
                 if shard.name == name:
                     self.origins.add(index.about)
                     return _own_shard(file, index, rows)

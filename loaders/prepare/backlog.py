@@ -7,11 +7,12 @@ from functools import partial
 from ..archives.files import File, LooseFile
 from ..audio.render import Segment
 from ..storage.folder import Folder
+from ..storage.overflow import OverflowList
 from .jobs import Job, by_archive
 from .spool import REEL_SIZE, Spool
-from .squeezed import Squeezed
+from .squeezed import expand, squeeze
 from .tasks import TarTask, encode
-from .workers import Task, in_groups, usable_cores
+from .workers import Deferred, Task, in_groups, usable_cores
 
 _WINDOW = 1 << 15  # files that are put in reading order together
 _TASKS_PER_WORKER = 16
@@ -26,6 +27,7 @@ class Backlog:
         self._workers = workers
         self._window: dict[File, Job] = {}
         self._sealed: dict[File, list[Job]] = defaultdict(list)
+        self._waiting = OverflowList()
 
     def add(self, file: File, segment: Segment) -> Iterator[Task[None]]:
         """Yields the tasks that can start now."""
@@ -51,11 +53,15 @@ class Backlog:
         share = sum(job.file.size for job in free) // (_TASKS_PER_WORKER * (self._workers or usable_cores()))
         task_size = min(REEL_SIZE, max(1 << 20, share))
         for jobs in in_groups(free, lambda job: max(job.file.size, task_size // _MOST_JOBS_PER_TASK), task_size):
-            yield Task(partial(_encode, Squeezed(jobs), self._spool), sum(job.file.size for job in jobs))
+            call = partial(self._call, self._waiting.append(squeeze(jobs)))
+            yield Task(Deferred(call), sum(job.file.size for job in jobs))
+
+    def _call(self, position: int) -> partial[None]:
+        return partial(_encode, self._waiting[position], self._spool)
 
 
-def _encode(squeezed: Squeezed[list[Job]], spool: Spool) -> None:
-    jobs = squeezed.expand()
+def _encode(squeezed: bytes, spool: Spool) -> None:
+    jobs = expand(squeezed)
     encode(jobs, spool, _REQUESTS if all(_is_small_and_remote(job.file) for job in jobs) else 1)
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .spool import ShortReelError, Spool
+from .spool import Reach, ShortReelError, Spool
 from .workers import Task, Workers
 
 T = TypeVar("T")
@@ -15,9 +15,13 @@ T = TypeVar("T")
 _MOST_TRIMS = 32
 
 
-class Withdrawal(NamedTuple, Generic[T]):
-    call: Callable[[], T]
-    pieces: list[pa.ChunkedArray]  # those that it reads
+class Withdrawal(Generic[T]):
+    def __init__(self, call: Callable[[], T], pieces: pa.Table) -> None:
+        """`pieces` has the columns of those that it reads."""
+        joined = pa.chunked_array([chunk for column in pieces.columns for chunk in column.chunks])
+        self.call = call
+        self.reach = Reach.of(joined)
+        self.size: int = pc.sum(pc.struct_field(joined, "size")).as_py()
 
 
 def drain(title: str, withdrawals: list[Withdrawal[T]], spool: Spool, workers: Workers, is_last: bool) -> list[T]:
@@ -28,11 +32,11 @@ def drain(title: str, withdrawals: list[Withdrawal[T]], spool: Spool, workers: W
         if not isinstance(result, ShortReelError):
             del waiting[number]
             if is_last and spool.folder.is_local and len(waiting) % tasks_per_trim == 0:
-                spool.trim([pieces for each in waiting.values() for pieces in each.pieces])
+                spool.trim(each.reach for each in waiting.values())
 
     tasks = [
-        Task(partial(_attempt, call), sum(map(_size, pieces)), then=partial(finish, number))
-        for number, (call, pieces) in enumerate(withdrawals)
+        Task(partial(_attempt, each.call), each.size, then=partial(finish, number))
+        for number, each in enumerate(withdrawals)
     ]
     results = []
     for result in workers.run(title, tasks):
@@ -47,7 +51,3 @@ def _attempt(call: Callable[[], T]) -> T | ShortReelError:
         return call()
     except ShortReelError as error:
         return error
-
-
-def _size(pieces: pa.ChunkedArray) -> int:
-    return pc.sum(pc.struct_field(pieces, "size")).as_py()

@@ -6,12 +6,12 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ..audio.codec import AudioFormat
 from ..audio.render import Encoding, Segment
 from ..source import Source
 from ..storage.folder import Folder
+from ..tables.paged import PagedTable
 from ..utterance import Utterance
 from .account import Account
 from .backlog import Backlog
@@ -28,7 +28,7 @@ _BATCH = 4096
 class Prepared:
     """Each table is sorted by id. After the source's columns come FRAMES, RATE, the hash and the piece columns."""
 
-    splits: dict[str, pa.Table]
+    splits: dict[str, PagedTable]
     spool: Spool
     account: Account
 
@@ -55,7 +55,7 @@ def prepare(
     workbench = Workbench(scratch, workers, None if source.options.limit else spool)
     backlog = Backlog(spool, scratch, workers.count)
     workers.run("Encoding", _tasks(select(source, workbench, account), roster, spool, backlog))
-    splits = roster.take_tables(account)
+    splits = roster.tables(account)
     if not skip_damaged:
         account.refuse_damage(source)
     account.refuse_missing_splits(source, set(splits))
@@ -66,7 +66,7 @@ def _tasks(utterances: Iterator[Utterance], roster: Roster, spool: Spool, backlo
     """As soon as they are known, so that workers encode while the rest of the source is being read."""
     done = None
     while batch := list(islice(utterances, _BATCH)):
-        done = done or spool.ledger()  # by now, listing the tars has filled the spool
+        done = done or spool.keys()  # by now, listing the tars has filled the spool
         clips = [
             (file, Segment(utterance.id, start, end, channel))
             for utterance in batch

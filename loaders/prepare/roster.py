@@ -1,23 +1,24 @@
 """The rows of a source's utterances, while their audio is being encoded and once it has been."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..archives.files import File, LooseFile
 from ..errors import StorageError
 from ..shards.index import FRAMES, RATE, hash_column, path_column, size_column
 from ..source import Source
+from ..tables.paged import PagedTable
+from ..tables.sort import Sorter
 from ..utterance import Note, Utterance
 from .account import Account
+from .ledger import Ledger
 from .selection import objection
-from .spool import Ledger, Spool, piece_column
-from .squeezed import Squeezed
-from .tables import reorder
+from .spool import Spool, piece_column
+from .squeezed import SqueezedList
 
 
 class _Batch(NamedTuple):
@@ -33,7 +34,7 @@ class Roster:
     def __init__(self, source: Source[Any], spool: Spool) -> None:
         self._source = source
         self._spool = spool
-        self._batches: deque[Squeezed[_Batch]] = deque()
+        self._batches = SqueezedList[_Batch](1)
 
     def add(self, utterances: list[Utterance], keys: list[np.ndarray]) -> None:
         """`keys` has, for each audio column, the pieces that these utterances will have in the spool."""
@@ -42,18 +43,15 @@ class Roster:
         paths = [[file.path for file in its_files] for its_files in files]
         splits = [utterance.split for utterance in utterances]
         in_place = {} if self._spool.encoding.audio_format else self._in_place(files)
-        self._batches.append(Squeezed(_Batch(rows, splits, keys, paths, in_place)))
+        self._batches.append(_Batch(rows, splits, keys, paths, in_place))
 
-    def take_tables(self, account: Account) -> dict[str, pa.Table]:
+    def tables(self, account: Account) -> dict[str, PagedTable]:
         """Of the utterances that are kept, by split and sorted by id."""
-        parts = defaultdict(list)
+        sorters: dict[str, Sorter] = defaultdict(lambda: Sorter("id"))
         for split, rows in self._kept_rows(account):
-            parts[split].append(rows)
-        tables = {}
-        for split in filter(parts.__contains__, self._source.known_splits() or sorted(parts)):
-            tables[split] = pa.concat_tables(parts.pop(split))
-            reorder(tables, split, pc.sort_indices(tables[split]["id"]))
-        return tables
+            sorters[split].add(rows)
+        order = [split for split in self._source.known_splits() or sorted(sorters) if split in sorters]
+        return {split: PagedTable(sorters.pop(split).parts()) for split in order}
 
     def _in_place(self, files: list[list[File]]) -> dict[str, pa.Array]:
         """Where nothing is encoded, the columns that lead to the source files."""
@@ -66,8 +64,7 @@ class Roster:
 
     def _kept_rows(self, account: Account) -> Iterator[tuple[str, pa.Table]]:
         ledger = self._spool.ledger()
-        while self._batches:
-            batch = self._batches.popleft().expand()
+        for (batch,) in self._batches.batches():
             entries = [self._entries(ledger, keys) for keys in batch.keys]
             rows, kept = self._complete(batch, entries), defaultdict(list)
             for number in self._kept_numbers(batch, entries, account):

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from ..audio.render import Audio, Encoding, Segment
 from ..errors import DamageError, StorageError
 from ..shards.sample import checksum
 from ..storage.folder import Folder
+from .ledger import Keys, Ledger
 from .workers import in_groups, map_ahead
 
 REEL_SIZE = 32 << 20
@@ -54,18 +56,23 @@ def shuffle_key(utterance_id: str, seed: int) -> int:
     return xxhash.xxh3_64_intdigest(utterance_id.encode(), seed)
 
 
-class Ledger:
-    """What is known of each piece, by its key."""
+class Reach(NamedTuple):
+    """How far some pieces go into each reel."""
 
-    def __init__(self, table: pa.Table) -> None:
-        self.keys, self._rows = np.unique(table["key"].to_numpy(), return_index=True)
-        self._table = table.drop_columns("key").combine_chunks()
+    reels: np.ndarray
+    ends: np.ndarray
 
-    def has(self, keys: np.ndarray) -> np.ndarray:
-        return self.keys.searchsorted(keys, "right") > self.keys.searchsorted(keys)
+    @classmethod
+    def of(cls, pieces: pa.ChunkedArray) -> Self:
+        reels, starts, sizes, _ = (column.to_numpy() for column in pieces.flatten())
+        return cls.of_all([cls(reels, starts + sizes)])
 
-    def entries(self, keys: np.ndarray) -> pa.Table:
-        return self._table.take(self._rows[self.keys.searchsorted(keys)])
+    @classmethod
+    def of_all(cls, reaches: Iterable[Self]) -> Self:
+        reels, ends = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.int64)), *reaches, strict=True))
+        numbers, places = np.unique(reels, return_inverse=True)
+        np.maximum.at(furthest := np.zeros(len(numbers), np.int64), places, ends)
+        return cls(numbers, furthest)
 
 
 @dataclass(frozen=True)
@@ -74,8 +81,11 @@ class Spool:
     encoding: Encoding
     seed: int
 
+    def keys(self) -> Keys:
+        return Keys(table for _, table, _ in self._reels())
+
     def ledger(self) -> Ledger:
-        return Ledger(pa.concat_tables([_LEDGER.empty_table(), *(table for _, table, _ in self._reels())]))
+        return Ledger(table for _, table, _ in self._reels())
 
     def forget_short_reels(self) -> None:
         """So that their pieces are made again."""
@@ -83,13 +93,10 @@ class Spool:
             if size != pc.sum(pc.struct_field(table["piece"], "size"), min_count=0).as_py():
                 self.folder.remove(name)
 
-    def trim(self, needed: list[pa.ChunkedArray]) -> None:
-        """Cut each reel after the last of these pieces. Only on a disk."""
-        pieces = pa.chunked_array([chunk for column in needed for chunk in column.chunks], PIECE)
-        reels, starts, sizes, _ = (column.to_numpy() for column in pieces.flatten())
-        numbers, places = np.unique(reels, return_inverse=True)
-        np.maximum.at(ends := np.zeros(len(numbers), np.int64), places, starts + sizes)
-        lengths = dict(zip(map(_reel_name, numbers.tolist()), ends.tolist(), strict=True))
+    def trim(self, needed: Iterable[Reach]) -> None:
+        """Cut each reel where the last of these ends. Only on a disk."""
+        reels, ends = Reach.of_all(needed)
+        lengths = dict(zip(map(_reel_name, reels.tolist()), ends.tolist(), strict=True))
         for name, size, _ in self.folder.walk():
             if name.endswith(".reel") and size > (length := lengths.get(name, 0)):
                 with suppress(OSError):  # it only saves room

@@ -1,20 +1,22 @@
-"""Objects that wait for their turn, compressed to a fraction of their memory."""
+"""Objects that wait for their turn, compressed and in a temporary file."""
 
 import pickle
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from isal import isal_zlib
+
+from ..storage.overflow import OverflowList
 
 T = TypeVar("T")
 
 
-class Squeezed(Generic[T]):
-    def __init__(self, value: T) -> None:
-        self._data = isal_zlib.compress(pickle.dumps(value), 1)
+def squeeze(value: object) -> bytes:
+    return isal_zlib.compress(pickle.dumps(value), 1)
 
-    def expand(self) -> T:
-        return pickle.loads(isal_zlib.decompress(self._data))
+
+def expand(data: bytes) -> Any:
+    return pickle.loads(isal_zlib.decompress(data))
 
 
 class SqueezedList(Generic[T]):
@@ -22,14 +24,14 @@ class SqueezedList(Generic[T]):
 
     def __init__(self, batch_size: int) -> None:
         self._batch_size = batch_size
-        self._packed: list[Squeezed[list[T]]] = []
+        self._packed = OverflowList()
         self._tail: list[T] = []
         self._opened: tuple[int, list[T]] = -1, []
 
     def append(self, record: T) -> None:
         self._tail.append(record)
         if len(self._tail) == self._batch_size:
-            self._packed.append(Squeezed(self._tail))
+            self._packed.append(squeeze(self._tail))
             self._tail = []
 
     def batches(self) -> Iterator[list[T]]:
@@ -42,4 +44,4 @@ class SqueezedList(Generic[T]):
         return self._opened[1][inside]
 
     def _batch(self, number: int) -> list[T]:
-        return self._tail if number == len(self._packed) else self._packed[number].expand()
+        return self._tail if number == len(self._packed) else expand(self._packed[number])

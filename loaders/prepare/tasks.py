@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ..digest import digest
 from ..errors import MissingFileError
 from ..storage.folder import Folder
 from .jobs import Job, run_job, with_data
+from .ledger import Keys
 from .spool import Rendered, Spool, piece_key
 from .workers import in_groups, map_ahead, usable_cores
 
@@ -63,19 +64,20 @@ class TarTask:
         """Encode `segments` (None: whole files) while listing, except where `copies` has as good a (rank, -size)."""
         survey = TarSurvey(self.archive, layout, self.scratch)
 
-        def jobs(done: set[int]) -> Iterator[Job]:
+        def jobs(done: Keys) -> Iterator[Job]:
             for file, role, data in survey:
                 self._report(survey.tar.fraction_done)
                 if role.name not in copies or (role.rank, -file.size) < copies[role.name]:
                     whole = [Segment(role.name.rpartition("/")[2])]
                     wanted = whole if segments is None else segments.get(role.name, [])
-                    if missing := [segment for segment in wanted if piece_key(file, segment) not in done]:
+                    keys = np.array([piece_key(file, segment) for segment in wanted], np.uint64)
+                    if missing := list(compress(wanted, ~done.has(keys))):
                         yield Job(file, missing, data)
 
         if self.spool:
-            encode(jobs(set(self.spool.ledger().keys.tolist())), self.spool, self.threads)
+            encode(jobs(self.spool.keys()), self.spool, self.threads)
         else:
-            for _ in jobs(set()):
+            for _ in jobs(Keys([])):
                 pass
         return self._save(survey.listing)
 

@@ -18,8 +18,9 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..errors import DataError, StorageError, UsageError
 from ..progress import show_progress
@@ -35,6 +36,19 @@ class Task(NamedTuple, Generic[T]):
     size: int  # bytes, for the progress bar
     fraction_done: Callable[[], float] | None = None  # for long tasks
     then: Callable[[T], None] | None = None  # gets the result, in the calling thread
+
+
+class Deferred(Generic[T]):
+    """A task's call, whose arguments are fetched only when it runs here or is sent to a worker."""
+
+    def __init__(self, make: Callable[[], partial[T]]) -> None:
+        self._make = make
+
+    def __call__(self) -> T:
+        return self._make()()
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return self._make().__reduce__()
 
 
 class Workers:

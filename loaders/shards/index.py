@@ -3,17 +3,21 @@
 A split's table has a row for each utterance, in stored order: the dataset's columns, then those named here.
 """
 
+import hashlib
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from ..about import About
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage.folder import Folder
+from ..tables.batches import in_batches
 from .sample import audio_field, checksum, sample_key
 
 FORMAT_VERSION = 1
@@ -26,6 +30,10 @@ FRAMES = "_frames"
 RATE = "_sampling_rate"
 # Only where the split has shards. Samples lie end to end, and the checksum covers all of one, headers included.
 SHARD, OFFSET, SIZE, CHECKSUM = "_shard", "_offset", "_size", "_checksum"
+
+_ROW_GROUP = 1 << 17
+_BATCH = 2048
+_CHUNK_SIZE = 8 << 20
 
 
 def hash_column(audio_column: str) -> str:
@@ -55,13 +63,30 @@ class Sidecar:
     def of(cls, name: str, data: bytes) -> "Sidecar":
         return cls(name, len(data), f"{checksum(data):016x}")
 
+    @classmethod
+    def of_file(cls, name: str, file: IO[bytes]) -> "Sidecar":
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        return cls(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())  # type: ignore[call-overload]
+
     def read(self, folder: Folder) -> bytes:
         data = folder.read(self.name)
         if Sidecar.of(self.name, data) != self:
-            raise DamageError(
-                f"{folder.locate(self.name)}: does not match its checksum in {INDEX}. Copy or convert it again."
-            )
+            raise self._mismatch(folder)
         return data
+
+    def check(self, folder: Folder) -> None:
+        """Like `read`, without holding the file."""
+        digest = xxhash.xxh3_64()
+        for start in range(0, self.size + 1, _CHUNK_SIZE):  # past its end, in case it has grown
+            digest.update(folder.read(self.name, start, _CHUNK_SIZE))
+        if digest.hexdigest() != self.checksum:
+            raise self._mismatch(folder)
+
+    def _mismatch(self, folder: Folder) -> DamageError:
+        return DamageError(
+            f"{folder.locate(self.name)}: does not match its checksum in {INDEX}. Copy or convert it again."
+        )
 
 
 @dataclass(frozen=True)
@@ -157,16 +182,36 @@ class Index:
         return sharded
 
     def open_table(self, folder: Folder, split: str) -> pq.ParquetFile:
-        return pq.ParquetFile(pa.BufferReader(self.splits[split].table.read(folder)))
+        table = self.splits[split].table
+        if not folder.is_local:
+            return pq.ParquetFile(pa.BufferReader(table.read(folder)))
+        table.check(folder)
+        return pq.ParquetFile(pa.OSFile(os.fsencode(folder.locate(table.name))), pre_buffer=False)
 
     def read_table(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> pa.Table:
         return self.open_table(folder, split).read(columns)
 
+    def table_parts(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """Like `read_table`, a few thousand rows at a time."""
+        return map(pa.table, self.open_table(folder, split).iter_batches(_BATCH, columns=columns, use_threads=False))
 
-def encode_table(table: pa.Table) -> bytes:
-    out = pa.BufferOutputStream()
-    pq.write_table(table.combine_chunks(), out, compression="zstd", use_dictionary=False, row_group_size=1 << 17)
-    return out.getvalue().to_pybytes()
+    def schema(self, folder: Folder, split: str) -> pa.Schema:
+        """Of `columns`."""
+        return pa.schema(map(self.open_table(folder, split).schema_arrow.field, self.columns))
+
+
+def write_table(parts: Iterable[pa.Table], schema: pa.Schema, file: IO[bytes]) -> None:
+    with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=False) as writer:
+        for group in in_batches(parts, _ROW_GROUP):
+            writer.write_table(group.combine_chunks())
+
+
+def shard_spans(shards: list[Shard]) -> Iterator[tuple[Shard, int, int]]:
+    """Each shard with its first row in the split's table, and the row after its last."""
+    first = 0
+    for shard in shards:
+        yield shard, first, first + shard.utterances
+        first += shard.utterances
 
 
 def split_name(name: str) -> str:

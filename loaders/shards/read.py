@@ -21,14 +21,6 @@ def damaged_sample(shard_url: str, utterance_id: str, is_cut: bool) -> DamageErr
     return DamageError(f"{shard_url}: utterance {utterance_id} {cause}. Copy or convert this shard again.")
 
 
-def shard_rows(shards: list[Shard], table: pa.Table) -> Iterator[tuple[Shard, pa.Table]]:
-    """Each shard with its part of the split's table."""
-    first = 0
-    for shard in shards:
-        yield shard, table.slice(first, shard.utterances)
-        first += shard.utterances
-
-
 def read_samples(folder: Folder, shard: Shard, rows: pa.Table) -> Iterator[memoryview | DamageError]:
     """The bytes of each of `rows`, which are in stored order, or what is wrong with them. Reads are large."""
     chunk, start = memoryview(b""), 0

@@ -19,8 +19,6 @@ from .index import CHECKSUM, OFFSET, SIZE, Index, Shard, size_column
 from .read import is_intact
 from .sample import audio_offsets, checksum
 
-_BATCH = 1024
-
 
 @dataclass(slots=True, eq=False)
 class StoredAudio(Extent):
@@ -92,7 +90,7 @@ class Shards(Source[AttributionOptions]):
         shards = chain.from_iterable(
             repeat(self._file(each), each.utterances) for each in self.index.splits[split].shards
         )
-        for batch in self.index.open_table(self.folder, split).iter_batches(_BATCH, use_threads=False):
+        for batch in self.index.table_parts(self.folder, split):
             values = batch.select([name for name in self.index.columns if name != "duration"]).to_pylist()
             samples = (batch[name].to_pylist() for name in sample_columns(self.audio_columns()))
             for row, *sample in zip(values, *samples, strict=True):
@@ -106,5 +104,5 @@ class Shards(Source[AttributionOptions]):
 
     @cached_property
     def _extra_columns(self) -> dict[str, pa.DataType]:
-        schema = self.index.open_table(self.folder, self._splits[0]).schema_arrow
+        schema = self.index.schema(self.folder, self._splits[0])
         return {name: schema.field(name).type for name in self.index.columns if name not in COMMON_COLUMNS}

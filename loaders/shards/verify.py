@@ -1,25 +1,26 @@
 """Checking an output folder against its index."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice, product
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from ..audio import codec, flac
 from ..audio.render import sample_hash
 from ..errors import DamageError, MissingFileError
-from ..prepare.tables import detached, spans
-from ..prepare.workers import Task, start_workers
+from ..prepare.workers import Deferred, Task, start_workers
 from ..storage.folder import Folder, Location, open_folder
-from .index import CARD, CHECKSUM, FRAMES, OFFSET, RATE, SIZE, Index, Shard, Split, hash_column
-from .read import read_samples, shard_rows
+from ..tables.batches import spans
+from ..tables.paged import PagedTable
+from .index import CARD, CHECKSUM, FRAMES, OFFSET, RATE, SIZE, Index, Shard, Split, hash_column, shard_spans
+from .read import read_samples
 from .sample import TRAILER, parse_sample
 
 _FAULTS_SHOWN = 10  # for each file
 _PART_SIZE = 64 << 20
+_PAGE_SIZE = 128 << 10  # each task gets whole pages
 _ROW_COST = 16 << 10  # however short it is, a row takes as long as so many bytes
 
 
@@ -34,26 +35,26 @@ def verify(
     """Raise a `DamageError` that lists every fault, or return the index. `decode` also checks each length."""
     folder = open_folder(out, storage_options)
     index = Index.read(folder)
-    faults, loose_tasks = [], []
+    faults = []
+    loose_tasks: list[Task[list[str]]] = []
     tasks: dict[Shard, list[Task[list[str]]]] = {}
     for sidecar in index.sidecars:
         try:
             if sidecar.name != CARD:  # people add to their card
-                sidecar.read(folder)
+                sidecar.check(folder)
         except (DamageError, MissingFileError) as error:
             faults.append(str(error))
     for name, split in index.splits.items():
         try:
-            table = index.read_table(folder, name, _columns(index, split))
+            table = PagedTable(index.table_parts(folder, name, _columns(index, split)), _PAGE_SIZE)
         except (DamageError, MissingFileError) as error:
             faults.append(str(error))
             continue
-        for shard, rows in shard_rows(split.shards, table):
-            tasks[shard] = list(_shard_tasks(folder, shard, rows, decode))
+        for shard, first, last in shard_spans(split.shards):
+            tasks[shard] = list(_shard_tasks(folder, shard, table, first, last, decode))
         if split.loose_audio:
-            for part in _parts(table, table[FRAMES].to_numpy()):
-                check = partial(_check_files, folder, split, index.audio_columns, part, decode)
-                loose_tasks.append(Task(check, int(part[FRAMES].to_numpy().sum())))
+            check = partial(_check_files, folder, split, index.audio_columns, decode)
+            loose_tasks += _tasks(check, table, FRAMES, 0, len(table))
     with start_workers(workers, progress=progress) as pool:
         results = iter(pool.run("Verifying", [*chain.from_iterable(tasks.values()), *loose_tasks]))
     for shard, its_tasks in tasks.items():
@@ -64,9 +65,13 @@ def verify(
     return index
 
 
-def check_shard(folder: Folder, shard: Shard, rows: pa.Table, decode: bool = False) -> list[str]:
-    """What is wrong with it. `rows` is its part of the split's table."""
-    return _first_faults(folder, shard, (task.call() for task in _shard_tasks(folder, shard, rows, decode)))
+def check_shard(
+    folder: Folder, shard: Shard, table: PagedTable, first: int, last: int, decode: bool = False
+) -> list[str]:
+    """What is wrong with it. Its rows in the split's table go from `first` up to `last`."""
+    return _first_faults(
+        folder, shard, (task.call() for task in _shard_tasks(folder, shard, table, first, last, decode))
+    )
 
 
 def check_loose(audio: bytes, row: Mapping[str, Any], column: str, decode: bool = False) -> None:
@@ -83,15 +88,25 @@ def _columns(index: Index, split: Split) -> list[str]:
     return ["id", FRAMES, *([OFFSET, SIZE, CHECKSUM] if split.shards else []), *loose]
 
 
-def _parts(rows: pa.Table, sizes: np.ndarray) -> Iterator[pa.Table]:
+def _tasks(
+    check: Callable[[pa.Table], list[str]], table: PagedTable, size_column: str, first: int, last: int
+) -> Iterator[Task[list[str]]]:
     """Small enough that one shard keeps every core busy."""
-    return (detached(rows[first:last]) for first, last in spans(sizes + _ROW_COST, _PART_SIZE))
+
+    def call(start: int, end: int) -> partial[list[str]]:
+        return partial(check, table.read(None, first + start, first + end))
+
+    sizes = table.read([size_column], first, last)[size_column].to_numpy()
+    for start, end in spans(sizes + _ROW_COST, _PART_SIZE):
+        yield Task(Deferred(partial(call, start, end)), int(sizes[start:end].sum()))
 
 
-def _shard_tasks(folder: Folder, shard: Shard, rows: pa.Table, decode: bool) -> Iterator[Task[list[str]]]:
-    yield Task(partial(_check_ends, folder, shard, rows["id"][0].as_py(), rows["id"][-1].as_py()), 0)
-    for part in _parts(rows, rows[SIZE].to_numpy()):
-        yield Task(partial(_check_samples, folder, shard, part, decode), int(part[SIZE].to_numpy().sum()))
+def _shard_tasks(
+    folder: Folder, shard: Shard, table: PagedTable, first: int, last: int, decode: bool
+) -> Iterator[Task[list[str]]]:
+    ends = (table.read(["id"], row, row + 1)["id"][0].as_py() for row in (first, last - 1))
+    yield Task(partial(_check_ends, folder, shard, *ends), 0)
+    yield from _tasks(partial(_check_samples, folder, shard, decode), table, SIZE, first, last)
 
 
 def _first_faults(folder: Folder, shard: Shard, results: Iterable[list[str]]) -> list[str]:
@@ -113,7 +128,7 @@ def _check_ends(folder: Folder, shard: Shard, first_id: str, last_id: str) -> li
     return [f"{folder.locate(shard.name)}: {cause}. Copy or convert this shard again."]
 
 
-def _check_samples(folder: Folder, shard: Shard, rows: pa.Table, decode: bool) -> list[str]:
+def _check_samples(folder: Folder, shard: Shard, decode: bool, rows: pa.Table) -> list[str]:
     if not folder.stat(shard.name):  # `_check_ends` says so
         return []
     faults, frames = [], rows[FRAMES].to_pylist()
@@ -131,7 +146,7 @@ def _check_samples(folder: Folder, shard: Shard, rows: pa.Table, decode: bool) -
     return faults
 
 
-def _check_files(folder: Folder, split: Split, columns: list[str], rows: pa.Table, decode: bool) -> list[str]:
+def _check_files(folder: Folder, split: Split, columns: list[str], decode: bool, rows: pa.Table) -> list[str]:
     faults = []
     for row, column in product(rows.to_pylist(), columns):
         name = split.loose_name(row["id"], column)

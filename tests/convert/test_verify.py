@@ -11,6 +11,7 @@ from speechshards.loaders.shards import verify as verification
 from speechshards.loaders.shards.index import FRAMES, Index
 from speechshards.loaders.shards.verify import check_shard
 from speechshards.loaders.storage.folder import open_folder
+from speechshards.loaders.tables.paged import PagedTable
 from support.corpora import run_cli
 
 
@@ -68,8 +69,8 @@ def test_decoding_checks_each_length(out):
     shard, rows = index.splits["dev"].shards[0], index.read_table(folder, "dev")
     longer = pa.array([frames + 1 for frames in rows[FRAMES].to_pylist()])
     rows = rows.drop_columns(FRAMES).append_column(FRAMES, longer)
-    assert check_shard(folder, shard, rows) == []
-    assert len(check_shard(folder, shard, rows, decode=True)) == shard.utterances
+    assert check_shard(folder, shard, PagedTable([rows]), 0, len(rows)) == []
+    assert len(check_shard(folder, shard, PagedTable([rows]), 0, len(rows), decode=True)) == shard.utterances
 
 
 def test_a_shard_checked_in_parts_gives_the_same_faults(out, monkeypatch):

@@ -1,0 +1,27 @@
+"""The tables of an output folder's splits, in the two orders that manifests need."""
+
+from ...loaders.shards.index import Index
+from ...loaders.storage.folder import Folder
+from ...loaders.tables.paged import PagedTable
+from ...loaders.tables.sort import sort
+
+
+class Tables:
+    def __init__(self, index: Index, out: Folder, new: dict[str, PagedTable]) -> None:
+        """Those that are not `new` are read from `out` when they are first needed."""
+        self._index = index
+        self._out = out
+        self._stored = dict(new)
+        self._sorted: dict[str, PagedTable] = {}
+
+    def stored(self, split: str) -> PagedTable:
+        if split not in self._stored:
+            self._stored[split] = PagedTable(self._index.table_parts(self._out, split))
+        return self._stored[split]
+
+    def by_id(self, split: str) -> PagedTable:
+        if not self._index.splits[split].shards:  # only shards are shuffled
+            return self.stored(split)
+        if split not in self._sorted:
+            self._sorted[split] = PagedTable(sort(self.stored(split).parts(), "id"))
+        return self._sorted[split]
