@@ -6,21 +6,27 @@ two is finished by the next one.
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, cast
 
 from ...loaders.errors import DamageError, DataError, MissingFileError
-from ...loaders.prepare.workers import map_ahead
+from ...loaders.prepare.workers import in_groups, map_ahead
 from ...loaders.shards.index import CARD, INDEX, WORK, Index, Sidecar
-from ...loaders.storage.folder import Folder
+from ...loaders.storage.folder import Entry, Folder
 from ...loaders.storage.local import remove_drafts
 from ...loaders.storage.lock import lock
 from ...loaders.storage.retry import explain
+
+if TYPE_CHECKING:
+    from ...loaders.storage.remote import RemoteFolder
 
 _SCRATCH = f"{WORK}/scratch"
 _JOURNAL = f"{_SCRATCH}/journal.json"
 _CLUTTER = (".DS_Store", "Thumbs.db")
 _MOST_FLUSHES = 2000
+_COPIES_AT_ONCE = 16
+_GROUP_SIZE, _GROUP_FILES = 1 << 30, 1000
 
 
 class Output:
@@ -109,16 +115,14 @@ class Output:
         names = (journal["staged"], *journal["add"], *journal["remove"])
         if any(".." in name.split("/") or name[0] == "/" for name in names):
             raise DamageError(f"{self.folder.locate(_JOURNAL)}: names a file outside its folder. Choose another OUT.")
-        staged = self.folder / journal["staged"]
-
-        def move_in(name: str) -> None:
-            self.folder.move(f"{journal['staged']}/{name}", name)
-
-        if staged.stat(INDEX):
+        if self.folder.stat(index := f"{journal['staged']}/{INDEX}"):
             self.folder.remove(INDEX)
             self.folder.remove(*journal["remove"])
-            list(map_ahead(move_in, _still_in(staged, journal["add"]), 1 if self.folder.is_local else 16))
-            move_in(INDEX)
+            if self.folder.is_local:
+                _rename_in(self.folder, journal["staged"], journal["add"])
+            else:
+                _copy_in(cast("RemoteFolder", self.folder), journal["staged"], set(journal["add"]))
+            self.folder.move(index, INDEX)
         self.folder.remove(_JOURNAL)
 
 
@@ -127,11 +131,23 @@ def _loose_names(index: Index, split: str, folder: Folder) -> list[str]:
     return [index.splits[split].loose_name(each, column) for each in ids for column in index.audio_columns]
 
 
-def _still_in(folder: Folder, names: list[str]) -> Iterable[str]:
-    """On a disk, each is looked for at its turn, since it may have gone along with its folder."""
-    if folder.is_local:
-        return (name for name in names if os.path.lexists(folder.locate(name)))
-    return {entry.name for entry in folder.walk()}.intersection(names)
+def _rename_in(folder: Folder, staged: str, names: list[str]) -> None:
+    """Each is looked for at its turn, since it may have gone along with its folder."""
+    for name in names:
+        if os.path.lexists(folder.locate(f"{staged}/{name}")):
+            folder.move(f"{staged}/{name}", name)
+
+
+def _copy_in(folder: "RemoteFolder", staged: str, names: set[str]) -> None:
+    """A store can remove many files with one request, so the originals go in groups."""
+
+    def copy(entry: Entry) -> Entry:
+        folder.copy(f"{staged}/{entry.name}", entry.name, entry.size)
+        return entry
+
+    copied = map_ahead(copy, [entry for entry in (folder / staged).walk() if entry.name in names], _COPIES_AT_ONCE)
+    for group in in_groups(copied, lambda entry: max(entry.size, _GROUP_SIZE // _GROUP_FILES + 1), _GROUP_SIZE):
+        folder.remove(*(f"{staged}/{entry.name}" for entry in group))
 
 
 def _flush(folder: Folder, names: list[str], has_more: bool) -> None:

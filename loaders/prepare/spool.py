@@ -26,7 +26,7 @@ from .ledger import Keys, Ledger
 from .workers import in_groups, map_ahead
 
 REEL_SIZE = 32 << 20
-_REMOTE_THREADS = 4
+_FEWEST_REQUESTS, _MOST_REQUESTS = 4, 16  # at once, to a bucket
 
 PIECE = pa.struct({"reel": pa.uint64(), "start": pa.int64(), "size": pa.int64(), "checksum": pa.uint64()})
 _LEDGER = pa.schema(
@@ -122,7 +122,7 @@ class Spool:
         sizes = {entry.name: entry.size for entry in self.folder.walk()}
         ledgers = {_ledger_name(name): size for name, size in sizes.items() if name.endswith(".reel")}
         names = sorted(ledgers.keys() & sizes.keys())
-        for name, data in zip(names, map_ahead(self.folder.read, names, self._threads), strict=True):
+        for name, data in zip(names, map_ahead(self.folder.read, names, self._threads()), strict=True):
             with suppress(pa.ArrowInvalid):
                 yield name, pa.ipc.open_file(data).read_all(), ledgers[name]
 
@@ -144,7 +144,8 @@ class Spool:
                 raise ShortReelError(f"{self.folder}: a temporary file was cut short. Run again to redo it.")
             return memoryview(data)
 
-        for run, data in zip(runs, map_ahead(read, runs, self._threads), strict=True):
+        largest = max((starts[run[-1]] + sizes[run[-1]] - starts[run[0]] for run in runs), default=0)
+        for run, data in zip(runs, map_ahead(read, runs, self._threads(largest)), strict=True):
             for number in run:
                 audio = data[starts[number] - starts[run[0]] :][: sizes[number]]
                 if checksum(audio) != checksums[number]:
@@ -152,9 +153,11 @@ class Spool:
                     raise StorageError(f"{self.folder}: a temporary file was damaged on disk. Run again to redo it.")
                 yield number, audio
 
-    @property
-    def _threads(self) -> int:
-        return 1 if self.folder.is_local else _REMOTE_THREADS
+    def _threads(self, read_size: int = 0) -> int:
+        """In a large corpus, a shard takes a little from each of many reels, and would wait for round trips."""
+        if self.folder.is_local:
+            return 1
+        return max(_FEWEST_REQUESTS, min(REEL_SIZE // (read_size + 1), _MOST_REQUESTS))
 
     def _write(self, reel: list[Rendered]) -> None:
         # In shard order, so that a shard takes one stretch of each reel.

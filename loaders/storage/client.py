@@ -34,15 +34,14 @@ def check_url(url: str) -> None:
 
 
 def connect(url: str, options: Mapping[str, Any], silence: float, purpose: str) -> tuple[Any, str]:
-    """A file system and the folder's path in it. `purpose` is `read`, `multipart` or `other`."""
+    """A file system and the folder's path in it. `purpose` is `read` or `other`."""
     protocol, options = url.partition("://")[0], {"use_listings_cache": False, **options}
     if purpose == "read" and (dataset := _HUB_DATASET.fullmatch(url)):
         protocol, (url, options) = "https", _hub_over_http(dataset, options)
     if protocol in ("http", "https"):
         url, options = _http(url, options, silence)
     elif protocol in ("s3", "s3a"):
-        # One failed part would restart a whole upload, so there the client tries again by itself.
-        retries = {"mode": "standard", "total_max_attempts": 4 if purpose == "multipart" else 1}
+        retries = {"mode": "standard", "total_max_attempts": 1}
         config = {"connect_timeout": silence, "read_timeout": silence, "max_pool_connections": _CONNECTIONS}
         options["config_kwargs"] = {**config, "retries": retries, **options.get("config_kwargs", {})}
     elif protocol in ("gs", "gcs"):

@@ -75,8 +75,10 @@ def open_folder(
     url = os.fspath(url).removeprefix("file://")
     if "://" in url:
         from .remote import RemoteFolder
+        from .s3 import S3Folder
 
-        return RemoteFolder(url, dict(storage_options or {}), retry_seconds)
+        kind = S3Folder if url.startswith(("s3://", "s3a://")) else RemoteFolder
+        return kind(url, dict(storage_options or {}), retry_seconds)
     from .local import LocalFolder
 
     return LocalFolder(os.path.abspath(os.path.expanduser(url)))

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar
 
 from ..errors import MissingFileError, StorageError, UsageError
 from .client import check_url, close, connect, pin_revision
-from .folder import Entry, Folder
+from .folder import Entry, Folder, open_folder
 from .retry import explain, http_status, longest_silence, redact, retry
 
 T = TypeVar("T")
@@ -40,9 +40,9 @@ class RemoteFolder(Folder):
     def locate(self, name: str) -> str:
         return redact(f"{self.url}/{name}" if name else self.url)
 
-    def __truediv__(self, name: str) -> "RemoteFolder":
+    def __truediv__(self, name: str) -> Folder:
         url = self.url.rpartition("/")[0] if name == ".." else f"{self.url}/{name}"
-        return RemoteFolder(url + self._query, self._options, self.retry_seconds)
+        return open_folder(url + self._query, self._options, self.retry_seconds)
 
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         def fetch(fs: Any, path: str) -> bytes:
@@ -63,43 +63,35 @@ class RemoteFolder(Folder):
 
     @contextmanager
     def create(self, name: str) -> Iterator[IO[bytes]]:
-        def upload(fs: Any, path: str) -> None:
-            file.seek(0)
-            remote = fs.open(path, "wb", block_size=_UPLOAD_PART)
-            try:
-                while part := file.read(_UPLOAD_PART):
-                    remote.write(part)
-                remote.close()
-            except BaseException:
-                with suppress(Exception):  # closing would publish half a file
-                    remote.closed = True
-                    remote.discard()
-                raise
-
         try:
             with tempfile.TemporaryFile() as file:  # nameless, so a kill leaves nothing behind
                 yield file
-                self._call(name, upload, "multipart" if file.seek(0, os.SEEK_END) > _UPLOAD_PART else "other")
+                file.flush()
+                self._upload(name, file)
         except OSError as error:
             raise explain(error, f"a temporary file in {tempfile.gettempdir()}") from None
 
     def stat(self, name: str) -> Entry | None:
         with suppress(MissingFileError):
-            info = self._call(name, lambda fs, path: fs.info(path))
+            info = self._call(name, self._info)
             if info["type"] == "file":
                 return _entry(name, info)
         return None
 
     def walk(self) -> Iterator[Entry]:
-        root = self._connect("other")[1] + "/"
+        root = self._connect()[1] + "/"
         with suppress(MissingFileError):
-            for path, info in self._call("", lambda fs, path: fs.find(path, detail=True)).items():
+            for path, info in self._call("", self._find).items():
                 if path.startswith(root) and not path.endswith("/"):
                     yield _entry(path.removeprefix(root), info)
 
-    def move(self, name: str, new_name: str) -> None:
-        target = f"{self._connect('other')[1]}/{new_name}"
+    def copy(self, name: str, new_name: str, size: int) -> None:
+        """Inside the store. Knowing the file's `size` can spare a request."""
+        target = f"{self._connect()[1]}/{new_name}"
         self._call(name, lambda fs, path: fs.cp_file(path, target))
+
+    def move(self, name: str, new_name: str) -> None:
+        self.copy(name, new_name, self._call(name, self._info)["size"])
         self.remove(name)
 
     def remove(self, *names: str) -> None:
@@ -114,11 +106,11 @@ class RemoteFolder(Folder):
         # Not `fs.rm`, which takes `*` and `[` in a path for a pattern, and deletes the bucket along with its root.
         self.remove(*(entry.name for entry in self.walk()))
 
-    def pinned(self, name: str) -> "RemoteFolder":
+    def pinned(self, name: str) -> Folder:
         pin = partial(pin_revision, self.url, name, self._options, longest_silence(self.retry_seconds))
         with suppress(MissingFileError):
             url = retry(pin, self.locate(name), self.retry_seconds)
-            return RemoteFolder(url + self._query, self._options, self.retry_seconds)
+            return open_folder(url + self._query, self._options, self.retry_seconds)
         return self
 
     def disconnect(self) -> None:
@@ -127,6 +119,28 @@ class RemoteFolder(Folder):
         for (process, _), (fs, _) in clients.items():
             if process == os.getpid() and fs.async_impl and self._options.get("skip_instance_cache"):
                 close(fs)
+
+    def _info(self, fs: Any, path: str) -> dict[str, Any]:
+        return fs.info(path)
+
+    def _find(self, fs: Any, path: str) -> dict[str, dict[str, Any]]:
+        return fs.find(path, detail=True)
+
+    def _upload(self, name: str, file: IO[bytes]) -> None:
+        def upload(fs: Any, path: str) -> None:
+            file.seek(0)
+            remote = fs.open(path, "wb", block_size=_UPLOAD_PART)
+            try:
+                while part := file.read(_UPLOAD_PART):
+                    remote.write(part)
+                remote.close()
+            except BaseException:
+                with suppress(Exception):  # closing would publish half a file
+                    remote.closed = True
+                    remote.discard()
+                raise
+
+        self._call(name, upload)
 
     def _cat(self, fs: Any, path: str, start: int, end: int | None) -> bytes:
         if not fs.async_impl or not (stop := self.stop):
@@ -150,7 +164,7 @@ class RemoteFolder(Folder):
                 raise
             raise UsageError(f"{self}: {error}. Check `storage_options`.") from None
 
-    def _connect(self, purpose: str) -> tuple[Any, str]:
+    def _connect(self, purpose: str = "other") -> tuple[Any, str]:
         key = os.getpid(), purpose  # a client's event loop does not survive a fork
         if key not in self._clients:
             url, silence = self.url + self._query, longest_silence(self.retry_seconds)

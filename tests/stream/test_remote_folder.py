@@ -4,19 +4,22 @@ import logging
 import math
 import multiprocessing
 import pickle
+import random
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from speechshards.loaders.errors import MissingFileError, StorageError, UsageError
-from speechshards.loaders.storage import remote
+from speechshards.loaders.storage import remote, s3
 from speechshards.loaders.storage.folder import open_folder
 from speechshards.loaders.storage.retry import retry
 from support.proxy import FaultProxy, FileServer
 from support.services import free_port, minio_binary
 
 DATA = bytes(range(256)) * 1000
+LARGE = random.Random(0).randbytes(11 << 20)
 
 
 @pytest.fixture
@@ -180,18 +183,70 @@ def test_writing_listing_moving_and_removing(bucket):
     root.write("again", b"the bucket is still there")
 
 
-def test_a_large_upload_survives_faults_or_leaves_nothing(bucket, s3_proxy, monkeypatch):
+@pytest.fixture(params=["as S3", "as any store"])
+def large(request, bucket, s3_proxy, monkeypatch):
+    """A folder that takes `LARGE` in three parts."""
     monkeypatch.setattr(remote, "_UPLOAD_PART", 5 << 20)
+    monkeypatch.setattr(s3, "_PART", 5 << 20)
+    return (s3.S3Folder if request.param == "as S3" else remote.RemoteFolder)(bucket, {}, None)
+
+
+def upload(folder, name, data):
+    with folder.create(name) as file:
+        file.write(data)
+
+
+def test_a_large_file_survives_faults_or_leaves_nothing(large, s3_proxy):
     s3_proxy.answer(503, match="PUT .*partNumber=2")
-    with open_folder(bucket).create("large") as file:
-        file.write(DATA * 30)
-    assert len(s3_proxy.matching("PUT .*partNumber=1")) == 1
-    assert open_folder(bucket).read("large") == DATA * 30
+    upload(large, "large", LARGE)
+    s3_proxy.cut(match="PUT .*/moved")
+    large.move("large", "moved")
+    assert large.read("moved") == LARGE
 
     s3_proxy.answer(403, match="PUT .*partNumber=2")
-    with pytest.raises(StorageError, match="access denied"), open_folder(bucket).create("half") as file:
-        file.write(DATA * 30)
-    assert open_folder(bucket).stat("half") is None
+    with pytest.raises(StorageError, match="access denied"):
+        upload(large, "half", LARGE)
+    assert [entry.name for entry in large.walk()] == ["moved"]
+    assert s3_proxy.matching("DELETE .*/half.*uploadId")
+
+
+@pytest.mark.parametrize("large", ["as S3"], indirect=True)
+def test_parts_go_side_by_side_and_only_a_failed_one_goes_again(large, s3_proxy):
+    def later_parts():
+        return s3_proxy.matching("PUT .*partNumber=[23]")
+
+    s3_proxy.answer(503, times=math.inf, match="PUT .*partNumber=1")
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(upload, large, "large", LARGE)
+        while len(later_parts()) < 2 and not wait([sending], 0.01).done:
+            pass
+        s3_proxy.heal()
+        sending.result()
+    assert len(later_parts()) == 2
+
+    upload(large, "other", LARGE[::-1])
+    s3_proxy.cut(match="POST .*uploadId")
+    large.move("large", "other")
+    assert large.read("other") == LARGE
+
+
+def test_finding_nothing_takes_one_request(bucket, s3_proxy):
+    folder = open_folder(f"{bucket}/absent")
+    assert (folder.stat("file"), list(folder.walk()), open_folder(bucket).stat("")) == (None, [], None)
+    assert len(s3_proxy.requests) == 2
+
+
+@pytest.mark.parametrize(("is_refused", "single_requests"), [(False, 1), (True, 4)])
+def test_many_files_are_removed_at_once_where_the_store_can(is_refused, single_requests, bucket, s3_proxy, monkeypatch):
+    monkeypatch.setattr(s3, "_FEWEST_DELETES", 2)
+    monkeypatch.setattr(s3, "_MOST_DELETES", 3)
+    folder, names = open_folder(f"{bucket}/in"), ["a&<b>", "c/d é", "*", "last"]
+    for name in *names, "kept":
+        folder.write(name, b"")
+    s3_proxy.answer(501, times=is_refused, match="POST .*delete")
+    folder.remove(*names)
+    assert [entry.name for entry in folder.walk()] == ["kept"]
+    assert len(s3_proxy.matching("DELETE")) == single_requests
 
 
 def test_a_used_folder_works_after_a_fork_and_a_pickle(store):

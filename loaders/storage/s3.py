@@ -1,0 +1,125 @@
+"""A folder in S3. s3fs sends the parts of a file in turn, and takes two or three requests to find nothing."""
+
+import io
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, Any
+
+from .remote import RemoteFolder
+from .retry import retry
+
+_PART = 32 << 20  # up to two go in one request, which takes in a whole reel of the spool
+_MOST_PARTS = 10_000
+_PARTS_AT_ONCE = 8
+_FEWEST_DELETES, _MOST_DELETES = 33, 1000  # in one request
+
+
+class S3Folder(RemoteFolder):
+    def copy(self, name: str, new_name: str, size: int) -> None:
+        def whole(fs: Any, path: str) -> None:
+            fs.call_s3("copy_object", CopySource=origin, **_address(fs, path))
+
+        def part(fs: Any, start: int, end: int, where: dict[str, Any]) -> str:
+            reply = fs.call_s3(
+                "upload_part_copy", CopySource=origin, CopySourceRange=f"bytes={start}-{end - 1}", **where
+            )
+            return reply["CopyPartResult"]["ETag"]
+
+        fs, root = self._connect()
+        origin = _address(fs, f"{root}/{name}")
+        self._send(new_name, size, whole, part)
+
+    def remove(self, *names: str) -> None:
+        for first in range(0, len(names), _MOST_DELETES):
+            group = names[first : first + _MOST_DELETES]
+            if len(group) < _FEWEST_DELETES or not self._remove_at_once(group):
+                super().remove(*group)
+
+    def _remove_at_once(self, names: tuple[str, ...]) -> bool:
+        """Not every store takes this request. Single ones then do the work, or tell what is wrong."""
+        fs, root = self._connect()
+        keys = [{"Key": _address(fs, f"{root}/{name}")["Key"]} for name in names]
+        with suppress(Exception):
+            reply = fs.call_s3("delete_objects", Bucket=fs.split_path(root)[0], Delete={"Objects": keys, "Quiet": True})
+            return not reply.get("Errors")
+        return False
+
+    def _info(self, fs: Any, path: str) -> dict[str, Any]:
+        if not (address := _address(fs, path.rstrip("/")))["Key"]:
+            return {"type": "directory"}
+        head = fs.call_s3("head_object", fs.kwargs, fs.req_kw, **address)
+        return {**head, "type": "file", "size": head["ContentLength"]}
+
+    def _find(self, fs: Any, path: str) -> dict[str, dict[str, Any]]:
+        bucket, key, _ = fs.split_path(path)
+        return fs.find(bucket, prefix=key and f"{key}/", detail=True)
+
+    def _upload(self, name: str, file: IO[bytes]) -> None:
+        def whole(fs: Any, path: str) -> None:
+            fs.call_s3("put_object", Body=_Stretch(file, 0, size), **_address(fs, path))
+
+        def part(fs: Any, start: int, end: int, where: dict[str, Any]) -> str:
+            return fs.call_s3("upload_part", Body=_Stretch(file, start, end), **where)["ETag"]
+
+        self._send(name, size := file.seek(0, os.SEEK_END), whole, part)
+
+    def _send(
+        self,
+        name: str,
+        size: int,
+        whole: Callable[[Any, str], None],
+        part: Callable[[Any, int, int, dict[str, Any]], str],
+    ) -> None:
+        """Each part is tried again by itself. If the last reply is lost, all starts over: only that is surely right."""
+        step = max(_PART, -(-size // _MOST_PARTS))
+
+        def in_parts(fs: Any, path: str) -> None:
+            upload, ended = _address(fs, path), threading.Event()
+            upload["UploadId"] = fs.call_s3("create_multipart_upload", **upload)["UploadId"]
+
+            def send(start: int) -> dict[str, Any]:
+                end, number = min(start + step, size), {"PartNumber": start // step + 1}
+                tag = retry(lambda: part(fs, start, end, upload | number), self.locate(name), self.retry_seconds, ended)
+                return {**number, "ETag": tag}
+
+            try:
+                with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
+                    try:
+                        parts = list(pool.map(send, range(0, size, step)))
+                    finally:
+                        ended.set()
+                fs.call_s3("complete_multipart_upload", MultipartUpload={"Parts": parts}, **upload)
+            except BaseException:
+                with suppress(Exception):
+                    fs.call_s3("abort_multipart_upload", **upload)
+                raise
+
+        self._call(name, whole if size <= 2 * _PART else in_parts)
+
+
+class _Stretch(io.RawIOBase):
+    """Of a file, with a position of its own. The client hashes and sends it bit by bit, so it takes no memory."""
+
+    def __init__(self, file: IO[bytes], start: int, end: int) -> None:
+        self._file, self._start, self._size, self._position = file, start, end - start, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        left = self._size - self._position
+        data = os.pread(self._file.fileno(), left if size < 0 else min(size, left), self._start + self._position)
+        self._position += len(data)
+        return data
+
+
+def _address(fs: Any, path: str) -> dict[str, str]:
+    bucket, key, _ = fs.split_path(path)
+    return {"Bucket": bucket, "Key": key}
