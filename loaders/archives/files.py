@@ -1,13 +1,11 @@
 """A file that can be read by position, wherever it lies. Files are small, picklable references."""
 
 import io
-import struct
-import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import deflate
 from isal import isal_zlib
 
 from ..errors import DamageError, MissingFileError, StorageError
@@ -15,8 +13,7 @@ from ..storage.folder import Folder
 
 MAX_MEMBER_SIZE = 1 << 30
 _REMOTE_BLOCK = 4 << 20
-_ZIP_HEADER = struct.Struct("<4s2xH18xHH")
-_ZIP_HEADER_ROOM = 1 << 10  # enough for the usual name and extra fields
+CHUNK_SIZE = 1 << 20
 
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
@@ -49,6 +46,10 @@ class File:
 
     def _read(self, start: int, size: int) -> bytes:
         raise NotImplementedError
+
+    def chunks(self) -> Iterator[bytes]:
+        """From front to back, for a file that is too large for memory. Damage may show only at the end."""
+        return (self.read(start, CHUNK_SIZE) for start in range(0, self.size, CHUNK_SIZE))
 
     def open(self, buffer_size: int = 1 << 16) -> io.BufferedReader:
         return io.BufferedReader(_Cursor(self), buffer_size)
@@ -150,58 +151,6 @@ class SealedFile(Extent):
 
     def _read(self, start: int, size: int) -> bytes:
         raise io.UnsupportedOperation(f"{self.path} cannot be read by position")
-
-
-@dataclass(slots=True, eq=False)
-class ZipMember(Extent):
-    packed_size: int
-    method: int
-    crc: int
-
-    @property
-    def is_seekable(self) -> bool:
-        return False
-
-    def packed(self) -> Extent:
-        """The bytes as they lie in the archive."""
-        start = self._header_size(self.parent.read(self.offset, _ZIP_HEADER_ROOM))
-        return Extent(self.path, self.packed_size, self.parent, self.offset + start)
-
-    def _header_size(self, head: bytes) -> int:
-        if len(head) < _ZIP_HEADER.size or head[:4] != b"PK\3\4":
-            raise DamageError("its header in the zip is broken")
-        if self.method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise DamageError("it is encrypted, or compressed by a method other than deflate; unpack the zip first")
-        _, flags, name_size, extra_size = _ZIP_HEADER.unpack_from(head)
-        name_end = _ZIP_HEADER.size + name_size
-        name = (head if name_end <= len(head) else self.parent.read(self.offset, name_end))[_ZIP_HEADER.size : name_end]
-        # No checksum covers a name, and a flipped digit would give this audio another utterance's transcript.
-        if _ascii(zip_name(name, flags)) != _ascii(self.path[len(self.parent.path) + 1 :]):
-            raise DamageError("the zip gives it two different names")
-        return name_end + extra_size
-
-    def _read(self, start: int, size: int) -> bytes:
-        check_size(max(self.size, self.packed_size))
-        block = self.parent.read(self.offset, _ZIP_HEADER_ROOM + self.packed_size)
-        skip = self._header_size(block)
-        data = memoryview(block)[skip : skip + self.packed_size] if skip <= _ZIP_HEADER_ROOM else self.packed().read()
-        try:
-            if self.method == zipfile.ZIP_DEFLATED:
-                data = memoryview(deflate.deflate_decompress(data, self.size + 1))
-        except deflate.DeflateError:
-            raise DamageError("it cannot be inflated to the size and checksum that the zip states") from None
-        if len(data) != self.size or isal_zlib.crc32(data) != self.crc:
-            raise DamageError("it does not match its checksum in the zip")
-        return bytes(data[start : start + size])
-
-
-def zip_name(name: bytes, flags: int) -> str:
-    return name.decode("utf-8" if flags & 1 << 11 or name.isascii() else "cp437", "replace").replace("\\", "/")
-
-
-def _ascii(name: str) -> bytes:
-    """The part on which archivers agree."""
-    return name.encode("ascii", "ignore")
 
 
 def check_size(size: int, subject: str = "it") -> None:

@@ -10,8 +10,9 @@ from ..errors import DamageError
 from ..shards.index import split_name
 from ..utterance import Note, Omission, damage
 from . import tars, zips
-from .files import File, SealedFile, ZipMember, check_size
+from .files import File, SealedFile, check_size
 from .shelf import Shelf
+from .zip_member import ZipMember
 
 MAX_NESTING = 6
 _ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)

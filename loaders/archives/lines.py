@@ -3,10 +3,13 @@
 import codecs
 import io
 import re
+import tempfile
 from collections.abc import Iterator
+from typing import IO
 
 from ..errors import DamageError
-from .files import File, check_size
+from ..storage.retry import explain
+from .files import CHUNK_SIZE, File, check_size
 
 MAX_LINE_LENGTH = 1 << 16
 MAX_LINES = 1 << 22
@@ -16,12 +19,19 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # zeros, and bytes that could not b
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Numbered lines that are not blank, stripped, with tabs as spaces. A bad file raises at once, before any line."""
     check_size(file.size)
-    data = file.read()
-    encoding = "utf-8" if data.startswith(codecs.BOM_UTF8) else encoding
+    content = io.BytesIO(file.read()) if file.size <= CHUNK_SIZE else _temporary_copy(file)
+    encoding = "utf-8" if content.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else encoding
+    text = io.TextIOWrapper(content, encoding, "surrogateescape")
 
     def numbered() -> Iterator[tuple[int, str]]:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, "surrogateescape")
+        text.seek(0)
         return enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1)
+
+    def cleaned() -> Iterator[tuple[int, str]]:
+        with text:
+            for number, line in numbered():
+                if clean := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", " ").strip():
+                    yield number, clean
 
     for number, line in numbered():
         if _NOT_TEXT.search(line):
@@ -30,8 +40,15 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]
             raise DamageError(f"line {number} is longer than the limit of {MAX_LINE_LENGTH} characters")
         if number > MAX_LINES:
             raise DamageError(f"it has more lines than the limit of {MAX_LINES}")
-    return (
-        (number, clean)
-        for number, line in numbered()
-        if (clean := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", " ").strip())
-    )
+    return cleaned()
+
+
+def _temporary_copy(file: File) -> IO[bytes]:
+    """So that a zip's checksum has passed before any line is judged, and a remote file is fetched once."""
+    try:
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        copy.writelines(file.chunks())
+        copy.seek(0)
+    except OSError as error:
+        raise explain(error, f"a temporary file in {tempfile.gettempdir()}") from None
+    return copy

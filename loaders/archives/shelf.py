@@ -2,11 +2,11 @@
 
 import marshal
 from collections.abc import Iterator, Mapping
-from typing import Any
 from weakref import WeakValueDictionary
 
 from ..storage.overflow import OverflowDict
 from .files import File
+from .packing import Packing
 
 
 class Shelf(Mapping[str, File]):
@@ -14,8 +14,7 @@ class Shelf(Mapping[str, File]):
 
     def __init__(self) -> None:
         self._entries = OverflowDict()
-        self._homes: list[tuple[type[File], Any]] = []  # what many files share: their kind, and their folder or archive
-        self._home_numbers: dict[tuple[type[File], Any], int] = {}
+        self._packing = Packing()
         self._in_use: WeakValueDictionary[int, File] = WeakValueDictionary()  # files are told apart by identity
         self._claimed = bytearray(1)  # by entry number, and those start at 1
 
@@ -54,15 +53,9 @@ class Shelf(Mapping[str, File]):
         return len(self._claimed) - 1
 
     def _pack(self, file: File) -> bytes:
-        kind, (path, size, home, *rest) = file.__reduce__()
-        number = self._home_numbers.setdefault((kind, home), len(self._homes))
-        if number == len(self._homes):
-            self._homes.append((kind, home))
-        return marshal.dumps((number, path, size, rest))
+        return marshal.dumps(self._packing.pack(file))
 
     def _unpack(self, entry_number: int, packed: bytes) -> File:
         if not (file := self._in_use.get(entry_number)):
-            number, path, size, rest = marshal.loads(packed)
-            kind, home = self._homes[number]
-            file = self._in_use[entry_number] = kind(path, size, *(home, *rest))
+            file = self._in_use[entry_number] = self._packing.unpack(marshal.loads(packed))
         return file

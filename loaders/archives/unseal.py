@@ -1,54 +1,70 @@
 """Opening archives that must be inflated. Only archives inside them are written out; audio never is."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..digest import digest
 from ..errors import DamageError
 from ..storage.folder import Folder
-from . import zips
-from .files import Extent, File, KeptFile, LooseFile, SealedFile, ZipMember
+from ..storage.overflow import OverflowList
+from .files import CHUNK_SIZE, Extent, File, KeptFile, LooseFile, SealedFile
 from .inventory import Layout, Role, is_needed_archive, role_of
 from .tars import CorruptStreamError, TarPass
+from .zip_member import ZipMember
 
 MAX_ARCHIVE_SIZE = 256 << 30
 
 
-class Member(NamedTuple):
-    name: str
-    size: int
-    offset: int
-    text: str | None  # a text's bytes as Latin-1, so that a listing is plain JSON
-
-
 class Listing(NamedTuple):
-    """What a compressed tar holds that its corpus needs."""
+    """What a compressed tar holds that its corpus needs, as a file in the scratch folder.
 
-    members: list[Member]
-    damage: str | None
+    Its first line has the tar's damage and the number of members. Each other line has a member's name, size, offset
+    and text. Texts are read as Latin-1, so that every line is plain JSON.
+    """
 
-    def files(self, archive: File, layout: Layout, scratch: Folder) -> list[File]:
-        files: list[File] = []
-        for name, size, offset, text in self.members:
-            file = SealedFile(f"{archive.path}/{name}", size, archive, offset)
-            if text is not None:
-                files.append(KeptFile(file.path, size, text.encode("latin-1")))
-            else:
-                files.append(_stashed(file, scratch) if is_needed_archive(file.path, layout) else file)
-        return files
+    archive: File
+    scratch: Folder
+
+    @property
+    def name(self) -> str:
+        return f"tars/{digest(self.archive.path, self.archive.stamp)}.members"
+
+    def read(self, layout: Layout) -> tuple[str | None, Iterator[File]]:
+        """The damage and the files."""
+        lines = map(json.loads, self._lines())
+        return next(lines)[0], (self._file(layout, *member) for member in lines)
+
+    def is_whole(self) -> bool:
+        """A power failure can leave it without its content."""
+        try:
+            lines = map(json.loads, self._lines())
+            return next(lines)[1] == sum(1 for _ in lines)
+        except (StopIteration, ValueError):
+            return False
+
+    def _lines(self) -> Iterator[bytes]:
+        if entry := self.scratch.stat(self.name):
+            yield from LooseFile(self.name, entry.size, self.scratch, self.name, entry.stamp).open(CHUNK_SIZE)
+
+    def _file(self, layout: Layout, name: str, size: int, offset: int, text: str | None) -> File:
+        file = SealedFile(f"{self.archive.path}/{name}", size, self.archive, offset)
+        if text is not None:
+            return KeptFile(file.path, size, text.encode("latin-1"))
+        return _stashed(file, self.scratch) if is_needed_archive(file.path, layout) else file
 
 
 class TarSurvey:
-    """Iterating reads a compressed tar once: it yields each recording as it passes, and fills `listing`."""
+    """Iterating reads a compressed tar once, and yields each recording as it passes. Then it writes the listing."""
 
-    def __init__(self, archive: File, layout: Layout, scratch: Folder) -> None:
-        self.listing = Listing([], None)
-        self.tar = TarPass(archive)
-        self._prefix = f"{archive.path}/"
+    def __init__(self, listing: Listing, layout: Layout) -> None:
+        self.tar = TarPass(listing.archive)
+        self._listing = listing
         self._layout = layout
-        self._scratch = scratch
 
     def __iter__(self) -> Iterator[tuple[Extent, Role, bytes]]:
+        archive, scratch = self._listing
+        members, damage = OverflowList(), None
         try:
             for file in self.tar:
                 text = None
@@ -59,13 +75,20 @@ class TarSurvey:
                     else:
                         text = data.decode("latin-1")
                 elif is_needed_archive(file.path, self._layout):
-                    with self._scratch.create(_stash_name(file)) as out:
+                    with scratch.create(_stash_name(file)) as out:
                         self.tar.copy(file, out)
                 else:
                     continue
-                self.listing.members.append(Member(file.path.removeprefix(self._prefix), file.size, file.offset, text))
+                members.append(_line(file.path.removeprefix(f"{archive.path}/"), file.size, file.offset, text))
         except DamageError as error:
-            self.listing = Listing([] if isinstance(error, CorruptStreamError) else self.listing.members, str(error))
+            members, damage = OverflowList() if isinstance(error, CorruptStreamError) else members, str(error)
+        with scratch.create(self._listing.name) as out:
+            out.write(_line(damage, len(members)))
+            out.writelines(members)
+
+
+def _line(*values: str | int | None) -> bytes:
+    return f"{json.dumps(values)}\n".encode()
 
 
 def inflate_archive(archive: ZipMember, scratch: Folder) -> File | DamageError:
@@ -73,7 +96,7 @@ def inflate_archive(archive: ZipMember, scratch: Folder) -> File | DamageError:
     try:
         if not scratch.stat(name := _stash_name(archive)):
             with scratch.create(name) as out:
-                zips.inflate(archive, out)
+                out.writelines(archive.chunks())
     except DamageError as error:
         return error
     return _stashed(archive, scratch)

@@ -3,10 +3,12 @@
 import struct
 from collections.abc import Iterator
 
-from .files import File, ZipMember, zip_name
+from ..errors import DamageError
+from .files import File
+from .zip_member import ZipMember, zip_name
 
-_END = struct.Struct("<4s6xHLL2x")
-_END_64 = struct.Struct("<4s28xQQQ4s16x")  # with the record that points to it
+_END = struct.Struct("<4sH4xHLL2x")
+_END_64 = struct.Struct("<4s12xL12xQQQ4s16x")  # with the record that points to it
 _ENTRY = struct.Struct("<4s4xHH4xLLLHHH8xL")
 _LONGEST_COMMENT = 1 << 16
 _SEE_ZIP_64 = 0xFFFFFFFF
@@ -41,11 +43,13 @@ def _locate(archive: File) -> tuple[int, int, int, int]:
     """Where the directory starts and ends, where the zip says that it starts, and its number of entries."""
     tail = archive.read(max(0, archive.size - _LONGEST_COMMENT - _END.size - _END_64.size))
     end = tail.rindex(b"PK\5\6", 0, len(tail) - _END.size + 4)
-    _, count, size, stated_start = _END.unpack_from(tail, end)
+    _, volume, count, size, stated_start = _END.unpack_from(tail, end)
     if end >= _END_64.size:
         first_mark, *wide, second_mark = _END_64.unpack_from(tail, end - _END_64.size)
         if (first_mark, second_mark) == (b"PK\6\6", b"PK\6\7"):
-            end, (count, size, stated_start) = end - _END_64.size, wide
+            end, (volume, count, size, stated_start) = end - _END_64.size, wide
+    if volume and archive.read(0, 4) != b"PK\3\4":
+        raise DamageError("it is the last volume of a split zip (.z01, .z02, ...); unpack that first, as 7-Zip can")
     end += archive.size - len(tail)
     if not 0 <= stated_start <= end - size:
         raise ValueError

@@ -3,16 +3,13 @@
 import re
 import struct
 from collections.abc import Iterator
-from typing import IO
-
-from isal import isal_zlib
 
 from ..errors import DamageError
-from .files import File, JoinedFile, ZipMember
+from .files import File, JoinedFile
 from .zip_directory import read_directory
+from .zip_member import ZipMember
 
 SLICE = re.compile(r"(.*\.zip)\.part(\d+)", re.IGNORECASE | re.DOTALL)
-_CHUNK = 4 << 20
 _MOST_NAMED = 20
 
 
@@ -39,20 +36,3 @@ def join(path: str, slices: dict[int, File]) -> JoinedFile:
     if faults:
         raise DamageError("; ".join(faults))
     return JoinedFile(path, end, list(slices.values()))
-
-
-def inflate(member: ZipMember, out: IO[bytes]) -> None:
-    """Write a deflated member that is too large for memory."""
-    packed, inflater, crc = member.packed().open(), isal_zlib.decompressobj(-15), 0
-    try:
-        while not inflater.eof and out.tell() <= member.size:
-            chunk = inflater.unconsumed_tail or packed.read(_CHUNK)
-            data = inflater.decompress(chunk, _CHUNK)
-            if not chunk and not data:
-                break
-            crc = isal_zlib.crc32(data, crc)
-            out.write(data)
-    except isal_zlib.error:
-        raise DamageError("it cannot be inflated") from None
-    if crc != member.crc or out.tell() != member.size:
-        raise DamageError("it does not match its checksum in the zip")

@@ -1,10 +1,8 @@
 """The work that runs on workers. It reads the input and writes the spool, and returns no audio."""
 
-import json
 import math
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, compress
 
@@ -14,7 +12,6 @@ from ..archives.files import File
 from ..archives.inventory import Layout
 from ..archives.unseal import Listing, TarSurvey
 from ..audio.render import Segment, looks_ready
-from ..digest import digest
 from ..errors import MissingFileError
 from ..storage.folder import Folder
 from .jobs import Job, run_job, with_data
@@ -51,18 +48,19 @@ class TarTask:
     threads: int | None
     _reported: float = -math.inf
 
-    def list_texts(self, layout: Layout) -> Listing | None:
-        """The listing of an archive that holds no audio, or that an earlier run has been through."""
-        with suppress(MissingFileError, ValueError):
-            return Listing(*json.loads(self.scratch.read(self._name("listing"))))
-        survey = TarSurvey(self.archive, layout, self.scratch)
-        return None if next(iter(survey), None) else self._save(survey.listing)
+    @property
+    def listing(self) -> Listing:
+        return Listing(self.archive, self.scratch)
+
+    def list_texts(self, layout: Layout) -> bool:
+        """True for an archive that holds no audio, or that an earlier run has been through: those are now listed."""
+        return self.listing.is_whole() or not next(iter(TarSurvey(self.listing, layout)), None)
 
     def list_and_encode(
         self, layout: Layout, segments: dict[str, list[Segment]] | None, copies: dict[str, tuple[int, int]]
-    ) -> Listing:
+    ) -> None:
         """Encode `segments` (None: whole files) while listing, except where `copies` has as good a (rank, -size)."""
-        survey = TarSurvey(self.archive, layout, self.scratch)
+        survey = TarSurvey(self.listing, layout)
 
         def jobs(done: Keys) -> Iterator[Job]:
             for file, role, data in survey:
@@ -79,7 +77,6 @@ class TarTask:
         else:
             for _ in jobs(Keys([])):
                 pass
-        return self._save(survey.listing)
 
     def encode(self, jobs: list[Job]) -> None:
         assert self.spool
@@ -87,18 +84,15 @@ class TarTask:
 
     def fraction_done(self) -> float:
         try:
-            return float(self.scratch.read(self._name("progress")))
+            return float(self.scratch.read(self._progress))
         except (MissingFileError, ValueError):
             return 0
 
     def _report(self, fraction: float) -> None:
         if time.monotonic() - self._reported > (0.25 if self.scratch.is_local else 2):
-            self.scratch.write(self._name("progress"), str(fraction).encode())
+            self.scratch.write(self._progress, str(fraction).encode())
             self._reported = time.monotonic()
 
-    def _save(self, listing: Listing) -> Listing:
-        self.scratch.write(self._name("listing"), json.dumps(listing).encode())
-        return listing
-
-    def _name(self, kind: str) -> str:
-        return f"tars/{digest(self.archive.path, self.archive.stamp)}.{kind}"
+    @property
+    def _progress(self) -> str:
+        return f"{self.listing.name}.progress"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 from ..archives.inventory import Closed, Inventory
 from ..archives.unseal import Listing, inflate_archive
@@ -48,11 +49,10 @@ class Workbench:
         """Returns the archives that turn out to hold audio."""
         tars, inventory.compressed_tars = inventory.compressed_tars, []
         tasks = [Task(partial(self._task(tar).list_texts, inventory.layout), tar.archive.size) for tar in tars]
-        listings = self.workers.run("Reading transcripts", tasks)
-        for tar, listing in zip(tars, listings, strict=True):
-            if listing:
-                self._add(inventory, tar, listing)
-        return [tar for tar, listing in zip(tars, listings, strict=True) if not listing]
+        listed = self.workers.run("Reading transcripts", tasks)
+        for tar in compress(tars, listed):
+            self._add(inventory, tar)
+        return [tar for tar, is_listed in zip(tars, listed, strict=True) if not is_listed]
 
     def _list_audio(self, inventory: Inventory, tars: list[Closed], find_segments: SegmentFinder) -> None:
         segments = find_segments(inventory) if self.spool else {}
@@ -65,13 +65,15 @@ class Workbench:
             )
             for task in map(self._task, tars)
         ]
-        for tar, listing in zip(tars, self.workers.run("Reading archives", tasks), strict=True):
-            self._add(inventory, tar, listing)
+        self.workers.run("Reading archives", tasks)
+        for tar in tars:
+            self._add(inventory, tar)
 
     def _task(self, tar: Closed) -> TarTask:
         return TarTask(tar.archive, self.scratch, self.spool, self.workers.count)
 
-    def _add(self, inventory: Inventory, tar: Closed, listing: Listing) -> None:
-        if listing.damage:
-            inventory.findings.append(damage(tar.archive.path, listing.damage))
-        inventory.add(listing.files(tar.archive, inventory.layout, self.scratch), tar.depth)
+    def _add(self, inventory: Inventory, tar: Closed) -> None:
+        cause, files = Listing(tar.archive, self.scratch).read(inventory.layout)
+        if cause:
+            inventory.findings.append(damage(tar.archive.path, cause))
+        inventory.add(files, tar.depth)

@@ -47,6 +47,9 @@ class OverflowList(_Overflow):
         with self._lock:
             return self._execute("SELECT value FROM entries WHERE rowid = ?", position).fetchone()[0]
 
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.__getitem__, range(self._length))
+
     def __len__(self) -> int:
         return self._length
 

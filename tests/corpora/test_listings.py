@@ -5,6 +5,7 @@ import pickle
 import struct
 import tracemalloc
 import zipfile
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -12,10 +13,13 @@ import pytest
 from speechshards.loaders.archives import zips
 from speechshards.loaders.archives.files import KeptFile
 from speechshards.loaders.archives.inventory import Inventory, Role, role_of
+from speechshards.loaders.archives.lines import read_lines
 from speechshards.loaders.archives.shelf import Shelf
+from speechshards.loaders.archives.unseal import Listing, TarSurvey
 from speechshards.loaders.errors import DamageError, StorageError
 from speechshards.loaders.source import open_source
 from speechshards.loaders.storage import overflow
+from speechshards.loaders.storage.folder import open_folder
 from support.copies import zip_of
 
 MEMBERS = {"a/001.pcm": b"one" * 50, "a/003.pcm": b"three" * 50, "한국어/002.txt": b"", "b\\004.pcm": bytes(range(256))}
@@ -70,6 +74,46 @@ def test_a_count_that_outgrew_its_field_is_no_damage(stated):
     entry, start = whole[whole.index(b"PK\1\2") : -22], whole.index(b"PK\1\2")
     end = struct.pack("<4s4xHHLL2x", b"PK\5\6", stated, stated, len(entry) * 70_000, start)
     assert len(listed(whole[:start] + entry * 70_000 + end)) == 70_000
+
+
+@pytest.mark.parametrize("limit", [zipfile.ZIP64_LIMIT, 100])
+def test_the_last_volume_of_a_split_zip_is_named_as_such(limit, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
+    data = bytearray(zip_of(MEMBERS))
+    data[data.index(b"PK\6\6") + 16 if b"PK\6\6" in data else -18] = 1
+    assert len(contents(bytes(data))) == len(MEMBERS)  # some archivers count their only volume from 1
+    with pytest.raises(DamageError, match=r"split zip.*unpack"):
+        listed(bytes(data[100:]))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_long_transcript_is_checked_whole_but_never_held(method):
+    line = "한국어 " * 100
+    whole = zip_of({"train.trn": ("\ufeff" + f"{line}\r\n" * 12_000).encode()}, method)
+    (member,) = listed(whole)
+    tracemalloc.start()
+    try:
+        assert Counter(text for _, text in read_lines(member, "cp949")) == {line.strip(): 12_000}
+        assert tracemalloc.get_traced_memory()[1] < member.size / 2
+    finally:
+        tracemalloc.stop()
+    middle = len(whole) // 2
+    with pytest.raises(DamageError, match="checksum"):
+        read_lines(*listed(whole[:middle] + bytes([whole[middle] ^ 0x55]) + whole[middle + 1 :]))
+
+
+def test_a_tar_is_listed_again_if_its_listing_was_cut(corpora, tmp_path):
+    data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
+    layout = open_source("librispeech", corpora / "librispeech")
+    listing = Listing(KeptFile("dev-clean.tar.gz", len(data), data), open_folder(tmp_path))
+    assert not listing.is_whole()
+    recordings = [file.path for file, _, _ in TarSurvey(listing, layout)]
+    cause, files = listing.read(layout)
+    assert cause is None and [file.path for file in files if file.path.endswith(".flac")] == recordings
+    whole = (tmp_path / listing.name).read_bytes()
+    for rest in (whole, b"", bytes(len(whole)), whole[:-5], whole[: whole.rindex(b"\n", 0, -1) + 1]):
+        (tmp_path / listing.name).write_bytes(rest)
+        assert listing.is_whole() == (rest == whole)
 
 
 def test_a_corpus_is_never_asked_about_junk():

@@ -32,7 +32,9 @@ def bytes_read(monkeypatch):
     counts, read = Counter(), LooseFile._read
 
     def counted(file, start, size):
-        counts[file.name] += len(data := read(file, start, size))
+        data = read(file, start, size)
+        if not file.name.endswith(".members"):  # our own listing of a tar
+            counts[file.name] += len(data)
         return data
 
     monkeypatch.setattr(LooseFile, "_read", counted)
