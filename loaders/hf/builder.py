@@ -143,8 +143,8 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
     @staticmethod
     def _generate_tables(parts: list[Part]) -> Iterator[tuple[str, pa.Table]]:
         for part in parts:
-            for number, table in enumerate(part.tables()):
-                yield f"{part.utterances[0].id}_{number}", table
+            for table in part.tables():
+                yield table["id"][0].as_py(), table
 
     def _layout(self) -> Layout:
         return Layout(self.info.features.arrow_schema, self._source.audio_columns(), self._encoding()[1])

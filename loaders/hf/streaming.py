@@ -2,9 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, Self
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ from ..shards.source import StoredAudio
 from ..source import Source
 from ..utterance import DAMAGED, Note, Utterance
 from .layout import Layout
+from .lineup import Lineup, Run
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class Part:
     source: Source[Any]
     layout: Layout
     skip_damaged: bool
-    utterances: Sequence[Utterance]
+    run: Run
 
     def tables(self) -> Iterator[pa.Table]:
         account, schema = Account(), self.source.schema()
@@ -65,18 +66,18 @@ class Part:
 
     def _results(self) -> Iterator[tuple[Utterance, list[Audio | DamageError]]]:
         """Each utterance as soon as all of its audio columns have been rendered."""
-        utterances = {utterance.id: utterance for utterance in self.utterances}
+        utterances = {utterance.id: utterance for utterance in self.run.utterances()}
         waiting: dict[str, dict[tuple[File, Segment], Audio | DamageError]] = defaultdict(dict)
-        for file, segment, result in self._rendered():
+        for file, segment, result in self._rendered(utterances.values()):
             utterance, results = utterances[segment.utterance_id], waiting[segment.utterance_id]
             results[file, segment] = result
             if len(results) == len(set(needs := _needs(utterance))):
                 del waiting[utterance.id]
                 yield utterance, [results[need] for need in needs]
 
-    def _rendered(self) -> Iterator[Rendered]:
+    def _rendered(self, utterances: Iterable[Utterance]) -> Iterator[Rendered]:
         jobs: dict[File, Job] = {}
-        for file, segment in dict.fromkeys(chain.from_iterable(map(_needs, self.utterances))):
+        for file, segment in dict.fromkeys(chain.from_iterable(map(_needs, utterances))):
             jobs.setdefault(file, Job(file, [])).segments.append(segment)
         # In the utterances' order, not the files', or one side of a pair would wait for the other.
         free = (job for job in jobs.values() if not isinstance(job.file, SealedFile))
@@ -97,20 +98,18 @@ class Part:
 def plan_parts(source: Source[Any], layout: Layout, workbench: Workbench, skip_damaged: bool) -> dict[str, list[Part]]:
     """A compressed tar can only be read from its start, so each makes one part."""
     account = Account()
-    groups: dict[str, dict[frozenset[File], list[Utterance]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[str, dict[frozenset[File], Lineup]] = defaultdict(lambda: defaultdict(Lineup))
     for utterance in select(source, workbench, account):
         tars = frozenset(clip.file.parent for clip in utterance.clips if isinstance(clip.file, SealedFile))
-        groups[utterance.split][tars].append(utterance)
+        groups[utterance.split][tars].add(utterance)
     if not skip_damaged:
         account.refuse_damage(source)
     account.refuse_missing_splits(source, set(groups))
     log_summary(source, account)
     parts = {}
     for split in filter(groups.__contains__, source.known_splits() or sorted(groups)):
-        free = sorted(groups[split].pop(frozenset(), []), key=lambda utterance: utterance.audio.file.place)
-        size, spare = divmod(len(free), _PARTS)  # longer parts come first, so dealing them in turn comes out even
-        cuts = sorted({size * number + min(number, spare) for number in range(_PARTS + 1)})
-        runs = [*(free[first:last] for first, last in pairwise(cuts)), *groups[split].values()]
+        lineups = sorted(groups[split].items(), key=lambda group: bool(group[0]))
+        runs = (run for tars, lineup in lineups for run in lineup.cut(1 if tars else _PARTS))
         parts[split] = [Part(source, layout, skip_damaged, run) for run in runs]
     return parts
 

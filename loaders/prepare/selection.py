@@ -24,16 +24,22 @@ def select(source: Source[Any], workbench: Workbench, account: Account) -> Itera
         elif not seen.add(f"{finding.split}/{finding.id}"):
             cause = f"the id {finding.id} is listed more than once"
             account.record(damage(finding.audio.file.path, cause, finding.id, finding.split))
-        elif source.options.limit and source.options.limit_for(finding.split):
+        elif source.options.limit and (limit := source.options.limit_for(finding.split)):
             limited[finding.split].append(finding)
+            if len(limited[finding.split]) > 2 * limit:
+                _keep_first(limited[finding.split], limit, account)
         else:
             yield finding
     for split, utterances in limited.items():
-        utterances.sort(key=lambda utterance: utterance.id)
-        limit = source.options.limit_for(split)
-        yield from utterances[:limit]
-        for utterance in utterances[limit:]:
-            account.record(Omission(utterance.id, split, "over the limit"))
+        _keep_first(utterances, source.options.limit_for(split), account)
+        yield from utterances
+
+
+def _keep_first(utterances: list[Utterance], limit: int | None, account: Account) -> None:
+    utterances.sort(key=lambda utterance: utterance.id)
+    for utterance in utterances[limit:]:
+        account.record(Omission(utterance.id, utterance.split, "over the limit"))
+    del utterances[limit:]
 
 
 def objection(
