@@ -184,6 +184,7 @@ class _WithoutPandas:
 def main() -> None:
     # We do no linear algebra, and starting its threads takes longer than a small conversion.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own allocator holds on to 60 MB more
     gc.set_threshold(50_000)  # we make many objects and few cycles
     if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask wants equal packages everywhere
         sys.meta_path.insert(0, _WithoutPandas())
