@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -13,7 +13,7 @@ from .document import Document
 
 _DELIMITERS = ",\t;|"
 _MOST_TITLE_LINES = 30
-_QUOTED_TSV_CELL = re.compile(rb'"(?<![^\t\r\n]")(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?![^\t\r\n])')
+_QUOTED_TSV_CELL = re.compile(r'"(?<![^\t\r\n]")(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?![^\t\r\n])')
 _SWALLOWED_ROW = re.compile(r"[\r\n].*\.(wav|flac|mp3|ogg|opus|sph)\s*([,;|]|$)", re.IGNORECASE)
 
 
@@ -75,7 +75,16 @@ def _has_plain_quotes(document: Document, header_line: str) -> bool:
     """Spreadsheets quote the cells of a TSV file as in CSV. Others, such as Common Voice, write quotes as they are."""
     if '"' in header_line:
         return False
-    if not any('"' in line for line in document.lines()):
-        return False
     is_common_voice = "clientid" in fold(header_line) and not any('""' in line for line in document.lines())
-    return is_common_voice or b'"' in _QUOTED_TSV_CELL.sub(b"", document.lines().read().encode())
+    return is_common_voice or _has_stray_quote(document.lines())
+
+
+def _has_stray_quote(lines: Iterable[str]) -> bool:
+    unclosed = ""  # lines whose last cell may go on in the next
+    for line in lines:
+        if unclosed or '"' in line:
+            cells, _, last = _QUOTED_TSV_CELL.sub("", unclosed + line).rpartition("\t")
+            if '"' in cells:
+                return True
+            unclosed = unclosed + line if '"' in last else ""
+    return bool(unclosed)

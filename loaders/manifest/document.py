@@ -1,11 +1,12 @@
 """One text file of a manifest."""
 
-import codecs
+import hashlib
 import io
 from collections.abc import Iterator
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from typing import IO, Any
 
+import xxhash
 from isal import igzip, isal_zlib
 
 from ..archives.files import File, KeptFile, LooseFile
@@ -14,7 +15,7 @@ from ..storage.folder import Folder
 from ..utterance import Omission, damage
 from .options import ManifestOptions
 
-_CHUNK = 1 << 20
+_REMEDY = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."
 
 
 class Document:
@@ -31,12 +32,24 @@ class Document:
     def open(self) -> IO[bytes]:
         return self._inflated(self._file)
 
-    def lines(self) -> IO[str]:
-        """With their endings. Only CR and LF end a line: other separators can be part of a transcript."""
-        skipped = self._mark_length
-        text = io.TextIOWrapper(self.open(), self.options.encoding, newline="")
-        text.read(skipped)
-        return text
+    def lines(self, longest: int = -1) -> Iterator[str]:
+        """With their endings. Only CR and LF end a line: other separators can be part of a transcript.
+
+        A line of more than `longest` characters comes in several parts.
+        """
+        encoding, number = self.options.encoding, 1
+        read = partial(io.TextIOWrapper(self.open(), encoding, newline="").readline, longest)
+        try:
+            line = read().removeprefix("\N{BYTE ORDER MARK}")
+            if "\0" in line[:8]:
+                raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {_REMEDY}")
+            while line:
+                yield line
+                number += line[-1] == "\n"
+                line = read()
+        except UnicodeError as error:
+            number += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            raise self.error(f"line {number} is not {encoding.upper()} text. {_REMEDY}") from None
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(self.lines(), 1):
@@ -61,29 +74,9 @@ class Document:
         else:
             data = self.folder.read(self.name)
             file = KeptFile(self.name, len(data), data)
-        try:
-            crc = reduce(lambda crc, chunk: isal_zlib.crc32(chunk, crc), _chunks(self._inflated(file)), 0)
+        try:  # before any line is used, or a broken gzip file would be blamed for what it inflates to
+            digest = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64)  # type: ignore[arg-type]
         except (OSError, EOFError, isal_zlib.error):
             raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
-        self._stamps.append((self.name, file.size, crc))
+        self._stamps.append((self.name, digest.hexdigest()))
         return file
-
-    @cached_property
-    def _mark_length(self) -> int:
-        """1 if the text starts with a byte-order mark. All of it is checked here, before a line is used."""
-        encoding, head, number = self.options.encoding, b"", 1
-        remedy = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."
-        try:
-            for text in codecs.iterdecode(_chunks(self.open()), encoding):
-                head = (head + text.encode())[:8]
-                number += text.count("\n")
-        except UnicodeError as error:
-            number += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
-            raise self.error(f"line {number} is not {encoding.upper()} text. {remedy}") from None
-        if b"\0" in head:
-            raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {remedy}")
-        return int(head.startswith(codecs.BOM_UTF8))
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(file.read, _CHUNK), b"")

@@ -29,6 +29,7 @@ _FOLDER_MANIFESTS = ("wav.scp", "metadata.jsonl", "metadata.csv", "metadata.parq
 _MANIFEST_NAME = re.compile(r"(?!speechshards-)[^/]+\.(csv|tsv|jsonl?)(\.gz)?", re.IGNORECASE)
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
+_GLANCE = 1 << 10
 
 
 def find_manifests(path: Folder) -> list[tuple[Folder, str]]:
@@ -38,12 +39,12 @@ def find_manifests(path: Folder) -> list[tuple[Folder, str]]:
         return [(parent, name)]
     if marker := _marker(path):
         return [(path, marker)]
-    names = sorted(entry.name for entry in path.walk() if entry.name.count("/") < 3)
+    names = sorted(entry.name for entry in path.walk() if _could_be_manifest(entry.name))
     folders = {folder for folder, _, name in (each.rpartition("/") for each in names) if name in _FOLDER_MANIFESTS}
     tops = sorted(folder for folder in folders if folder.rpartition("/")[0] not in folders)
     if tops:
         return [(path / folder, str(_marker(path / folder))) for folder in tops]
-    if not names:
+    if not any(path.walk()):
         raise DataError(f"{path}: is missing or empty. Name a manifest file, a Kaldi folder or an audiofolder.")
     if index_in(path):
         raise DataError(f"{path}: is one of our output folders. Use `convert shards`, or name one manifest in it.")
@@ -57,7 +58,8 @@ def read_manifest(document: Document) -> tuple[str, Iterator[Entry | Omission]]:
         return "kaldi", read_kaldi(document)
     if document.name.lower().endswith(".parquet"):
         return "table", read_table(document, _parquet_rows(document), _plain_dialect(document))
-    if not (start := next(filter(None, (line.lstrip(string.whitespace)[:1] for line in document.lines())), None)):
+    starts = (part.lstrip(string.whitespace)[:1] for part in document.lines(_GLANCE))
+    if not (start := next(filter(None, starts), None)):
         raise document.error("is empty. Name a manifest that has rows.")
     if _JSON_NAME.search(document.name) or (start in "{[" and not _TABLE_NAME.search(document.name)):
         return _read_json(document)
@@ -105,6 +107,12 @@ def _parquet_batches(document: Document) -> Iterator[pa.RecordBatch]:
 
 def _plain_dialect(document: Document) -> Dialect:
     return AUDIOFOLDER if document.name in _FOLDER_MANIFESTS else PLAIN
+
+
+def _could_be_manifest(name: str) -> bool:
+    return name.count("/") < 3 and (
+        name.rpartition("/")[2] in _FOLDER_MANIFESTS or bool(_MANIFEST_NAME.fullmatch(name))
+    )
 
 
 def _marker(folder: Folder) -> str | None:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress, count
 from typing import Any
 
 from ..errors import DamageError
 from ..prepare.squeezed import SqueezedList
+from ..storage.overflow import OverflowDict
 from ..utterance import UNMENTIONED, Omission
 from .columns import as_text
 from .document import Document
@@ -48,29 +49,29 @@ def _partner(document: Document, kind: str, other: str) -> Document | None:
 
 def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[Entry | Omission]:
     stored = SqueezedList[Record](32)  # small batches, since supervisions can come in any order
-    positions: dict[str, int] = {}
+    ids, is_unused = OverflowDict(), bytearray()
     for item in read_records(recordings):
         if isinstance(item, Omission):
             yield item
-        elif (key := str(item[1].get("id"))) in positions:
-            yield recordings.damage(item[0], f"the id {key} is listed more than once", key)
-        else:
-            positions[key] = len(positions)
+        elif ids.add(key := str(item[1].get("id"))):
             stored.append(item)
-    is_used = bytearray(len(positions))
+            is_unused.append(True)
+        else:
+            yield recordings.damage(item[0], f"the id {key} is listed more than once", key)
     for item in read_records(supervisions) if supervisions else ():
         if isinstance(item, Omission):
             yield item
             continue
         assert supervisions
         place, supervision = item
-        if (key := str(supervision.get("recording_id"))) in positions:
-            is_used[positions[key]] = True
-            yield _entry(supervisions, place, supervision, {"recording": stored[positions[key]][1]})
+        if found := ids.find(key := str(supervision.get("recording_id"))):
+            is_unused[position := found[0] - 1] = False
+            yield _entry(supervisions, place, supervision, {"recording": stored[position][1]})
         else:
             yield supervisions.damage(place, f"its recording {key} is not in {recordings.name}", _id(supervision))
-    for key in (key for key, position in positions.items() if not is_used[position]):
-        place, recording = stored[positions[key]]
+    for position in compress(count(), is_unused):
+        place, recording = stored[position]
+        key = str(recording.get("id"))
         whole = {"id": key, "start": 0, "duration": recording.get("duration"), "channel": None}
         yield (
             Omission(key, None, UNMENTIONED)
@@ -80,7 +81,7 @@ def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[
 
 
 def _read_cuts(document: Document) -> Iterator[Entry | Omission]:
-    starts: dict[str | None, int] = {}  # a hash of where each supervision begins
+    seen, is_supervised = OverflowDict(), False
     bare = SqueezedList[Record](BATCH)
     for item in read_records(document):
         if isinstance(item, Omission):
@@ -96,14 +97,14 @@ def _read_cuts(document: Document) -> Iterator[Entry | Omission]:
             for supervision in supervisions:
                 entry = _entry(document, place, supervision, cut)
                 if isinstance(entry, Entry):  # overlapping cuts and windows repeat a supervision
-                    mark = hash((entry.audio.path, round(entry.audio.start, 2)))
-                    if starts.get(entry.id) == mark and (len(supervisions) > 1 or _id(cut) != entry.id):
+                    is_supervised = True
+                    is_new = seen.add(f"{entry.id} {hash((entry.audio.path, round(entry.audio.start, 2)))}")
+                    if not is_new and (len(supervisions) > 1 or _id(cut) != entry.id):
                         continue
-                    starts[entry.id] = mark
                 yield entry
     for place, cut in chain.from_iterable(bare.batches()):
         whole = {"id": cut.get("id"), "start": 0, "duration": cut.get("duration"), "channel": cut.get("channel")}
-        yield Omission(_id(cut), None, UNMENTIONED) if starts else _entry(document, place, whole, cut)
+        yield Omission(_id(cut), None, UNMENTIONED) if is_supervised else _entry(document, place, whole, cut)
 
 
 def _entry(document: Document, place: str, supervision: Fields, cut: Fields) -> Entry | Omission:

@@ -8,7 +8,9 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
+from ..about import About
 from ..archives.files import LooseFile
+from ..attribution import restricted_corpora
 from ..errors import DamageError
 from ..storage import folder as storage
 from ..storage.folder import Folder, open_folder
@@ -39,7 +41,7 @@ class _Directory:
 class Locator:
     def __init__(self, home: Folder, audio_root: str | None) -> None:
         self.folders: dict[str, Folder] = {}  # where the audio really lies, by URL
-        self.linked: list[str] = []  # the targets of files that are links
+        self.linked_corpora: set[About] = set()  # the restricted ones that the targets of links give away
         self._home = home
         self._root = audio_root and open_folder(audio_root).url
         self._old_roots: list[str] = []
@@ -82,7 +84,7 @@ class Locator:
         if file := directory.file(name):
             folder = self.folders[file.folder.url] = file.folder
             if folder.is_local and os.path.islink(link := f"{folder.url}/{name}"):
-                self.linked.append(target := os.path.realpath(link))
+                self.linked_corpora.update(restricted_corpora([target := os.path.realpath(link)]))
                 self.folders.setdefault(os.path.dirname(target), open_folder(os.path.dirname(target)))
         return file
 

@@ -2,31 +2,46 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from ..about import About
 from ..archives.files import Extent, LooseFile
 from ..archives.tars import TarPass
 from ..errors import DamageError
+from ..prepare.squeezed import SqueezedList
 from ..shards.columns import as_array
-from ..shards.index import OFFSET, Index, shard_spans, size_column
+from ..shards.index import Index, shard_spans
 from ..shards.sample import audio_field, audio_offsets, sample_key
 from ..shards.source import sample_columns, stored_audio
+from ..storage.folder import Folder
+from ..storage.overflow import OverflowDict
 from .origins import index_in
 
 Member = tuple[Extent, str]  # with the id that it suggests
+
+_BATCH = 32  # small, since a manifest can list members in any order
+
+
+class _Archive(NamedTuple):
+    """Its members are numbered in stored order, and become objects only when asked for."""
+
+    file: LooseFile
+    offsets: Sequence[int]
+    names: Iterator[str]
+    member: Callable[[int], Member]
 
 
 class Archives:
     def __init__(self) -> None:
         self.origins: set[About] = set()  # of our own shards among them
         self._archives: dict[str, _Archive | str] = {}  # or what is wrong with it
-        self._tables: dict[tuple[str, str], pa.Table] = {}
+        self._numbers = OverflowDict()  # by path, for the archives in which a name has been sought
+        self._names = SqueezedList[str](_BATCH)  # in other programs' archives
+        self._name_count = 0
+        self._splits: dict[tuple[str, str], _Samples] = {}
 
     def member(self, file: LooseFile, part: str | range) -> Member:
         if not (archive := self._archives.get(file.path)):
@@ -34,9 +49,7 @@ class Archives:
         if isinstance(archive, str):
             raise DamageError(f"{file.path}: {archive}")
         if isinstance(part, str):
-            if part not in archive.numbers:
-                raise DamageError(f"{file.path} has no member {part}")
-            return archive.member(archive.numbers[part])
+            return archive.member(self._number(archive, part))
         if not part or part.stop > file.size:
             raise DamageError(f"{file.path} has {file.size} bytes, so no audio at {part.start} to {part.stop}")
         if not archive.offsets:  # such as a stored zip
@@ -48,63 +61,67 @@ class Archives:
                 return member
         raise DamageError(f"{file.path} has no member at bytes {part.start} to {part.stop}")
 
-    def _list(self, file: LooseFile) -> "_Archive | str":
+    def _number(self, archive: _Archive, name: str) -> int:
+        path = archive.file.path
+        for number, each in enumerate(archive.names):  # spent by the first search
+            if not self._numbers.add(f"{path}/{each}", b"%d" % number):
+                self._numbers.replace(f"{path}/{each}", b"%d" % number)  # in a tar, the last of a name counts
+        if not (found := self._numbers.find(f"{path}/{name}")):
+            raise DamageError(f"{path} has no member {name}")
+        return int(found[1])
+
+    def _list(self, file: LooseFile) -> _Archive | str:
         """Our own shards are listed by their index, which is quicker, and has the ids and checksums."""
         out, name = file.folder / "..", "/".join(file.folder.locate(file.stored_as).split("/")[-2:])
         split = name.partition("/")[0]
         if (index := index_in(out)) and split in index.splits:
-            if (out.url, split) not in self._tables:
-                self._tables[out.url, split] = index.read_table(out, split, sample_columns(index.audio_columns))
+            if (out.url, split) not in self._splits:
+                self._splits[out.url, split] = _Samples(out, index, split)
             for shard, first, last in shard_spans(index.splits[split].shards):
-                rows = self._tables[out.url, split][first:last]
                 if shard.name == name:
                     self.origins.add(index.about)
-                    return _own_shard(file, index, rows)
+                    return self._splits[out.url, split].shard(file, first, last)
         try:
-            return _other_archive(file, TarPass(file) if ".tar" in file.name.lower() else ())
+            return self._other_archive(file, TarPass(file) if ".tar" in file.name.lower() else ())
         except DamageError as error:
             return str(error)
 
+    def _other_archive(self, file: LooseFile, members: Iterable[Extent]) -> _Archive:
+        kind, names, first, offsets, sizes = Extent, self._names, self._name_count, array("q"), array("q")
+        for each in members:
+            kind = type(each)
+            names.append(each.path.removeprefix(f"{file.path}/"))
+            self._name_count += 1
+            offsets.append(each.offset)
+            sizes.append(each.size)
 
-@dataclass
-class _Archive:
-    """Its members are numbered in stored order, and become objects only when asked for."""
+        def member(number: int) -> Member:
+            extent = kind(f"{file.path}/{names[first + number]}", sizes[number], file, offsets[number])
+            return extent, extent.name.rsplit(".", 1)[0]
 
-    file: LooseFile
-    offsets: Sequence[int]
-    names: Iterable[str]
-    member: Callable[[int], Member]
-
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.names)}
-
-
-def _other_archive(file: LooseFile, members: Iterable[Extent]) -> _Archive:
-    kind, names, offsets, sizes = Extent, [], array("q"), array("q")
-    for each in members:
-        kind = type(each)
-        names.append(each.path.removeprefix(f"{file.path}/"))
-        offsets.append(each.offset)
-        sizes.append(each.size)
-
-    def member(number: int) -> Member:
-        extent = kind(f"{file.path}/{names[number]}", sizes[number], file, offsets[number])
-        return extent, extent.name.rsplit(".", 1)[0]
-
-    return _Archive(file, offsets, names, member)
+        return _Archive(file, offsets, (names[first + number] for number in range(len(offsets))), member)
 
 
-def _own_shard(file: LooseFile, index: Index, rows: pa.Table) -> _Archive:
-    fields = [audio_field(column, index.settings["audio"]) for column in index.audio_columns]
-    ids, numbers = rows["id"], [as_array(rows[name]) for name in sample_columns(index.audio_columns)[1:]]
+class _Samples:
+    """Those of one split of our own shards."""
 
-    def member(number: int) -> Member:
-        row, column = divmod(number, len(fields))
-        utterance_id = ids[row].as_py()
-        return stored_audio(file, [utterance_id, *(each.item(row) for each in numbers)])[column], utterance_id
+    def __init__(self, out: Folder, index: Index, split: str) -> None:
+        self._fields = [audio_field(column, index.settings["audio"]) for column in index.audio_columns]
+        self._ids, parts = SqueezedList[str](_BATCH), []
+        for part in index.table_parts(out, split, sample_columns(index.audio_columns)):
+            for utterance_id in part["id"].to_pylist():
+                self._ids.append(utterance_id)
+            parts.append([as_array(column) for column in part.columns[1:]])
+        self._numbers = [np.concatenate(column) for column in zip(*parts, strict=True)]
 
-    sizes = [as_array(rows[size_column(column)]) for column in index.audio_columns]
-    offsets = np.column_stack(audio_offsets(as_array(rows[OFFSET]), sizes)).ravel()
-    names = (f"{sample_key(each.as_py())}.{field}" for each in ids for field in fields)
-    return _Archive(file, offsets.data, names, member)
+    def shard(self, file: LooseFile, first: int, last: int) -> _Archive:
+        ids, fields, numbers = self._ids, self._fields, self._numbers
+
+        def member(number: int) -> Member:
+            row, column = divmod(first * len(fields) + number, len(fields))
+            return stored_audio(file, [ids[row], *(each.item(row) for each in numbers)])[column], ids[row]
+
+        starts, _, _, *sizes = (each[first:last] for each in numbers)
+        offsets = np.column_stack(audio_offsets(starts, sizes)).ravel()
+        names = (f"{sample_key(ids[row])}.{field}" for row in range(first, last) for field in fields)
+        return _Archive(file, offsets.data, names, member)

@@ -6,7 +6,7 @@ from typing import Any
 
 import soundfile
 
-from ..archives.files import File, LooseFile
+from ..archives.files import File
 from ..errors import DamageError
 from ..prepare.squeezed import SqueezedList
 from ..utterance import Clip, Omission, Utterance
@@ -21,7 +21,7 @@ _BATCH = 64  # with more objects alive, the garbage collector takes a third of t
 _RECENT_RECORDINGS = 1 << 15
 
 # Plain tuples, which pickle several times as fast as objects.
-_Address = tuple[str, int, str, str, str, str | range | None]  # a `LooseFile`, with its folder's URL, and a part of it
+_Address = tuple[Any, ...]  # a `File`'s kind and fields, with the `id` of its folder or archive in place of that
 _Cut = tuple[_Address, float, float | None, int | None]  # a `Clip`
 _Row = tuple[str, bool, list[_Cut], str | None, str | None, str | None, dict[str, Any]]
 
@@ -32,14 +32,15 @@ class Reading:
         self.omissions: list[Omission] = []
         self.more_audio: list[str] | None = None  # the first entry settles the further audio columns
         locator = Locator(document.folder, document.options.audio_root)
-        self.folders, self.linked = locator.folders, locator.linked
+        self.folders, self.linked_corpora = locator.folders, locator.linked_corpora
         self._channel = document.options.channel
         self._rows = SqueezedList[_Row](_BATCH)
+        self._homes: dict[int, object] = {}
         self._archives = Archives()
         self.shard_origins = self._archives.origins
         self._namer = Namer()
         self._find, self._find_again = locator.find, lru_cache(_RECENT_RECORDINGS)(locator.find)
-        self._rates: dict[str, int] = {}
+        self._rate = lru_cache(_RECENT_RECORDINGS)(_rate_of)
         for entry in entries:
             if isinstance(entry, Entry):
                 try:
@@ -48,7 +49,7 @@ class Reading:
                 except DamageError as error:
                     entry = document.damage(entry.place, error, entry.id or _stem(entry.audio.path))
             self.omissions.append(entry._replace(split=split))
-        del self._find, self._find_again, self._rates
+        del self._find, self._find_again, self._rate, self._archives
 
     def batches(self) -> Iterator[list[Utterance]]:
         """New objects on each call."""
@@ -67,9 +68,13 @@ class Reading:
         return Utterance(utterance_id, self.split, audio, text, raw_text, speaker_id, dict(extras), tuple(others))
 
     def _file(self, address: _Address) -> File:
-        path, size, url, stored_as, version, part = address
-        loose = LooseFile(path, size, self.folders[url], stored_as, version)
-        return loose if part is None else self._archives.member(loose, part)[0]
+        kind, path, size, home, rest = address
+        return kind(path, size, self._homes[home], *rest)
+
+    def _address(self, file: File) -> _Address:
+        kind, fields = file.__reduce__()
+        self._homes[home := id(fields[2])] = fields[2]
+        return kind, fields[0], fields[1], home, fields[3:]
 
     def _row(self, entry: Entry) -> _Row:
         cut, file, suggested_id = self._cut(entry.audio)
@@ -93,16 +98,15 @@ class Reading:
         if counts_samples and (start or end):
             rate = self._rate(file)
             start, end = start / rate, end and end / rate
-        address = loose.path, loose.size, loose.folder.url, loose.stored_as, loose.version, part
-        return (address, start, end, self._channel if channel is None else channel), file, suggested_id
+        return (self._address(file), start, end, self._channel if channel is None else channel), file, suggested_id
 
-    def _rate(self, file: File) -> int:
-        if file.path not in self._rates:
-            try:
-                self._rates[file.path] = soundfile.info(file.open()).samplerate
-            except soundfile.SoundFileError:
-                raise DamageError(f"{file.path} cannot be decoded") from None
-        return self._rates[file.path]
+
+def _rate_of(file: File) -> int:
+    try:
+        with soundfile.SoundFile(file.open()) as sound:
+            return sound.samplerate
+    except soundfile.SoundFileError:
+        raise DamageError(f"{file.path} cannot be decoded") from None
 
 
 def _aligned(other: Reference, audio: Reference) -> Reference:

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import orjson
 
+from ..prepare.workers import in_groups
 from ..utterance import Omission
 from .document import Document
 
@@ -23,6 +24,8 @@ _scan = json.JSONDecoder().raw_decode
 
 def first_line_record(document: Document) -> dict[str, Any] | None:
     """None unless the file is JSON Lines. One broken line does not hide that."""
+    if _is_one_long_line(document):
+        return None
     for _, line in islice(document.filled_lines(), 2):
         if line in ("[", "{") or line.startswith("[{"):
             break
@@ -34,13 +37,14 @@ def first_line_record(document: Document) -> dict[str, Any] | None:
 
 def pieces(document: Document) -> Iterator[str]:
     """A large JSON array or object as several small ones. They are all valid if, and only if, the whole is."""
-    file = document.lines()
-    text = file.read(_PIECE)
-    while more := file.read(max(_PIECE, len(text))):
-        if (opener := _OPENER.match(text)) and (comma := _last_comma(text, opener.end())):
-            yield text[:comma] + _CLOSERS[opener[1]]
-            text = opener[1] + text[comma + 1 :]
-        text += more
+    text, rest = "", 0
+    for lines in in_groups(document.lines(_PIECE), len, _PIECE):
+        if len(text) > 2 * rest:  # or an item of many pieces would be scanned for each
+            if (opener := _OPENER.match(text)) and (comma := _last_comma(text, opener.end())):
+                yield text[:comma] + _CLOSERS[opener[1]]
+                text = opener[1] + text[comma + 1 :]
+            rest = len(text)
+        text += "".join(lines)
     yield text
 
 
@@ -73,6 +77,13 @@ def read_records(document: Document) -> Iterator[Record | Omission]:
             yield document.damage(f"line {number}", f"it is not valid JSON ({error.msg}, at column {error.colno})")
 
 
+def _is_one_long_line(document: Document) -> bool:
+    """As `json.dump` writes a whole manifest."""
+    parts = document.lines(_PIECE)
+    length = sum(map(len, takewhile(lambda part: part[-1] not in "\r\n", parts)))
+    return length >= _PIECE and all(map(str.isspace, parts))
+
+
 def _last_comma(text: str, position: int) -> int | None:
     """Between the items that start at `position`, as far as they are whole."""
     comma = None
@@ -84,7 +95,7 @@ def _last_comma(text: str, position: int) -> int | None:
 
 def _parse_whole(document: Document) -> Any:
     try:
-        return _parse(document.lines().read())
+        return _parse("".join(document.lines()))
     except orjson.JSONDecodeError as error:
         raise document.error(f"is not valid JSON: {error}. Mend it, or copy it again.") from None
 

@@ -64,7 +64,7 @@ class Manifest(Source[ManifestOptions]):
         yield from self.options.licence_notes(self.about, self._licences)
         for reading in readings:
             yield from reading.omissions
-            yield from map(self._extras.conform, _utterances([reading]))
+            yield from map(self._extras.conform, chain.from_iterable(reading.batches()))
 
     def _read(self) -> list[Reading]:
         stamps: list[object] = [self.options]
@@ -87,7 +87,7 @@ class Manifest(Source[ManifestOptions]):
         if len(pairings) > 1:
             raise DataError(f"{self.folder}: its splits have different audio columns. Import one at a time.")
         self._audio_columns = ["audio", *next(iter(pairings), ())]
-        self._extra_columns = self._extras.settle(lambda: _utterances(readings), self._audio_columns)
+        self._extra_columns = self._extras.settle(lambda: _batches(readings), self._audio_columns)
         self._input_folders = [folder for folder, _ in self._manifests]
         self._input_folders += chain.from_iterable(reading.folders.values() for reading in readings)
         self._stamp = xxhash.xxh3_128_hexdigest(ascii((stamps, self.about)).encode())
@@ -96,23 +96,23 @@ class Manifest(Source[ManifestOptions]):
 
     def _survey(self, reading: Reading, stamps: list[object]) -> set[About]:
         """One pass for the columns, the stamp, and the restricted corpora that names give away, which it returns."""
-        corpora = set(restricted_corpora(chain(reading.folders, reading.linked)))
+        corpora, versions = {*restricted_corpora(reading.folders), *reading.linked_corpora}, xxhash.xxh3_128()
         for batch in reading.batches():
             self._extras.see(batch)
             files = [clip.file for each in batch for clip in each.clips]
-            versions = "".join(f"{file.path}|{file.stamp}|" for file in files)
-            stamps.append(xxhash.xxh3_128_hexdigest(versions.encode(errors="surrogateescape")))
+            versions.update("".join(f"{file.path}|{file.stamp}|" for file in files).encode(errors="surrogateescape"))
             corpora.update(restricted_corpora(chain((each.id for each in batch), (file.path for file in files))))
+        stamps.append(versions.hexdigest())
         return corpora
 
 
-def _utterances(readings: list[Reading]) -> Iterator[Utterance]:
-    return chain.from_iterable(batch for reading in readings for batch in reading.batches())
+def _batches(readings: list[Reading]) -> Iterator[list[Utterance]]:
+    return (batch for reading in readings for batch in reading.batches())
 
 
 def _origins(reading: Reading, export: Folder | None, named: set[About]) -> set[About]:
     """Members of our shards are left unread here, since each is checked against its index later."""
-    files = (clip.file for each in _utterances([reading]) for clip in each.clips)
+    files = (clip.file for batch in reading.batches() for each in batch for clip in each.clips)
     unchecked = (file for file, _ in groupby(files) if not isinstance(file, StoredAudio))  # segments share a file
     origins = audio_origins(export, reading.folders.values(), unchecked) | reading.shard_origins
     return origins - {About()} | named if named and not any(about.restricted for about in origins) else origins
