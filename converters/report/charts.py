@@ -35,7 +35,7 @@ def speaker_hours(speakers: pa.Table) -> Markup:
     """Of many speakers, evenly spaced ranks stand for the rest."""
     ranks = np.linspace(0, len(speakers) - 1, min(len(speakers), _MOST_SPEAKER_BARS)).round().astype(int)
     shown = speakers.take(ranks)
-    hours = shown["duration_sum"].to_numpy() / 3600
+    hours = shown["duration"].to_numpy() / 3600
     tips = [
         f"{name}: {length_of_time(each)}" for name, each in zip(shown["speaker_id"].to_pylist(), hours, strict=True)
     ]

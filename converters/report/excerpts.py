@@ -13,7 +13,7 @@ from ...loaders.shards.read import damaged_sample, is_intact
 from ...loaders.shards.sample import parse_sample
 from ...loaders.shards.verify import check_loose
 from ...loaders.storage.folder import Folder, open_folder
-from .profile import Profile, read_batches
+from .profile import Profile
 
 MOST_SECONDS = 30
 
@@ -29,7 +29,7 @@ class Excerpt:
 def read_excerpts(folder: Folder, index: Index, profile: Profile) -> list[Excerpt]:
     labels, first = _choose(profile), 0
     rows: dict[int, dict[str, Any]] = {}
-    for batch in read_batches(folder, profile.split, None):
+    for batch in index.table_parts(folder, profile.name):
         rows |= {row: batch.slice(row - first, 1).to_pylist()[0] for row in labels if 0 <= row - first < len(batch)}
         first += len(batch)
     excerpts = []

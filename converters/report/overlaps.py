@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...loaders.shards.index import Index, hash_column
+from ...loaders.tables.batches import in_batches
 from .findings import EXAMPLES, Example, Finding, Unchecked, counted, names, original_settings
 from .profile import EVALUATION, TRAINING, Profile, recording_columns
 
@@ -18,25 +19,38 @@ _SWITCHBOARD_CALLS = {
     "speaker": "These splits go by speaker, so the two sides of a call can fall apart. Each side has its own channel.",
     "kaldi": "Kaldi's dev set ends after a fixed number of segments, in the middle of a call.",
 }
+_BATCH = 1 << 16
 
 
 class _Rows:
-    """Several splits, end to end."""
+    """Several splits that lie end to end in their table."""
 
     def __init__(self, profiles: list[Profile]) -> None:
         self.profiles = profiles
-        self.table = pa.concat_tables(profile.rows for profile in profiles)
-        self.owners = np.repeat(np.arange(len(profiles), dtype=np.int32), [len(each.rows) for each in profiles])
+        self._starts = np.array([profile.first - profiles[0].first for profile in profiles])
+
+    def parts(self, column: str) -> Iterator[pa.Table]:
+        return (part for profile in self.profiles for part in profile.parts(column))
+
+    def __getitem__(self, column: str) -> pa.ChunkedArray:
+        return pa.concat_tables(self.parts(column))[column]
+
+    def owners(self, rows: np.ndarray) -> np.ndarray:
+        return self._starts.searchsorted(rows, "right") - 1
+
+    def ids(self, rows: np.ndarray) -> pa.ChunkedArray:
+        return self.profiles[0].table.take(self.profiles[0].first + rows)["id"]
 
     def example(self, row: int, detail: str = "") -> Example:
-        return Example(self.table["id"][row].as_py(), self.profiles[self.owners[row]].name, detail)
+        rows = np.array([row])
+        return Example(self.ids(rows)[0].as_py(), self.splits_of(rows), detail)
 
     def describe(self, row: int) -> str:
         example = self.example(row)
         return f"{example.id} in {example.split}"
 
     def splits_of(self, rows: np.ndarray) -> str:
-        return names([self.profiles[number] for number in np.unique(self.owners[rows])])
+        return names([self.profiles[number] for number in np.unique(self.owners(rows))])
 
 
 def shared(index: Index, training: list[Profile], evaluation: list[Profile]) -> Iterator[Finding | Unchecked]:
@@ -44,7 +58,7 @@ def shared(index: Index, training: list[Profile], evaluation: list[Profile]) -> 
     scheme = original_settings(index).get("splits") if index.source == "swb" else None
     if nameless := [profile for profile in training + evaluation if not len(profile.speakers)]:
         yield Unchecked("shared_speakers", f"Shared speakers: there are no speaker ids in {names(nameless)}.")
-    elif scheme and pc.all(pc.starts_with(sides[1].table["speaker_id"], "sw")).as_py():
+    elif scheme and pc.all(pc.starts_with(sides[1]["speaker_id"], "sw")).as_py():
         yield Unchecked("shared_speakers", "Shared speakers: without the LDC's tables, each call side counts as one.")
     is_by_call = scheme not in (None, "speaker")
     advice = _SWITCHBOARD_SPEAKERS if is_by_call else _NEW_VOICES
@@ -67,10 +81,14 @@ def shared(index: Index, training: list[Profile], evaluation: list[Profile]) -> 
 def _shared(
     training: _Rows, evaluation: _Rows, column: str, kind: str, noun: str, advice: str, expected: bool
 ) -> Iterator[Finding]:
-    values = evaluation.table[column]
+    values = evaluation[column]
     if values.null_count == len(values) or pa.types.is_nested(values.type):
         return
-    matches = pc.index_in(values, training.table[column], skip_nulls=True).fill_null(-1).to_numpy()
+    matches, first = np.full(len(values), -1), 0
+    for part in in_batches(training.parts(column), max(_BATCH, len(values))):
+        found = pc.index_in(values, part[column], skip_nulls=True).fill_null(-1).to_numpy()
+        matches = np.where((matches < 0) & (found >= 0), first + found, matches)
+        first += len(part)
     rows = np.flatnonzero(matches >= 0)
     if not len(rows):
         return
@@ -92,19 +110,26 @@ def duplicates(profiles: list[Profile]) -> Iterator[Finding]:
     Only `audio` counts, since a clean clip may be paired with several noises.
     """
     rows = _Rows(profiles)
-    _, firsts, groups = np.unique(rows.table[hash_column("audio")], return_index=True, return_inverse=True)
-    copies = np.flatnonzero(firsts[groups] != np.arange(len(groups)))
-    originals = firsts[groups[copies]]
-    here, there = rows.owners[copies], rows.owners[originals]
+    copies, originals = _repeats(rows[hash_column("audio")].to_numpy())
+    here, there = rows.owners(copies), rows.owners(originals)
     roles = np.array([profile.role or "" for profile in profiles])
     is_shared = (roles[here] == EVALUATION) & (roles[there] == TRAINING)
     # Mini LibriSpeech's `dev_clean_2` is drawn from `dev_clean`. A `test` drawn from `dev` is another matter.
     families = np.array([profile.name.partition("_")[0] for profile in profiles])
-    has_same_id = pc.equal(rows.table["id"].take(copies), rows.table["id"].take(originals)).to_numpy()
-    is_subset = has_same_id & (families[here] == families[there])
+    is_subset = (here != there) & (families[here] == families[there])
+    if is_subset.any():
+        is_subset[is_subset] = pc.equal(rows.ids(copies[is_subset]), rows.ids(originals[is_subset])).to_numpy()
     for expected in (False, True):
         if len(chosen := np.flatnonzero((is_subset == expected) & ~is_shared)):
             yield _duplicates(rows, copies[chosen], originals[chosen], expected)
+
+
+def _repeats(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose hash came before, and where it came first."""
+    order = np.argsort(hashes, kind="stable")
+    ranked = hashes[order]
+    copies = np.sort(order[1:][ranked[1:] == ranked[:-1]])
+    return copies, order[ranked.searchsorted(hashes[copies])]
 
 
 def _duplicates(rows: _Rows, copies: np.ndarray, originals: np.ndarray, is_subset: bool) -> Finding:

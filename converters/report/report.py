@@ -6,10 +6,11 @@ from typing import Any
 
 from ...loaders.shards.index import Index
 from ...loaders.storage.folder import Folder, Location, open_folder
+from ...loaders.tables.paged import PagedTable
 from . import overlaps, transcripts
 from .findings import Finding, Unchecked, names
 from .omissions import left_out
-from .profile import EVALUATION, TRAINING, Profile
+from .profile import EVALUATION, TRAINING, Profile, role_of
 from .terminal import render_text
 
 
@@ -17,8 +18,9 @@ class Report:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._index = Index.read(folder)
-        profiles = [Profile.read(folder, self._index, name) for name in self._index.splits]
-        self._profiles = sorted(profiles, key=lambda profile: (TRAINING, EVALUATION, None).index(profile.role))
+        splits = sorted(self._index.splits, key=lambda name: (TRAINING, EVALUATION, None).index(role_of(name)))
+        table = PagedTable()
+        self._profiles = [Profile.read(folder, self._index, name, table) for name in splits]
         self._training = [profile for profile in self._profiles if profile.role == TRAINING]
         self._evaluation = [profile for profile in self._profiles if profile.role == EVALUATION]
         self._unseen = transcripts.unseen_characters(self._training, self._evaluation)

@@ -5,7 +5,6 @@ import pyarrow as pa
 import pytest
 
 from speechshards.converters import convert, info
-from speechshards.converters.report import profile
 from speechshards.converters.report.characters import Alphabet
 from speechshards.loaders.miniature import miniature
 from speechshards.loaders.source import CORPORA
@@ -97,7 +96,7 @@ def test_too_much_text_is_what_makes_the_ctc_loss_infinite(dataset):
 
 
 def test_characters_only_in_evaluation(dataset, monkeypatch):
-    monkeypatch.setattr(profile, "_BATCH", 2)
+    monkeypatch.setattr("speechshards.loaders.shards.index._BATCH", 2)
     plain = [row("test", f"e{number}", text="act") for number in range(6)]
     odd = row("test", "nbsp", text="a\xa0cat"), row("test", "upper", text="a Cat"), row("test", "ko", text="똠")
     out = dataset(row("train", "t", text="a cat 가"), *plain, *odd)
