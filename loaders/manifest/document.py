@@ -75,7 +75,7 @@ class Document:
             data = self.folder.read(self.name)
             file = KeptFile(self.name, len(data), data)
         try:  # before any line is used, or a broken gzip file would be blamed for what it inflates to
-            digest = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64)  # type: ignore[arg-type]
+            digest = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64)
         except (OSError, EOFError, isal_zlib.error):
             raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
         self._stamps.append((self.name, digest.hexdigest()))
