@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import stat
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -31,11 +32,7 @@ class LocalFolder(Folder):
         try:
             descriptor = os.open(self.locate(name), os.O_RDONLY)
             try:
-                size = os.fstat(descriptor).st_size - start if size is None else size
-                data = os.pread(descriptor, size, start)
-                while len(data) < size and (more := os.pread(descriptor, size - len(data), start + len(data))):
-                    data += more
-                return data
+                return _read(descriptor, start, os.fstat(descriptor).st_size - start if size is None else size)
             finally:
                 os.close(descriptor)
         except OSError as error:
@@ -123,9 +120,33 @@ class LocalFolder(Folder):
             raise explain(error, self.locate(name)) from None
 
 
+class OpenFile:
+    """For many reads, by any thread. It stays open for as long as it is referred to."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            self._path, self._descriptor = path, os.open(path, os.O_RDONLY)
+        except OSError as error:
+            raise explain(error, path) from None
+        weakref.finalize(self, os.close, self._descriptor).atexit = False
+
+    def read(self, start: int, size: int) -> bytes:
+        try:
+            return _read(self._descriptor, start, size)
+        except OSError as error:
+            raise explain(error, self._path) from None
+
+
 def remove_drafts(folder: Folder) -> None:
     """Those of a killed run."""
     folder.remove(*(entry.name for entry in folder.walk() if entry.name.endswith(DRAFT)))
+
+
+def _read(descriptor: int, start: int, size: int) -> bytes:
+    data = os.pread(descriptor, size, start)
+    while len(data) < size and (more := os.pread(descriptor, size - len(data), start + len(data))):
+        data += more
+    return data
 
 
 def _entry(name: str, status: os.stat_result) -> Entry:

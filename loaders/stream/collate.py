@@ -12,6 +12,7 @@ from ..shards.columns import damaged_table
 from ..shards.read import damaged_sample, is_intact
 from ..shards.sample import parse_sample
 from .catalog import Place, ShardFile, resampled_length
+from .disk import Disk
 from .memory import Recycler
 
 Batch = dict[str, Any]
@@ -24,7 +25,9 @@ class Collator:
     columns: list[str]
     rate: int
 
-    def __call__(self, places: list[Place], samples: Sequence[bytes | memoryview | None], memory: Recycler) -> Batch:
+    def __call__(
+        self, places: list[Place], samples: Sequence[bytes | memoryview | None], memory: Recycler, disk: Disk
+    ) -> Batch:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
         lengths = [place.length for place in places]
         audio = {column: memory.empty(len(places), max(lengths)) for column in self.audio_columns}
@@ -34,7 +37,7 @@ class Collator:
         for number, (place, data) in enumerate(zip(places, samples, strict=True)):
             source, shard, name = self.files[place.shard]
             if data is None:
-                data = source.folder.read(name, place.offset, place.size)
+                data = disk.read(place)
             if not is_intact(data, place.size, place.checksum):
                 utterance = source.utterance_id(shard, place.offset)
                 raise damaged_sample(source.folder.locate(name), utterance, len(data) < place.size)

@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, IterableDataset
 from ..errors import SpeechShardsError, UsageError
 from .catalog import Place
 from .collate import Batch, Collator
+from .disk import Disk
 from .fetch import Job
 from .memory import Recycler
 from .reader import Reader
@@ -101,7 +102,7 @@ class _Decoder:
 
     def __getitem__(self, parcel: Parcel) -> Any:
         try:
-            batch = self._collator(*parcel, self._memory)
+            batch = self._collator(*parcel, self._memory, Disk(self._collator.files))
         except SpeechShardsError as error:
             return error  # raised here, it would reach the user buried in the worker's traceback
         return _finish(batch, self._transform)

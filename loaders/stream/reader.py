@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from .cache import Cache
 from .catalog import Catalog
 from .collate import Batch, Collator
+from .disk import Disk
 from .fetch import Fetcher, Job
 from .memory import Recycler
 from .schedule import Schedule
@@ -23,7 +24,7 @@ class Reader:
         self, catalog: Catalog, schedule: Schedule, collator: Collator, cache: Cache | None, threads: int
     ) -> None:
         self.collator, self._process, self._stop = collator, os.getpid(), threading.Event()
-        self._fetcher, self._memory = Fetcher(catalog, cache, self._stop), Recycler()
+        self._fetcher, self._memory, self._disk = Fetcher(catalog, cache, self._stop), Recycler(), Disk(catalog.files)
         self._decoders, self._ahead = Threads(threads, "decode", self._stop), 2 * threads
         step = schedule.position.step
         self.jobs = self._fetcher.jobs(schedule.windows(), len(schedule) - step, is_resumed=step > 0)
@@ -52,6 +53,7 @@ class Reader:
             atexit.unregister(self.close)
             self._fetcher.close()
             self._decoders.close()
+            self._disk.close()
 
     def _decode(self, job: Job) -> Batch:
-        return self.collator(job.places, job.wait(), self._memory)
+        return self.collator(job.places, job.wait(), self._memory, self._disk)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import psutil
 import pyarrow.parquet as pq
 import pytest
 import soxr
@@ -19,6 +20,7 @@ from speechshards.loaders import DamageError, DataError, ShardStream, StorageErr
 from speechshards.loaders.shards import columns
 from speechshards.loaders.shards.index import INDEX, Index, Sidecar
 from speechshards.loaders.storage.folder import open_folder
+from speechshards.loaders.stream import disk
 from support.corpora import make_shards
 
 
@@ -58,6 +60,21 @@ def test_wav_shards_and_any_number_of_threads_give_the_same(large):
     assert ids(batches) == ids(ShardStream(large.path, threads=1))
     for batch in batches:
         large.check(batch)
+
+
+def test_few_shards_are_open_during_a_pass_and_none_after_it(small, monkeypatch):
+    def open_shards():
+        return sum(file.path in map(str, small.shards) for file in psutil.Process().open_files())
+
+    monkeypatch.setattr(disk, "_MOST_OPEN", 2)
+    stream, count = ShardStream(small.path, batch_size=4, threads=1), 0
+    for batch in stream:
+        small.check(batch)
+        count = open_shards()  # by the last batch, the thread is at rest
+    assert count in (1, 2) and len(small.shards) > 2
+    for _ in stream:
+        break
+    assert open_shards() == 0
 
 
 def test_a_batch_is_not_overwritten_while_any_part_of_it_is_held(large):

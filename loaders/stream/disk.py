@@ -1,0 +1,26 @@
+"""Samples straight from local shards."""
+
+from ..storage.local import OpenFile
+from .catalog import Place, ShardFile
+
+_MOST_OPEN = 64  # a window draws on about half as many
+
+
+class Disk:
+    """Keeps shards open, since at each system call the threads may have to queue for the GIL."""
+
+    def __init__(self, files: list[ShardFile]) -> None:
+        self._files = files
+        self._open: dict[int, OpenFile] = {}
+
+    def read(self, place: Place) -> bytes:
+        if not (file := self._open.get(place.shard)):
+            if len(self._open) >= _MOST_OPEN:
+                self.close()
+            source, _, name = self._files[place.shard]
+            file = self._open[place.shard] = OpenFile(source.folder.locate(name))
+        return file.read(place.offset, place.size)
+
+    def close(self) -> None:
+        """A file that another thread is reading closes when that is done."""
+        self._open.clear()
