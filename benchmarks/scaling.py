@@ -9,7 +9,7 @@ from .corpora import ksponspeech, write_archives
 from .measure import Bench, Command, Peaks, clear, contestant, peaks, print_table, speechshards, warm
 
 _SECONDS = 0.25
-_COUNTS = (6_200, 62_000, 620_000)
+_COUNTS = (6_200, 62_000, 200_000, 620_000)
 
 
 def run(bench: Bench) -> None:
@@ -39,3 +39,5 @@ def _commands(data_dir: Path, work: Path) -> Iterator[tuple[str, Path, Command]]
     cuts = next(out.glob("lhotse/*cuts*train*"))
     yield "from lhotse", out, speechshards("convert", "manifest", cuts, work / "imported")
     yield "load_dataset", data_dir, contestant("python_calls", "load_dataset", "ksponspeech", data_dir, clear(work))
+    first_row = contestant("python_calls", "first_row", "ksponspeech", data_dir, clear(work))
+    yield "streaming, first row", data_dir, first_row

@@ -142,6 +142,6 @@ class Stage:
 
     def _put_table(self, name: str, table: PagedTable) -> Sidecar:
         with self.folder.create(name) as file:
-            write_table(table.parts(), table.schema, file)
+            write_table(table, file)
             self._names.append(name)
             return Sidecar.of_file(name, file)

@@ -6,7 +6,7 @@ A split's table has a row for each utterance, in stored order: the dataset's col
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
@@ -17,7 +17,7 @@ import xxhash
 from ..about import About
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage.folder import Folder
-from ..tables.batches import in_batches
+from ..tables.paged import PagedTable
 from .sample import audio_field, checksum, sample_key
 
 FORMAT_VERSION = 1
@@ -200,10 +200,12 @@ class Index:
         return pa.schema(map(self.open_table(folder, split).schema_arrow.field, self.columns))
 
 
-def write_table(parts: Iterable[pa.Table], schema: pa.Schema, file: IO[bytes]) -> None:
-    with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=False) as writer:
-        for group in in_batches(parts, _ROW_GROUP):
-            writer.write_table(group.combine_chunks())
+def write_table(table: PagedTable, file: IO[bytes]) -> None:
+    with pq.ParquetWriter(file, table.schema, compression="zstd", use_dictionary=False) as writer:
+        for first in range(0, len(table), _ROW_GROUP):
+            # Whole columns, so that the bytes do not depend on the pages; and one at a time, to halve the memory.
+            columns = (table.read([name], first, first + _ROW_GROUP)[0].combine_chunks() for name in table.schema.names)
+            writer.write_table(pa.table(list(columns), table.schema))
 
 
 def shard_spans(shards: list[Shard]) -> Iterator[tuple[Shard, int, int]]:
