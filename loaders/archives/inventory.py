@@ -12,7 +12,7 @@ from ..utterance import Note, Omission, damage
 from . import tars, zips
 from .files import File, SealedFile, check_size
 from .shelf import Shelf
-from .zip_member import ZipMember
+from .zip_member import TWO_NAMES, ZipMember
 
 MAX_NESTING = 6
 _ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
@@ -94,13 +94,20 @@ class Inventory:
 
     def add(self, files: Iterable[File], depth: int = 0) -> None:
         """Take in the files of one folder tree or archive, and whatever can be listed inside them."""
-        archives = []
+        archives: list[File] = []
+        # A file whose name was corrupted would pass for one that is not needed, and its utterance for absent.
+        # Asking every such file would read the whole archive, so only those next to needed ones are asked.
+        passed_over, follows_needed = None, True
         try:
             for file in files:
                 if role := role_of(file.path, self.layout):
+                    self._check_name(passed_over)
                     self._keep(file, role)
                 elif is_needed_archive(file.path, self.layout):
                     archives.append(file)
+                elif follows_needed:
+                    self._check_name(file)
+                passed_over, follows_needed = None if role or follows_needed else file, bool(role)
         except DamageError:
             self._open_all(archives, depth)  # what lies before the damage is still of use
             raise
@@ -121,12 +128,21 @@ class Inventory:
         if shelf.add(role.name, file):
             return
         rival = shelf[role.name]
+        if isinstance(file, ZipMember) and file.parent is getattr(rival, "parent", None):
+            self._check_name(file, role)
+            self._check_name(rival, role)
         if rival_role := self.layout.role(rival.path):
             is_better = preference(file, role) <= preference(rival, rival_role)
             best, other = (file, rival) if is_better else (rival, file)
             shelf.replace(role.name, other if role.kind == "text" and _is_cut_from(best, other) else best)
             if role.rank == rival_role.rank and file.size != rival.size:
                 self.findings.append(Note("files that have another copy of a different size", shelf[role.name].path))
+
+    def _check_name(self, file: File | None, role: Role | None = None) -> None:
+        if isinstance(file, ZipMember) and not _is_junk(file.path) and (path := file.own_path()):
+            own_role = role_of(path, self.layout)
+            if own_role and (not role or own_role.name != role.name):
+                self.findings.append(damage(path, TWO_NAMES))
 
     def _join_slices(self, archives: list[File]) -> list[File]:
         whole = []

@@ -30,7 +30,7 @@ def read_directory(archive: File) -> Iterator[ZipMember]:
             size, packed_size, offset = _widen([size, packed_size, offset], tail[lengths[0] :][: lengths[1]])
         if offset > start:
             raise ValueError
-        if not (name := zip_name(tail[: lengths[0]], flags)).endswith("/"):
+        if not (name := zip_name(tail[: lengths[0]], flags)).endswith("/") or size:
             offset += start - stated_start  # a program can come first
             method = _ENCRYPTED if flags & 1 else method
             yield ZipMember(f"{archive.path}/{name}", size, archive, offset, packed_size, method, crc)

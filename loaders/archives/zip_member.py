@@ -3,6 +3,7 @@
 import struct
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import deflate
@@ -13,6 +14,7 @@ from .files import CHUNK_SIZE, Extent, check_size
 
 _ZIP_HEADER = struct.Struct("<4s2xH18xHH")
 _ZIP_HEADER_ROOM = 1 << 10  # enough for the usual name and extra fields
+TWO_NAMES = "the zip gives it two different names"
 _NOT_INFLATED = "it cannot be inflated to the size and checksum that the zip states"
 
 
@@ -44,18 +46,29 @@ class ZipMember(Extent):
         if size != self.size or crc != self.crc:
             raise DamageError("it does not match its checksum in the zip")
 
-    def _header_size(self, head: bytes) -> int:
+    def own_path(self) -> str | None:
+        """As its own header gives it. `path` comes from the zip's directory, and no checksum covers either."""
+        with suppress(DamageError):
+            return f"{self.parent.path}/{self._header(self.parent.read(self.offset, _ZIP_HEADER_ROOM))[0]}"
+        return None
+
+    def _header(self, head: bytes) -> tuple[str, int]:
+        """The name in it, and its size."""
         if len(head) < _ZIP_HEADER.size or head[:4] != b"PK\3\4":
             raise DamageError("its header in the zip is broken")
-        if self.method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise DamageError("it is encrypted, or compressed by a method other than deflate; unpack the zip first")
         _, flags, name_size, extra_size = _ZIP_HEADER.unpack_from(head)
         name_end = _ZIP_HEADER.size + name_size
         name = (head if name_end <= len(head) else self.parent.read(self.offset, name_end))[_ZIP_HEADER.size : name_end]
-        # No checksum covers a name, and a flipped digit would give this audio another utterance's transcript.
-        if _ascii(zip_name(name, flags)) != _ascii(self.path[len(self.parent.path) + 1 :]):
-            raise DamageError("the zip gives it two different names")
-        return name_end + extra_size
+        return zip_name(name, flags), name_end + extra_size
+
+    def _header_size(self, head: bytes) -> int:
+        name, size = self._header(head)
+        if self.method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise DamageError("it is encrypted, or compressed by a method other than deflate; unpack the zip first")
+        # A flipped digit would give this audio another utterance's transcript.
+        if _ascii(name) != _ascii(self.path[len(self.parent.path) + 1 :]):
+            raise DamageError(TWO_NAMES)
+        return size
 
     def _read(self, start: int, size: int) -> bytes:
         check_size(max(self.size, self.packed_size))

@@ -1,10 +1,12 @@
 import re
 import tracemalloc
 
+import pytest
+
 from speechshards.loaders.errors import DataError
 from speechshards.loaders.shards.skipped import encode_skipped
 from speechshards.loaders.utterance import NO_AUDIO, Omission
-from support.copies import slices
+from support.copies import flip, slices
 
 
 def say(kspon, split, line):
@@ -82,3 +84,16 @@ def test_missing_slices_are_named(kspon):
 def test_a_short_slice_is_named(kspon):
     kspon.put(slices(kspon.zipped()) | {"KsponSpeech_01.zip.part50000": b"short"})
     assert "KsponSpeech_01.zip.part50000 has the wrong size" in kspon.refusal()
+
+
+@pytest.mark.parametrize("number", [0, 1, -1])
+@pytest.mark.parametrize("how", ["stem", "suffix", "folder", "twin"])
+def test_a_name_corrupted_in_the_directory_is_damage_and_not_a_partial_copy(kspon, number, how):
+    members = kspon.archives["KsponSpeech_eval.zip"]
+    paths = [path.encode() for path in members if path.endswith(".pcm")]
+    path = paths[number]
+    twin = path.replace(path[-10:], paths[number - 1][-10:])
+    wrong = {"stem": flip(path, len(path) - 15), "suffix": path[:-1] + b"x", "folder": path[:-1] + b"/", "twin": twin}
+    before, _, after = kspon.zipped()["KsponSpeech_eval.zip"].rpartition(path)
+    kspon.packed().put({"KsponSpeech_eval.zip": before + wrong[how] + after})
+    assert re.search(rf"{path[-10:].decode()}: the zip gives it two different names", kspon.refusal())
