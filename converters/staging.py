@@ -12,7 +12,7 @@ from ..loaders.prepare.prepare import Prepared
 from ..loaders.prepare.spool import piece_column
 from ..loaders.prepare.workers import Workers
 from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, write_table
-from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped
+from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped, still_true
 from ..loaders.source import Source
 from ..loaders.storage.folder import Folder
 from ..loaders.tables.paged import PagedTable
@@ -122,11 +122,8 @@ class Stage:
         drain("Writing audio files", tasks, prepared.spool, workers, is_last=True)
 
     def _omissions(self, prepared: Prepared, staying: list[str]) -> list[Omission]:
-        """Splits that stay keep their lines. Lines that belong to no split stay with them."""
         new = [each for each in prepared.account.omissions if each.split not in staying]
-        old = [each for each in (self._old_omissions() if staying else ()) if not each.format]
-        told = {encode_skipped([each]) for each in new} if old else set()
-        return new + [each for each in old if each.split not in prepared.splits and encode_skipped([each]) not in told]
+        return new + still_true(self._old_omissions() if staying else [], new, prepared.splits)
 
     def _old_omissions(self) -> list[Omission]:
         """The new index would vouch for a list that has lost lines. Emptying it is the way to go on without it."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from huggingface_hub import RepoCard
 
 from ...loaders.shards.index import CARD, INDEX, SKIPPED, Sidecar, Split
-from ...loaders.shards.skipped import encode_skipped, read_skipped
+from ...loaders.shards.skipped import encode_skipped, read_skipped, still_true
 from ...loaders.utterance import Omission
 from ..card import card
 from ..manifests.formats import SHARDS
@@ -59,5 +59,4 @@ def _omissions(selection: Selection, contents: Contents) -> list[Omission]:
     absent = staying | (selection.index.splits.keys() - selection.splits)
     new = [each for each in selection.omissions if each.split not in absent and not each.format]
     old = read_skipped(contents.head.files) if staying and SKIPPED in contents.head.sizes else []
-    told = set(new)
-    return sorted(new + [each for each in old if each.split not in selection.splits and each not in told], key=repr)
+    return sorted(new + still_true(old, new, selection.splits), key=repr)

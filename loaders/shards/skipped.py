@@ -1,7 +1,7 @@
 """`skipped.jsonl`: a line for everything that was left out."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import orjson
 
@@ -32,6 +32,14 @@ def read_skipped(folder: Folder) -> list[Omission]:
         return [Omission(**orjson.loads(line)) for line in folder.read(SKIPPED).splitlines()]
     except (ValueError, TypeError):
         raise damaged_skipped(folder) from None
+
+
+def still_true(old: Iterable[Omission], new: list[Omission], rewritten: Container[str | None]) -> list[Omission]:
+    """The earlier lines that stay beside `new`: those of splits that stay, and those that belong to no split."""
+    kept = [each for each in old if not each.format and each.split not in rewritten]
+    splits = {each.split for each in kept}
+    told = {encode_skipped([each]) for each in new if each.split in splits}
+    return [each for each in kept if not told or encode_skipped([each]) not in told]
 
 
 def damaged_skipped(folder: Folder) -> DamageError:
