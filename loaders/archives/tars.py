@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-from ..errors import DamageError
+from ..errors import DamageError, StorageError
 from .files import Extent, File, SealedFile, check_size
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zX": lzma.open}
@@ -64,6 +64,24 @@ class TarPass:
             if len(data) < size:
                 raise EOFError
             return data
+
+
+class TarReader:
+    """Reads listed members of a compressed tar, which must be asked for in the order in which they lie."""
+
+    def __init__(self, archive: File) -> None:
+        self._tar = TarPass(archive)
+        self._members = iter(self._tar)
+        self._last: tuple[tuple[str, int], bytes] | None = None
+
+    def read(self, file: File) -> bytes:
+        if not self._last or self._last[0] != file.place:
+            if not (member := next((each for each in self._members if each.place == file.place), None)):
+                raise StorageError(
+                    f"{file.path}: is no longer in its archive. Leave the input as it is, and run again."
+                )
+            self._last = file.place, self._tar.read(member)
+        return self._last[1]
 
 
 class _StrictHeader(tarfile.TarInfo):

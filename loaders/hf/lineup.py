@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Run(NamedTuple):
     batches: list[bytes]
 
     def utterances(self) -> Iterator[Utterance]:
-        unpack = cache(self.packing.unpack)  # files are told apart by identity
+        unpack = lru_cache(self.packing.unpack)  # neighbours that share a file must share its object
         for record in chain.from_iterable(map(expand, self.batches)):
             utterance_id, split, text, raw_text, speaker, extras, clips = pickle.loads(record)
             audio, *more = (Clip(unpack(file), *span) for file, *span in clips)

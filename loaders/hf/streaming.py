@@ -2,18 +2,20 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import cache
+from itertools import chain, islice
 from typing import Any, Self
 
 import pyarrow as pa
 
 from ..archives.files import File, SealedFile
+from ..archives.tars import TarReader
 from ..audio.render import Audio, Encoding, Segment
 from ..errors import DamageError
 from ..prepare.account import Account
-from ..prepare.jobs import Job, by_archive, run_job, with_data
+from ..prepare.jobs import Job, by_archive, run_job
 from ..prepare.selection import objection, select
 from ..prepare.spool import Rendered
 from ..prepare.workbench import Workbench
@@ -27,6 +29,9 @@ log = logging.getLogger(__name__)
 
 _PARTS = 128  # divisible by the usual numbers of ranks and workers
 _BATCH_ROWS = 8
+_BATCH_UTTERANCES = 1024
+
+_Result = tuple[Utterance, list[Audio | DamageError]]
 
 
 @dataclass(frozen=True)
@@ -64,25 +69,35 @@ class Part:
         has_damage = any(omission.reason == DAMAGED for omission in account.omissions)
         log_summary(self.source, account, logging.WARNING if has_damage else logging.INFO)
 
-    def _results(self) -> Iterator[tuple[Utterance, list[Audio | DamageError]]]:
+    def _results(self) -> Iterator[_Result]:
         """Each utterance as soon as all of its audio columns have been rendered."""
-        utterances = {utterance.id: utterance for utterance in self.run.utterances()}
+        lined_up, open_tar = self.run.utterances(), cache(TarReader)
+        # The two sides of pairs can lie in different orders, and a tar cannot go back for the next batch.
+        size = _BATCH_UTTERANCES if len(self.layout.audio_columns) == 1 else None
+        while utterances := {utterance.id: utterance for utterance in islice(lined_up, size)}:
+            yield from self._joined(utterances, self._rendered(utterances.values(), open_tar))
+
+    def _joined(self, utterances: dict[str, Utterance], rendered: Iterator[Rendered]) -> Iterator[_Result]:
         waiting: dict[str, dict[tuple[File, Segment], Audio | DamageError]] = defaultdict(dict)
-        for file, segment, result in self._rendered(utterances.values()):
+        for file, segment, result in rendered:
             utterance, results = utterances[segment.utterance_id], waiting[segment.utterance_id]
             results[file, segment] = result
             if len(results) == len(set(needs := _needs(utterance))):
                 del waiting[utterance.id]
                 yield utterance, [results[need] for need in needs]
 
-    def _rendered(self, utterances: Iterable[Utterance]) -> Iterator[Rendered]:
+    def _rendered(self, utterances: Iterable[Utterance], open_tar: Callable[[File], TarReader]) -> Iterator[Rendered]:
         jobs: dict[File, Job] = {}
         for file, segment in dict.fromkeys(chain.from_iterable(map(_needs, utterances))):
             jobs.setdefault(file, Job(file, [])).segments.append(segment)
         # In the utterances' order, not the files', or one side of a pair would wait for the other.
         free = (job for job in jobs.values() if not isinstance(job.file, SealedFile))
-        sealed = (with_data(archive, its_jobs) for archive, its_jobs in by_archive(jobs.values())[1].items())
-        for job in chain(free, *sealed):
+        sealed = (
+            job._replace(data=open_tar(archive).read(job.file))
+            for archive, its_jobs in by_archive(jobs.values())[1].items()
+            for job in its_jobs
+        )
+        for job in chain(free, sealed):
             yield from run_job(job, self._encoding(job.file))
 
     def _encoding(self, file: File) -> Encoding:

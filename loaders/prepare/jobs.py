@@ -1,11 +1,10 @@
 """Rendering many recordings, in the order in which they lie."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..archives.files import File, SealedFile
-from ..archives.tars import TarPass
 from ..audio.render import Encoding, Segment, render
 from .spool import Rendered
 
@@ -22,25 +21,9 @@ def run_job(job: Job, encoding: Encoding) -> Iterator[Rendered]:
 
 
 def by_archive(jobs: Iterable[Job]) -> tuple[list[Job], dict[File, list[Job]]]:
-    """The jobs that can be done in any order, and those of each compressed tar."""
+    """The jobs that can be done in any order, and those of each compressed tar. All are in the order of their files."""
     free: list[Job] = []
     sealed: dict[File, list[Job]] = defaultdict(list)
     for job in sorted(jobs, key=lambda job: job.file.place):
         (sealed[job.file.parent] if isinstance(job.file, SealedFile) else free).append(job)
     return free, sealed
-
-
-def with_data(archive: File, jobs: list[Job], report: Callable[[float], None] | None = None) -> Iterator[Job]:
-    """Pass over a compressed tar as far as the last of `jobs`, handing each its file's content."""
-    waiting: dict[tuple[str, int], list[Job]] = defaultdict(list)
-    for job in jobs:
-        waiting[job.file.place].append(job)
-    total = len(waiting)
-    for member in (tar := TarPass(archive)):
-        if its_jobs := waiting.pop(member.place, None):
-            data = tar.read(member)
-            yield from (job._replace(data=data) for job in its_jobs)
-            if report:
-                report(1 - len(waiting) / total)
-        if not waiting:
-            return

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..archives.files import File
 from ..archives.inventory import Layout
+from ..archives.tars import TarReader
 from ..archives.unseal import Listing, TarSurvey
 from ..audio.render import Segment, looks_ready
 from ..errors import MissingFileError
 from ..storage.folder import Folder
-from .jobs import Job, run_job, with_data
+from .jobs import Job, run_job
 from .ledger import Keys
 from .spool import Rendered, Spool, piece_key
 from .workers import in_groups, map_ahead, usable_cores
@@ -79,8 +80,14 @@ class TarTask:
                 pass
 
     def encode(self, jobs: list[Job]) -> None:
+        def with_data() -> Iterator[Job]:
+            tar = TarReader(self.archive)
+            for number, job in enumerate(sorted(jobs, key=lambda job: job.file.place)):
+                self._report(number / len(jobs))
+                yield job._replace(data=tar.read(job.file))
+
         assert self.spool
-        encode(with_data(self.archive, jobs, self._report), self.spool, self.threads)
+        encode(with_data(), self.spool, self.threads)
 
     def fraction_done(self) -> float:
         try:

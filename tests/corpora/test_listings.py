@@ -7,6 +7,7 @@ import tracemalloc
 import zipfile
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
@@ -15,6 +16,7 @@ from speechshards.loaders.archives.files import KeptFile
 from speechshards.loaders.archives.inventory import Inventory, Role, role_of
 from speechshards.loaders.archives.lines import read_lines
 from speechshards.loaders.archives.shelf import Shelf
+from speechshards.loaders.archives.tars import TarPass, TarReader
 from speechshards.loaders.archives.unseal import Listing, TarSurvey
 from speechshards.loaders.errors import DamageError, StorageError
 from speechshards.loaders.source import open_source
@@ -114,6 +116,15 @@ def test_a_tar_is_listed_again_if_its_listing_was_cut(corpora, tmp_path):
     for rest in (whole, b"", bytes(len(whole)), whole[:-5], whole[: whole.rindex(b"\n", 0, -1) + 1]):
         (tmp_path / listing.name).write_bytes(rest)
         assert listing.is_whole() == (rest == whole)
+
+
+def test_a_member_that_has_left_its_tar_is_not_passed_over(corpora):
+    data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
+    first, *_, last = TarPass(archive := KeptFile("dev-clean.tar.gz", len(data), data))
+    reader = TarReader(archive)
+    assert len(reader.read(first)) == first.size and reader.read(last) == reader.read(last) != b""
+    with pytest.raises(StorageError, match="no longer in its archive"):
+        TarReader(archive).read(replace(last, offset=last.offset + 512))
 
 
 def test_a_corpus_is_never_asked_about_junk():

@@ -5,7 +5,7 @@ import pytest
 from speechshards.converters import convert, verify
 from speechshards.converters.manifests.formats import FORMATS
 from speechshards.loaders import load_dataset
-from speechshards.loaders.hf import lineup
+from speechshards.loaders.hf import lineup, streaming
 from speechshards.loaders.prepare import prepare
 from speechshards.loaders.shards import index
 from speechshards.loaders.tables import paged, sort
@@ -17,6 +17,7 @@ def shrink_buffers(monkeypatch):
     monkeypatch.setattr(sort, "_PAGES_PER_RUN", 2)
     for module in (prepare, index, lineup):
         monkeypatch.setattr(module, "_BATCH", 3)
+    monkeypatch.setattr(streaming, "_BATCH_UTTERANCES", 3)
 
 
 @pytest.mark.parametrize(("corpus", "options"), [("swb", {"alignments": True}), ("voicebank", {})])
@@ -34,11 +35,11 @@ def test_the_output_does_not_depend_on_them(corpus, options, corpora, tmp_path, 
     assert written("tiny") == expected
 
 
-@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize("is_streamed", [False, True])
 @pytest.mark.parametrize("corpus", ["swb", "ksponspeech"])
-def test_loaded_rows_do_not_depend_on_them(corpus, streaming, corpora, tmp_path, monkeypatch):
+def test_loaded_rows_do_not_depend_on_them(corpus, is_streamed, corpora, tmp_path, monkeypatch):
     def loaded(name):
-        arguments = {"data_dir": corpora / corpus, "streaming": streaming, "cache_dir": tmp_path / name}
+        arguments = {"data_dir": corpora / corpus, "streaming": is_streamed, "cache_dir": tmp_path / name}
         rows = load_dataset(corpus, split="train", **arguments)
         return [row | {"audio": row["audio"]["array"].tobytes()} for row in rows]
 
