@@ -26,7 +26,7 @@ _JOURNAL = f"{_SCRATCH}/journal.json"
 _CLUTTER = (".DS_Store", "Thumbs.db")
 _MOST_FLUSHES = 2000
 _COPIES_AT_ONCE = 16
-_GROUP_SIZE, _GROUP_FILES = 1 << 30, 1000
+_GROUP_SIZE, _LEAST_SIZE = 1000 << 20, 1 << 20  # so a group has at most the 1,000 files that one request removes
 
 
 class Output:
@@ -146,7 +146,7 @@ def _copy_in(folder: "RemoteFolder", staged: str, names: set[str]) -> None:
         return entry
 
     copied = map_ahead(copy, [entry for entry in (folder / staged).walk() if entry.name in names], _COPIES_AT_ONCE)
-    for group in in_groups(copied, lambda entry: max(entry.size, _GROUP_SIZE // _GROUP_FILES + 1), _GROUP_SIZE):
+    for group in in_groups(copied, lambda entry: max(entry.size, _LEAST_SIZE), _GROUP_SIZE):
         folder.remove(*(f"{staged}/{entry.name}" for entry in group))
 
 
