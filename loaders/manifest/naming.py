@@ -41,4 +41,5 @@ class Namer:
 
     @cached_property
     def _distinct(self) -> list[int]:
-        return [len(np.unique(column)) for column in np.asarray(self._checksums).reshape(-1, 3).T]
+        ranked = map(np.sort, np.asarray(self._checksums).reshape(-1, 3).T)  # `np.unique` takes more memory
+        return [1 + int(np.count_nonzero(each[1:] != each[:-1])) for each in ranked]
