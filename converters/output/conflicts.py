@@ -3,7 +3,10 @@
 import os
 from typing import Any
 
+import pyarrow as pa
+
 from ...loaders.errors import DataError
+from ...loaders.shards.index import as_stored
 from ...loaders.source import Source
 from ...loaders.storage.folder import Folder
 from ..content import Content
@@ -55,10 +58,15 @@ def splits_that_stay(
     difference = _difference(output, source, settings)
     if staying and not difference:
         there = index.schema(output.folder, staying[0])
-        if not there.equals(source.schema()) or index.audio_columns != source.audio_columns():
-            difference = f"columns: {', '.join(index.columns)} there, {', '.join(source.schema().names)} here"
+        if not there.equals(here := as_stored(source.schema())) or index.audio_columns != source.audio_columns():
+            there, here = _columns(there, index.audio_columns), _columns(here, source.audio_columns())
+            difference = f"columns: {there} there, {here} here"
     _refuse_mixture(output, staying, difference)
     return staying
+
+
+def _columns(schema: pa.Schema, audio_columns: list[str]) -> str:
+    return ", ".join((*audio_columns, *(f"{field.name} ({field.type})" for field in schema)))
 
 
 def _refuse_mixture(output: Output, staying: list[str], difference: str) -> None:

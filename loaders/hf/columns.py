@@ -47,7 +47,17 @@ def extra_columns(schemas: list[pa.Schema]) -> dict[str, pa.DataType]:
         raise DataError(
             f"The dataset's column {reserved[0]!r} starts with _, as the index's own do. Use rename_column."
         )
-    return {field.name: getattr(field.type, "storage_type", field.type) for field in schema}
+    return {field.name: _without_views(getattr(field.type, "storage_type", field.type)) for field in schema}
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Arrow cannot sort a table that has string views, which Polars makes."""
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_without_views(field.type)) for field in kind)
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        item = kind.value_field.with_type(_without_views(kind.value_type))
+        return pa.list_(item) if pa.types.is_list(kind) else pa.large_list(item)
+    return pa.string() if kind == pa.string_view() else kind
 
 
 def row_ids(batch: Batch, split: str, first: int, audio_column: str, taken: set[str]) -> list[str]:

@@ -11,6 +11,7 @@ from ..about import About
 from ..archives.files import File
 from ..attribution import UNKNOWN, AttributionOptions, combine, restricted_corpora
 from ..errors import DataError, UsageError
+from ..prepare.squeezed import SqueezedList
 from ..prepare.workbench import Workbench
 from ..shards.index import split_name
 from ..source import Source
@@ -23,6 +24,8 @@ from .splits import split_names
 from .stash import stash
 
 _BATCH_ROWS = 32
+
+_Part = tuple[list[dict[str, Any]], list[str], list[list[File | None]]]  # rows, their ids, and each audio column
 
 
 class DatasetSource(Source[AttributionOptions]):
@@ -60,11 +63,15 @@ class DatasetSource(Source[AttributionOptions]):
         return self._extra_columns
 
     def utterances(self, workbench: Workbench) -> Iterator[Finding]:
-        parts = [(split, *part) for split in self._datasets for part in self._stash(split, workbench)]
-        self._extra_columns = extra_columns([table.schema for _, table, _, _ in parts])
-        for split, table, ids, files in parts:
-            text_column = next((name for name in TEXT_COLUMNS if name in table.column_names), "text")
-            rows = table.to_pylist() if table.num_columns else [{}] * len(ids)
+        parts, schemas, filled = SqueezedList[tuple[str, _Part]](1), list[pa.Schema](), set()
+        for split in self._datasets:
+            for schema, part in self._stash(split, workbench):
+                parts.append((split, part))
+                schemas += [schema] * (schema not in schemas)
+                filled.add(split)
+        self._extra_columns = extra_columns(schemas)
+        for ((split, (rows, ids, files)),) in parts.batches():
+            text_column = next((name for name in TEXT_COLUMNS if name in rows[0]), "text")
             for utterance_id, row, its_files in zip(ids, rows, zip(*files, strict=True), strict=True):
                 audio = [Clip(file) for file in its_files if file]
                 if len(audio) < len(its_files):
@@ -75,13 +82,12 @@ class DatasetSource(Source[AttributionOptions]):
                 extras = {name: row.get(name) for name in self._extra_columns}
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
         yield from self.options.licence_notes(self.about, wordings_of(self._infos))
-        empty = self._datasets.keys() - {split for split, *_ in parts}
-        yield from (Note("splits with no rows", split) for split in sorted(empty))
+        yield from (Note("splits with no rows", split) for split in sorted(self._datasets.keys() - filled))
 
     def __str__(self) -> str:
         return "the dataset"
 
-    def _stash(self, split: str, workbench: Workbench) -> Iterator[tuple[pa.Table, list[str], list[list[File | None]]]]:
+    def _stash(self, split: str, workbench: Workbench) -> Iterator[tuple[pa.Schema, _Part]]:
         first, taken = 0, set[str]()
         for batch in batches(self._datasets[split], _BATCH_ROWS):
             self._heed_names(split, batch)
@@ -90,8 +96,8 @@ class DatasetSource(Source[AttributionOptions]):
                 stash(batch.audio[column], [f"{split}/{each} ({column})" for each in ids], workbench.scratch)
                 for column in self._audio.values()
             ]
-            # `take` copies: a slice could keep a whole batch of audio alive.
-            yield batch.columns.take(pa.array(range(len(batch.columns)), pa.int64())), ids, files
+            rows = batch.columns.to_pylist() if batch.columns.num_columns else [{}] * len(ids)
+            yield batch.columns.schema, (rows, ids, files)
             first += len(ids)
 
     def _heed_names(self, split: str, batch: Batch) -> None:

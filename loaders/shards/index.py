@@ -208,6 +208,12 @@ def write_table(table: PagedTable, file: IO[bytes]) -> None:
             writer.write_table(pa.table(list(columns), table.schema))
 
 
+def as_stored(schema: pa.Schema) -> pa.Schema:
+    """Parquet lacks some types, such as timestamps in seconds."""
+    pq.write_table(schema.empty_table(), out := pa.BufferOutputStream())
+    return pq.read_schema(pa.BufferReader(out.getvalue()))
+
+
 def shard_spans(shards: list[Shard]) -> Iterator[tuple[Shard, int, int]]:
     """Each shard with its first row in the split's table, and the row after its last."""
     first = 0

@@ -1,8 +1,10 @@
 import datetime
+import inspect
 import tarfile
 
 import datasets
 import numpy as np
+import pyarrow as pa
 import pytest
 import soundfile
 from datasets import Audio, Dataset, IterableDataset
@@ -210,3 +212,21 @@ def test_a_rerun_changes_nothing_and_other_rows_are_refused(tmp_path):
 def test_bad_datasets_are_explained(make, error, message, tmp_path):
     with pytest.raises(error, match=message):
         convert(make(), tmp_path)
+
+
+def test_types_that_parquet_changes_do_not_keep_a_split_out(tmp_path):
+    rows = tones(when=pa.array([0, 1], pa.timestamp("s")))
+    convert(rows, tmp_path, split="train")
+    assert list(convert(rows, tmp_path, split="dev").index.splits) == ["dev", "train"]
+    with pytest.raises(DataError, match=r"when \(timestamp\[ms\]\) there.*when \(int64\) here"):
+        convert(tones(when=[0, 1]), tmp_path, split="test")
+
+
+def test_string_views_are_strings(tmp_path):
+    if "string_view" not in inspect.getsource(datasets.features.features):
+        pytest.skip("this `datasets` has no string views")
+    view = pa.string_view()
+    rows = tones(note=pa.array(["b", "a"], view), notes=pa.array([[{"a": "x"}], []], pa.list_(pa.struct({"a": view}))))
+    convert(rows, tmp_path)
+    stored = sorted((row["note"], row["notes"]) for row in read_shards(tmp_path)["train"])
+    assert stored == [("a", []), ("b", [{"a": "x"}])]
