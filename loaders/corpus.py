@@ -18,7 +18,7 @@ from .prepare.workbench import Workbench
 from .source import OptionsT, Source
 from .storage.download import Download, fetch
 from .storage.folder import Folder
-from .utterance import UNMENTIONED, Finding, Omission, damage
+from .utterance import NO_AUDIO, UNMENTIONED, Finding, Omission, damage
 
 
 class Corpus(Source[OptionsT]):
@@ -47,7 +47,11 @@ class Corpus(Source[OptionsT]):
     def utterances(self, workbench: Workbench) -> Iterator[Finding]:
         inventory = self._inventory()
         workbench.unseal(inventory, self.segments)
-        yield from self.read(inventory)
+        lacks_audio = False
+        for finding in self.read(inventory):
+            lacks_audio |= isinstance(finding, Omission) and finding.reason == NO_AUDIO
+            yield finding
+        yield from inventory.misnamed() if lacks_audio else ()
         yield from dict.fromkeys(inventory.findings)
         yield from (fault for fault in inventory.unreadable.values() if fault.id is None)
 

@@ -18,7 +18,7 @@ CHUNK_SIZE = 1 << 20
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
 class File:
-    """Each kind's first field of its own says where the bytes are, and the rest are plain values."""
+    """Each kind's first field of its own leads to the bytes, and the rest are plain values."""
 
     path: str  # for people: relative to the input, through any archives
     size: int

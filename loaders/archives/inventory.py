@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, Protocol
 
 from ..errors import DamageError
@@ -91,27 +91,37 @@ class Inventory:
         self.unreadable: dict[str, Omission] = {}  # texts, by name
         self.compressed_tars: list[Closed] = []
         self.deflated_archives: list[Closed] = []
+        self._doubted = Shelf()
 
     def add(self, files: Iterable[File], depth: int = 0) -> None:
         """Take in the files of one folder tree or archive, and whatever can be listed inside them."""
         archives: list[File] = []
-        # A file whose name was corrupted would pass for one that is not needed, and its utterance for absent.
-        # Asking every such file would read the whole archive, so only those next to needed ones are asked.
         passed_over, follows_needed = None, True
         try:
             for file in files:
                 if role := role_of(file.path, self.layout):
-                    self._check_name(passed_over)
+                    self._doubt(passed_over)
                     self._keep(file, role)
                 elif is_needed_archive(file.path, self.layout):
                     archives.append(file)
                 elif follows_needed:
-                    self._check_name(file)
+                    self._doubt(file)
                 passed_over, follows_needed = None if role or follows_needed else file, bool(role)
         except DamageError:
             self._open_all(archives, depth)  # what lies before the damage is still of use
             raise
         self._open_all(archives, depth)
+
+    def misnamed(self) -> Iterator[Omission]:
+        """With its name corrupted in a zip's directory, a recording passes for a copy or a file that is not needed.
+
+        Asking every such file would read the whole archive, so only those next to needed ones are asked.
+        """
+        for file in self._doubted.values():
+            if isinstance(file, ZipMember) and (path := file.own_path()) and (role := role_of(path, self.layout)):
+                listed = role_of(file.path, self.layout)
+                if not listed or listed.name != role.name:
+                    yield damage(path, TWO_NAMES)
 
     def _open_all(self, archives: list[File], depth: int) -> None:
         # Small ones first: they hold the transcripts, which can make other files unnecessary.
@@ -128,9 +138,9 @@ class Inventory:
         if shelf.add(role.name, file):
             return
         rival = shelf[role.name]
-        if isinstance(file, ZipMember) and file.parent is getattr(rival, "parent", None):
-            self._check_name(file, role)
-            self._check_name(rival, role)
+        if getattr(file, "parent", file) is getattr(rival, "parent", rival):
+            self._doubt(file)
+            self._doubt(rival)
         if rival_role := self.layout.role(rival.path):
             is_better = preference(file, role) <= preference(rival, rival_role)
             best, other = (file, rival) if is_better else (rival, file)
@@ -138,11 +148,9 @@ class Inventory:
             if role.rank == rival_role.rank and file.size != rival.size:
                 self.findings.append(Note("files that have another copy of a different size", shelf[role.name].path))
 
-    def _check_name(self, file: File | None, role: Role | None = None) -> None:
-        if isinstance(file, ZipMember) and not _is_junk(file.path) and (path := file.own_path()):
-            own_role = role_of(path, self.layout)
-            if own_role and (not role or own_role.name != role.name):
-                self.findings.append(damage(path, TWO_NAMES))
+    def _doubt(self, file: File | None) -> None:
+        if isinstance(file, ZipMember) and not _is_junk(file.path):
+            self._doubted.add(str(file.place), file)
 
     def _join_slices(self, archives: list[File]) -> list[File]:
         whole = []

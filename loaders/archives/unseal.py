@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..digest import digest
-from ..errors import DamageError
+from ..errors import DamageError, StorageError
 from ..storage.folder import Folder
 from ..storage.overflow import OverflowList
 from .files import CHUNK_SIZE, Extent, File, KeptFile, LooseFile, SealedFile
@@ -32,6 +32,11 @@ class Listing(NamedTuple):
 
     def read(self, layout: Layout) -> tuple[str | None, Iterator[File]]:
         """The damage and the files."""
+        if not self.scratch.stat(self.name):
+            raise StorageError(
+                f"{self.scratch}: lacks what a worker has read from {self.archive.name}. "
+                "Check that every worker sees this folder at this path, then run again."
+            )
         lines = map(json.loads, self._lines())
         return next(lines)[0], (self._file(layout, *member) for member in lines)
 

@@ -3,6 +3,7 @@ import tracemalloc
 
 import pytest
 
+from speechshards.loaders.archives.zip_member import ZipMember
 from speechshards.loaders.errors import DataError
 from speechshards.loaders.shards.skipped import encode_skipped
 from speechshards.loaders.utterance import NO_AUDIO, Omission
@@ -97,3 +98,10 @@ def test_a_name_corrupted_in_the_directory_is_damage_and_not_a_partial_copy(kspo
     before, _, after = kspon.zipped()["KsponSpeech_eval.zip"].rpartition(path)
     kspon.packed().put({"KsponSpeech_eval.zip": before + wrong[how] + after})
     assert re.search(rf"{path[-10:].decode()}: the zip gives it two different names", kspon.refusal())
+
+
+def test_files_that_are_not_needed_are_not_read_while_nothing_is_missing(kspon, monkeypatch):
+    members = kspon.archives["KsponSpeech_eval.zip"]
+    kspon.archives["KsponSpeech_eval.zip"] = {path + end: members[path] for path in members for end in ("", ".json")}
+    monkeypatch.setattr(ZipMember, "own_path", None)
+    assert "KsponSpeech_E00001" in kspon.packed().convert().rows

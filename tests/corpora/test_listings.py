@@ -109,6 +109,8 @@ def test_a_tar_is_listed_again_if_its_listing_was_cut(corpora, tmp_path):
     layout = open_source("librispeech", corpora / "librispeech")
     listing = Listing(KeptFile("dev-clean.tar.gz", len(data), data), open_folder(tmp_path))
     assert not listing.is_whole()
+    with pytest.raises(StorageError, match="every worker sees this folder"):
+        listing.read(layout)
     recordings = [file.path for file, _, _ in TarSurvey(listing, layout)]
     cause, files = listing.read(layout)
     assert cause is None and [file.path for file in files if file.path.endswith(".flac")] == recordings
