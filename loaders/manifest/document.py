@@ -41,9 +41,9 @@ class Document:
         read = partial(io.TextIOWrapper(self.open(), encoding, newline="").readline, longest)
         try:
             line = read().removeprefix("\N{BYTE ORDER MARK}")
-            if "\0" in line[:8]:
-                raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {_REMEDY}")
             while line:
+                if number <= 2 and "\0" in line[:8]:
+                    raise self.error(f"holds zero bytes, so it is not {encoding.upper()} text. {_REMEDY}")
                 yield line
                 number += line[-1] == "\n"
                 line = read()

@@ -7,6 +7,7 @@ from typing import Any
 import soundfile
 
 from ..archives.files import File
+from ..archives.packing import PackedFile, Packing
 from ..errors import DamageError
 from ..prepare.squeezed import SqueezedList
 from ..utterance import Clip, Omission, Utterance
@@ -21,8 +22,7 @@ _BATCH = 64  # with more objects alive, the garbage collector takes a third of t
 _RECENT_RECORDINGS = 1 << 15
 
 # Plain tuples, which pickle several times as fast as objects.
-_Address = tuple[Any, ...]  # a `File`'s kind and fields, with the `id` of its folder or archive in place of that
-_Cut = tuple[_Address, float, float | None, int | None]  # a `Clip`
+_Cut = tuple[PackedFile, float, float | None, int | None]  # a `Clip`
 _Row = tuple[str, bool, list[_Cut], str | None, str | None, str | None, dict[str, Any]]
 
 
@@ -35,7 +35,7 @@ class Reading:
         self.folders, self.linked_corpora = locator.folders, locator.linked_corpora
         self._channel = document.options.channel
         self._rows = SqueezedList[_Row](_BATCH)
-        self._homes: dict[int, object] = {}
+        self._packing = Packing()
         self._archives = Archives()
         self.shard_origins = self._archives.origins
         self._namer = Namer()
@@ -54,27 +54,18 @@ class Reading:
     def batches(self) -> Iterator[list[Utterance]]:
         """New objects on each call."""
         # One object for a recording, so that it is decoded once for all its segments.
-        recording = lru_cache(_RECENT_RECORDINGS)(self._file)
+        recording = lru_cache(_RECENT_RECORDINGS)(self._packing.unpack)
         for rows in self._rows.batches():
             yield [self._utterance(row, recording) for row in rows]
 
-    def _utterance(self, row: _Row, recording: Callable[[_Address], File]) -> Utterance:
+    def _utterance(self, row: _Row, recording: Callable[[PackedFile], File]) -> Utterance:
         name, is_id, cuts, text, raw_text, speaker_id, extras = row
         audio, *others = [
-            Clip(recording(address) if start or end else self._file(address), start, end, channel)
+            Clip(recording(address) if start or end else self._packing.unpack(address), start, end, channel)
             for address, start, end, channel in cuts
         ]
         utterance_id = name if is_id else self._namer.name(name, audio)
         return Utterance(utterance_id, self.split, audio, text, raw_text, speaker_id, dict(extras), tuple(others))
-
-    def _file(self, address: _Address) -> File:
-        kind, path, size, home, rest = address
-        return kind(path, size, self._homes[home], *rest)
-
-    def _address(self, file: File) -> _Address:
-        kind, fields = file.__reduce__()
-        self._homes[home := id(fields[2])] = fields[2]
-        return kind, fields[0], fields[1], home, fields[3:]
 
     def _row(self, entry: Entry) -> _Row:
         cut, file, suggested_id = self._cut(entry.audio)
@@ -98,7 +89,7 @@ class Reading:
         if counts_samples and (start or end):
             rate = self._rate(file)
             start, end = start / rate, end and end / rate
-        return (self._address(file), start, end, self._channel if channel is None else channel), file, suggested_id
+        return (self._packing.pack(file), start, end, self._channel if channel is None else channel), file, suggested_id
 
 
 def _rate_of(file: File) -> int:

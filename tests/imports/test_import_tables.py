@@ -49,6 +49,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, name):
         (CLEAN.encode("cp1252"), "line 3 is not UTF-8.*encoding="),
         (CLEAN.encode("utf-16"), "not UTF-8.*encoding="),
         ("path,text\na.wav,x".encode("utf-16-le"), "not UTF-8.*encoding="),
+        ("\npath,text\na.wav,x".encode("utf-16-le"), "not UTF-8.*encoding="),
         ("", "is empty"),
         ("path,text\n", "no rows"),
         ("a.wav,hello\nb.wav,there\n", "no header|audio_column="),
