@@ -42,6 +42,7 @@ class Backlog:
         while self._sealed:
             archive, jobs = self._sealed.popitem()
             task = TarTask(archive, self._scratch, self._spool, self._workers)
+            jobs.sort(key=lambda job: job.file.place)  # they come from several windows
             yield Task(partial(task.encode, jobs), archive.size, task.fraction_done)
         yield from shorter
 

@@ -82,7 +82,7 @@ class TarTask:
     def encode(self, jobs: list[Job]) -> None:
         def with_data() -> Iterator[Job]:
             tar = TarReader(self.archive)
-            for number, job in enumerate(sorted(jobs, key=lambda job: job.file.place)):
+            for number, job in enumerate(jobs):
                 self._report(number / len(jobs))
                 yield job._replace(data=tar.read(job.file))
 

@@ -98,6 +98,8 @@ class Workers:
                     "A worker died, perhaps for lack of memory. Run again, with fewer workers if need be; "
                     "finished work is kept."
                 ) from None
+            if isinstance(error, TypeError) and isinstance(error.__cause__, StorageError):
+                raise error.__cause__ from None  # Dask wraps what a deferred call raises while it is pickled
             raise
 
 

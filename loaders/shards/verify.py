@@ -20,7 +20,7 @@ from .sample import TRAILER, parse_sample
 
 _FAULTS_SHOWN = 10  # for each file
 _PART_SIZE = 64 << 20
-_PAGE_SIZE = 128 << 10  # each task gets whole pages
+_PAGE_SIZE = 128 << 10  # a task has few rows, and whole pages are read for it
 _ROW_COST = 16 << 10  # however short it is, a row takes as long as so many bytes
 
 

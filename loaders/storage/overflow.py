@@ -4,48 +4,55 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
+from functools import cached_property
 
 from ..errors import StorageError
 
+_HELD_SIZE = 256 << 10
 
-class _Overflow:
+
+class _Database:
     """SQLite creates its file only once the cache is full, and prefers a disk to a /tmp that may be in memory."""
 
     def __init__(self, columns: str, cache_kb: int, page_kb: int) -> None:
-        self._database = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, self._database.close)
-        self._database.executescript(
+        self._connection = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._connection.close)
+        self._connection.executescript(
             f"PRAGMA page_size = {page_kb << 10}; PRAGMA journal_mode = OFF; PRAGMA cache_size = -{cache_kb};"
             f"CREATE TABLE entries ({columns})"
         )
 
-    def _execute(self, statement: str, *values: bytes | memoryview | int) -> sqlite3.Cursor:
+    def execute(self, statement: str, *values: bytes | memoryview | int) -> sqlite3.Cursor:
         try:
-            return self._database.execute(statement, values)
-        except sqlite3.OperationalError as error:
-            raise StorageError(
-                f"A temporary file for the list of utterances: {error}. Set TMPDIR to a folder with room."
-            ) from None
+            return self._connection.execute(statement, values)
+        except sqlite3.DatabaseError as error:
+            raise _explained(error) from None
 
 
-class OverflowList(_Overflow):
+class OverflowList:
     """Of blocks of bytes. Any thread may read it."""
 
     def __init__(self) -> None:
-        super().__init__("value BLOB", cache_kb=2 << 10, page_kb=16)
-        self._length = 0
+        self._held: list[bytes] = []  # the first few, since a database takes more memory than a small split does
+        self._length = self._size = 0
         self._lock = threading.Lock()
 
     def append(self, value: bytes | memoryview) -> int:
         """Returns its position."""
         with self._lock:
-            self._execute("INSERT INTO entries (rowid, value) VALUES (?, ?)", self._length, value)
+            self._size += len(value)
+            if self._size <= _HELD_SIZE:
+                self._held.append(bytes(value))
+            else:
+                self._database.execute("INSERT INTO entries (rowid, value) VALUES (?, ?)", self._length, value)
             self._length += 1
             return self._length - 1
 
     def __getitem__(self, position: int) -> bytes:
+        if position < len(self._held):
+            return self._held[position]
         with self._lock:
-            return self._execute("SELECT value FROM entries WHERE rowid = ?", position).fetchone()[0]
+            return self._database.execute("SELECT value FROM entries WHERE rowid = ?", position).fetchone()[0]
 
     def __iter__(self) -> Iterator[bytes]:
         return map(self.__getitem__, range(self._length))
@@ -53,12 +60,16 @@ class OverflowList(_Overflow):
     def __len__(self) -> int:
         return self._length
 
+    @cached_property
+    def _database(self) -> _Database:
+        return _Database("value BLOB", cache_kb=2 << 10, page_kb=16)
 
-class OverflowDict(_Overflow):
+
+class OverflowDict:
     """From text to bytes. Entries are numbered from 1 as they come, and listed in order of key."""
 
     def __init__(self) -> None:
-        super().__init__("key BLOB UNIQUE, value BLOB", cache_kb=8 << 10, page_kb=4)
+        self._execute = _Database("key BLOB UNIQUE, value BLOB", cache_kb=8 << 10, page_kb=4).execute
 
     def add(self, key: str, value: bytes = b"") -> bool:
         """False, with nothing changed, if the key is there."""
@@ -71,8 +82,18 @@ class OverflowDict(_Overflow):
         return self._execute("SELECT rowid, value FROM entries WHERE key = ?", _encode(key)).fetchone()
 
     def numbered_keys(self) -> Iterator[tuple[int, str]]:
-        for number, key in self._execute("SELECT rowid, key FROM entries ORDER BY key"):
-            yield number, key.decode(errors="surrogatepass")
+        try:
+            for number, key in self._execute("SELECT rowid, key FROM entries ORDER BY key"):
+                yield number, key.decode(errors="surrogatepass")
+        except sqlite3.DatabaseError as error:
+            raise _explained(error) from None
+
+
+def _explained(error: sqlite3.DatabaseError) -> StorageError:
+    return StorageError(
+        f"A temporary file for the list of utterances: {error}. "
+        "Set TMPDIR to a folder with room before the program starts, and run it again."
+    )
 
 
 def _encode(key: str) -> bytes:

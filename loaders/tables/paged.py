@@ -51,8 +51,9 @@ class PagedTable:
         """The rows from `first` up to `last`, in order. A result must not depend on where one part ends."""
         last = len(self) if last is None else min(last, len(self))
         for number in range(bisect_right(self.edges, first) - 1, bisect_left(self.edges, last)):
-            start = self.edges[number]
-            yield self.page(number, columns)[max(0, first - start) : last - start]
+            start, end = self.edges[number : number + 2]
+            page, rows = self.page(number, columns), np.arange(max(first, start), min(last, end)) - start
+            yield page if len(rows) == len(page) else page.take(rows)  # a slice would be pickled with its whole page
 
     def read(self, columns: Sequence[str] | None = None, first: int = 0, last: int | None = None) -> pa.Table:
         return pa.concat_tables(self.parts(columns, first, last))

@@ -82,3 +82,12 @@ def test_a_worker_that_writes_rows_differently_is_an_error(corpora, tmp_path, mo
     monkeypatch.setattr("speechshards.converters.shards.json_rows", padded)
     with pytest.raises(StorageError, match="same packages"):
         convert("swb", corpora / "swb", tmp_path, workers=1, progress=False)
+
+
+def test_a_fault_in_fetching_a_tasks_rows_keeps_its_message(client, corpora, tmp_path, monkeypatch):
+    def fail(call):
+        raise StorageError("the disk is full")
+
+    monkeypatch.setattr(workers.Deferred, "__reduce__", fail)
+    with pytest.raises(StorageError, match="the disk is full"):
+        convert("ksponspeech", corpora / "ksponspeech", tmp_path, scheduler=address(client), progress=False)

@@ -1,9 +1,12 @@
 """Tables in temporary files give what the same table in memory would."""
 
+import pickle
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from speechshards.loaders.storage import overflow
 from speechshards.loaders.tables import sort as sorting
 from speechshards.loaders.tables.batches import in_batches
 from speechshards.loaders.tables.paged import PagedTable
@@ -27,7 +30,8 @@ def random_parts(random, table):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_any_stretch_and_any_rows_come_back(seed):
+def test_any_stretch_and_any_rows_come_back(seed, monkeypatch):
+    monkeypatch.setattr(overflow, "_HELD_SIZE", 3000)
     random = np.random.default_rng(seed)
     table = random_table(random, 1 + seed * 97)
     paged = PagedTable(random_parts(random, table), page_size=700)
@@ -37,6 +41,11 @@ def test_any_stretch_and_any_rows_come_back(seed):
         assert paged.read(["words", "id"], first, last).equals(table.select(["words", "id"])[first:last])
     rows = random.integers(0, len(table), 50)
     assert paged.take(rows).equals(table.take(rows))
+
+
+def test_a_few_rows_do_not_take_their_page_along_to_a_worker():
+    paged = PagedTable([pa.table({"number": np.arange(100_000)})])
+    assert len(pickle.dumps(paged.read(None, 500, 510))) < 1000
 
 
 @pytest.mark.parametrize("keys", [("id",), ("key", "id")])

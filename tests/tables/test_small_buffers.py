@@ -8,11 +8,13 @@ from speechshards.loaders import load_dataset
 from speechshards.loaders.hf import lineup, streaming
 from speechshards.loaders.prepare import prepare
 from speechshards.loaders.shards import index
+from speechshards.loaders.storage import overflow
 from speechshards.loaders.tables import paged, sort
 
 
 def shrink_buffers(monkeypatch):
     monkeypatch.setattr(paged.PagedTable.__init__, "__defaults__", ((), 600))
+    monkeypatch.setattr(overflow, "_HELD_SIZE", 0)
     monkeypatch.setattr(sort, "_RUN_SIZE", 1000)
     monkeypatch.setattr(sort, "_PAGES_PER_RUN", 2)
     for module in (prepare, index, lineup):
