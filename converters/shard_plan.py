@@ -24,12 +24,12 @@ class ShardPlan(NamedTuple):
     def stored_rows(self, checksums: dict[Shard, bytes]) -> Iterator[pa.Table]:
         """With the columns that say where each lies."""
         for number, (shard, first, last) in enumerate(shard_spans(self.shards)):
-            rows = self.rows.read(None, first, last)
-            sizes, rows = rows[SIZE].to_numpy(), rows.drop_columns([SIZE, ORDER])
-            places = {SHARD: np.full(len(rows), number, np.int32), OFFSET: offsets_of(sizes), SIZE: sizes}
-            for name, values in (places | {CHECKSUM: np.frombuffer(checksums[shard], "<u8")}).items():
-                rows = rows.append_column(name, pa.array(values))
-            yield rows
+            sizes = self.rows.read([SIZE], first, last)[SIZE].to_numpy()
+            places = {SHARD: np.full(len(sizes), number, np.int32), OFFSET: offsets_of(sizes), SIZE: sizes}
+            rest = pa.table(places | {CHECKSUM: np.frombuffer(checksums[shard], "<u8")})
+            for rows in self.rows.parts(None, first, last):
+                yield _widened(rows.drop_columns([SIZE, ORDER]), rest.column_names, rest[: len(rows)].columns)
+                rest = rest[len(rows) :]
 
 
 def plan_shards(
@@ -58,7 +58,8 @@ def _measured(table: PagedTable, json_sizes: np.ndarray, audio_columns: list[str
         payloads = [*audio, pc.binary_length(rows["text"]).fill_null(0), json_sizes[first : first + len(rows)]]
         sizes = sum(member_size(np.asarray(each, np.int64)) for each in payloads)
         keys = pa.array([shuffle_key(each, seed) for each in rows["id"].to_pylist()], pa.uint64())
-        names = *map(size_column, audio_columns), SIZE, ORDER
-        for name, values in zip(names, (*audio, pa.array(sizes), keys), strict=True):
-            rows = rows.append_column(name, values)
-        yield rows
+        yield _widened(rows, [*map(size_column, audio_columns), SIZE, ORDER], [*audio, pa.array(sizes), keys])
+
+
+def _widened(rows: pa.Table, names: list[str], columns: list[pa.ChunkedArray]) -> pa.Table:
+    return pa.table([*rows.columns, *columns], [*rows.column_names, *names])

@@ -45,27 +45,27 @@ class Packer:
         return dict(zip(order, checksums, strict=True))
 
     def _call(self, shard: Shard, rows: PagedTable, first: int, last: int) -> partial[bytes]:
-        return partial(self._pack, shard, rows.read([*self.columns, *self._piece_columns, SIZE], first, last))
+        columns = [*self.columns, *self._piece_columns, SIZE]
+        return partial(self._pack, shard, PagedTable(rows.parts(columns, first, last)))
 
-    def _pack(self, shard: Shard, rows: pa.Table) -> bytes:
+    def _pack(self, shard: Shard, rows: PagedTable) -> bytes:
         """Returns the samples' checksums."""
-        receipt = f"{shard.name}.checksums"
+        receipt, sizes = f"{shard.name}.checksums", rows.read([SIZE])[SIZE].to_numpy()
         with suppress(MissingFileError):
             if getattr(self.staged.stat(shard.name), "size", 0) == shard.size:
                 kept = self.staged.read(receipt)
-                if not self.staged.is_local or kept == _checksums_on_disk(shard, rows, self.staged):
+                if not self.staged.is_local or kept == _checksums_on_disk(shard, sizes, self.staged):
                     return kept
-        self.staged.write(receipt, checksums := self._write_samples(shard, rows))
+        self.staged.write(receipt, checksums := self._write_samples(shard, rows, sizes))
         return checksums
 
-    def _write_samples(self, shard: Shard, rows: pa.Table) -> bytes:
-        sizes = rows[SIZE].to_numpy()
+    def _write_samples(self, shard: Shard, rows: PagedTable, sizes: np.ndarray) -> bytes:
         offsets, checksums = offsets_of(sizes), np.empty(len(rows), "<u8")
         with self.staged.create(shard.name) as file:
             if hasattr(os, "posix_fallocate"):  # writes in random order are quicker into reserved room
                 os.posix_fallocate(file.fileno(), 0, shard.size)
             for first in range(0, len(rows), _BATCH):
-                for number, sample in self._samples(rows.slice(first, _BATCH)):
+                for number, sample in self._samples(rows.read(None, first, first + _BATCH)):
                     if len(sample) != sizes[first + number]:
                         raise StorageError(
                             f"{shard.name}: a worker writes a row at another size than was planned. "
@@ -94,7 +94,7 @@ class Packer:
         return list(map(piece_column, self.audio_columns))
 
 
-def _checksums_on_disk(shard: Shard, rows: pa.Table, staged: Folder) -> bytes:
+def _checksums_on_disk(shard: Shard, sizes: np.ndarray, staged: Folder) -> bytes:
     """After a power failure, a file can have its size but not its content."""
-    edges = pairwise((*offsets_of(rows[SIZE].to_numpy()).tolist(), shard.size - len(TRAILER)))
+    edges = pairwise((*offsets_of(sizes).tolist(), shard.size - len(TRAILER)))
     return np.array([checksum(staged.read(shard.name, start, end - start)) for start, end in edges], "<u8").tobytes()

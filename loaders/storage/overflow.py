@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ..errors import StorageError
@@ -32,9 +32,9 @@ class _Database:
 class OverflowList:
     """Of blocks of bytes. Any thread may read it."""
 
-    def __init__(self) -> None:
-        self._held: list[bytes] = []  # the first few, since a database takes more memory than a small split does
-        self._length = self._size = 0
+    def __init__(self, held: Iterable[bytes] = ()) -> None:
+        self._held = list(held)  # the first few, since a database takes more memory than a small split does
+        self._length, self._size = len(self._held), sum(map(len, self._held))
         self._lock = threading.Lock()
 
     def append(self, value: bytes | memoryview) -> int:
@@ -59,6 +59,9 @@ class OverflowList:
 
     def __len__(self) -> int:
         return self._length
+
+    def __reduce__(self) -> tuple[type["OverflowList"], tuple[list[bytes]]]:
+        return OverflowList, (list(self),)
 
     @cached_property
     def _database(self) -> _Database:

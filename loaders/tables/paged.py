@@ -15,7 +15,7 @@ _WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 class PagedTable:
-    """It has its schema once a part has been appended. It stays in its process: workers get what `read` returns."""
+    """It has its schema once a part has been appended. Pickled, it takes all its pages along, compressed."""
 
     schema: pa.Schema
 

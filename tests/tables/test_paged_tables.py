@@ -36,6 +36,7 @@ def test_any_stretch_and_any_rows_come_back(seed, monkeypatch):
     table = random_table(random, 1 + seed * 97)
     paged = PagedTable(random_parts(random, table), page_size=700)
     assert len(paged) == len(table) and paged.read().equals(table)
+    assert pickle.loads(pickle.dumps(paged)).read().equals(table)
     for first in random.integers(0, len(table), 10).tolist():
         last = first + int(random.integers(1, 200))
         assert paged.read(["words", "id"], first, last).equals(table.select(["words", "id"])[first:last])
