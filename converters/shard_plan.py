@@ -24,7 +24,7 @@ class ShardPlan(NamedTuple):
     def stored_rows(self, checksums: dict[Shard, bytes]) -> Iterator[pa.Table]:
         """With the columns that say where each lies."""
         for number, (shard, first, last) in enumerate(shard_spans(self.shards)):
-            sizes = self.rows.read([SIZE], first, last)[SIZE].to_numpy()
+            sizes = self.rows.column(SIZE, first, last).to_numpy()
             places = {SHARD: np.full(len(sizes), number, np.int32), OFFSET: offsets_of(sizes), SIZE: sizes}
             rest = pa.table(places | {CHECKSUM: np.frombuffer(checksums[shard], "<u8")})
             for rows in self.rows.parts(None, first, last):

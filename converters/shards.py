@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..loaders.errors import MissingFileError, StorageError
 from ..loaders.prepare.drain import Withdrawal, drain
-from ..loaders.prepare.spool import Spool, piece_column
+from ..loaders.prepare.spool import Spool, piece_columns
 from ..loaders.prepare.workers import Deferred, Workers
 from ..loaders.shards.index import SIZE, Shard, shard_spans
 from ..loaders.shards.sample import TRAILER, audio_field, checksum, member, sample_key
@@ -36,8 +36,8 @@ class Packer:
         tasks, starts = {}, {}
         for rows, shards in plans:
             for shard, first, last in shard_spans(shards):
-                outline = rows.read([ORDER, *self._piece_columns], first, last)
-                call = Deferred(partial(self._call, shard, rows, first, last))
+                outline = rows.read([ORDER, *piece_columns(self.audio_columns)], first, last)
+                call = Deferred(self._call, shard, rows, first, last)
                 tasks[shard], starts[shard] = Withdrawal(call, outline.drop_columns(ORDER)), outline[ORDER][0].as_py()
         # Reels are in the order of the shuffle, so going backwards frees their ends.
         order = sorted(tasks, key=lambda shard: -starts[shard])
@@ -45,12 +45,12 @@ class Packer:
         return dict(zip(order, checksums, strict=True))
 
     def _call(self, shard: Shard, rows: PagedTable, first: int, last: int) -> partial[bytes]:
-        columns = [*self.columns, *self._piece_columns, SIZE]
+        columns = [*self.columns, *piece_columns(self.audio_columns), SIZE]
         return partial(self._pack, shard, PagedTable(rows.parts(columns, first, last)))
 
     def _pack(self, shard: Shard, rows: PagedTable) -> bytes:
         """Returns the samples' checksums."""
-        receipt, sizes = f"{shard.name}.checksums", rows.read([SIZE])[SIZE].to_numpy()
+        receipt, sizes = f"{shard.name}.checksums", rows.column(SIZE).to_numpy()
         with suppress(MissingFileError):
             if getattr(self.staged.stat(shard.name), "size", 0) == shard.size:
                 kept = self.staged.read(receipt)
@@ -84,14 +84,10 @@ class Packer:
         jsons = pa.chunked_array(json_rows(rows.select(self.columns))).to_pylist()
         fields = [audio_field(column, str(self.spool.encoding.audio_format)) for column in self.audio_columns]
         fields += ["txt", "json"]
-        for number, audios in self.spool.gather(rows.select(self._piece_columns).columns):
+        for number, audios in self.spool.gather(rows.select(piece_columns(self.audio_columns)).columns):
             key, payloads = sample_key(ids[number]), (*audios, (texts[number] or "").encode(), jsons[number])
             parts = (member(f"{key}.{field}", data) for field, data in zip(fields, payloads, strict=True))
             yield number, b"".join(chain.from_iterable(parts))
-
-    @property
-    def _piece_columns(self) -> list[str]:
-        return list(map(piece_column, self.audio_columns))
 
 
 def _checksums_on_disk(shard: Shard, sizes: np.ndarray, staged: Folder) -> bytes:

@@ -9,7 +9,7 @@ import xxhash
 from ..loaders.digest import digest
 from ..loaders.prepare.drain import drain
 from ..loaders.prepare.prepare import Prepared
-from ..loaders.prepare.spool import piece_column
+from ..loaders.prepare.spool import piece_columns
 from ..loaders.prepare.workers import Workers
 from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, write_table
 from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped, still_true
@@ -34,7 +34,7 @@ from .shards import Packer
 def _encoding_digest(table: PagedTable, source: Source[Any]) -> str:
     """Copied files can change their bytes and keep their samples."""
     checksums = xxhash.xxh3_128()
-    for name in map(piece_column, source.audio_columns()):
+    for name in piece_columns(source.audio_columns()):
         for part in table.parts([name]) if name in table.schema.names else ():
             checksums.update(pc.struct_field(part[name], "checksum").to_numpy())
     return checksums.hexdigest()
@@ -66,8 +66,8 @@ class Stage:
         for name, table in tables.items():
             splits[name] = Split(
                 utterances=len(table),
-                seconds=round(pc.sum(table.read(["duration"])["duration"].combine_chunks()).as_py(), 6),
-                sampling_rates=sorted(table.read([RATE])[RATE].unique().to_pylist()),
+                seconds=round(pc.sum(table.column("duration").combine_chunks()).as_py(), 6),
+                sampling_rates=sorted(table.column(RATE).unique().to_pylist()),
                 content=digests[name],
                 table=self._put_table(f"{name}/index.parquet", table),
                 shards=shards.get(name, []),
@@ -99,7 +99,7 @@ class Stage:
         }
         packer = Packer(self._source.schema().names, audio_columns, prepared.spool, self.folder)
         checksums = packer.write(plans.values(), workers, not any(layouts.of(name).loose_audio for name in contents))
-        pieces, tables = set(map(piece_column, audio_columns)), {}
+        pieces, tables = set(piece_columns(audio_columns)), {}
         for name, table in prepared.splits.items():
             parts = plans[name].stored_rows(checksums) if name in plans else table.parts()
             tables[name] = PagedTable(part.drop_columns(list(pieces.intersection(part.column_names))) for part in parts)

@@ -15,7 +15,7 @@ from ...loaders.audio import codec, wav
 from ...loaders.digest import digest
 from ...loaders.errors import MissingFileError
 from ...loaders.prepare.drain import Withdrawal
-from ...loaders.prepare.spool import REEL_SIZE, Spool, piece_column
+from ...loaders.prepare.spool import REEL_SIZE, Spool, piece_column, piece_columns
 from ...loaders.prepare.workers import Deferred, map_ahead
 from ...loaders.shards.index import Split
 from ...loaders.shards.sample import checksum
@@ -32,7 +32,7 @@ def loose_tasks(
     split: Split, table: PagedTable, audio_columns: list[str], spool: Spool, staged: Folder
 ) -> Iterator[Withdrawal[None]]:
     """Each task takes a stretch of the spool, so that it reads little else."""
-    pieces = list(map(piece_column, audio_columns))
+    pieces = piece_columns(audio_columns)
     rows = PagedTable(sort(map(_with_places, table.parts(["id", *pieces])), "reel", "start", "id"))
     size = sum(pc.sum(part["size"]).as_py() for part in rows.parts(["size"]))
     count = min(len(rows), math.ceil(max(size / REEL_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
@@ -41,7 +41,7 @@ def loose_tasks(
         return partial(_copy, split, rows.read(["id", *pieces], first, last), audio_columns, spool, staged)
 
     for first, last in pairwise(len(rows) * number // count for number in range(count + 1)):
-        yield Withdrawal(Deferred(partial(call, first, last)), rows.read(pieces, first, last))
+        yield Withdrawal(Deferred(call, first, last), rows.read(pieces, first, last))
 
 
 def _with_places(rows: pa.Table) -> pa.Table:

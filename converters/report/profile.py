@@ -57,7 +57,7 @@ class Profile:
         return np.concatenate([part[column].to_numpy() for part in self.parts(column)])
 
     def id_at(self, row: int) -> str:
-        return self.table.read(["id"], self.first + row, self.first + row + 1)["id"][0].as_py()
+        return self.table.column("id", self.first + row, self.first + row + 1)[0].as_py()
 
     @cached_property
     def speakers(self) -> pa.Table:

@@ -11,7 +11,7 @@ from datasets import SplitInfo
 from datasets.naming import filenames_for_dataset_split
 
 from ..prepare.prepare import Prepared
-from ..prepare.spool import Spool, piece_column
+from ..prepare.spool import Spool, piece_columns
 from ..prepare.workers import Deferred, Task, Workers
 from ..storage.folder import Folder
 from ..tables.batches import spans
@@ -30,13 +30,13 @@ def write_cache(
 
     tasks, infos = [], []
     for split, rows in prepared.splits.items():
-        sizes = np.concatenate([_sizes(part, layout) for part in rows.parts(_piece_columns(layout))])
+        sizes = np.concatenate([_sizes(part, layout) for part in rows.parts(piece_columns(layout.audio_columns))])
         files = list(spans(sizes, file_size))
         lengths = [last - first for first, last in files] if len(files) > 1 else None
         infos.append(SplitInfo(split, num_examples=len(rows), shard_lengths=lengths))
         file_names = filenames_for_dataset_split("", name, split, file_format, lengths)
         for file_name, (first, last) in zip(file_names, files, strict=True):
-            write = Deferred(partial(call, rows, first, last, file_name))
+            write = Deferred(call, rows, first, last, file_name)
             tasks.append(Task(write, int(sizes[first:last].sum())))
     written = iter(workers.run("Writing the cache", tasks))
     for info in infos:
@@ -49,7 +49,7 @@ def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, na
     with folder.create(name) as file, open_writer(file, layout.schema) as writer:
         for first, last in spans(_sizes(rows, layout), _BATCH_SIZE):
             batch = rows.slice(first, last - first)
-            audio = dict(spool.gather(batch.select(_piece_columns(layout)).columns))
+            audio = dict(spool.gather(batch.select(piece_columns(layout.audio_columns)).columns))
             table = layout.table(batch, [audio[number] for number in range(len(batch))])
             writer.write_table(table)
             size += table.nbytes
@@ -57,9 +57,5 @@ def _write_file(rows: pa.Table, layout: Layout, spool: Spool, folder: Folder, na
 
 
 def _sizes(rows: pa.Table, layout: Layout) -> np.ndarray:
-    pieces = rows.select(_piece_columns(layout)).columns
+    pieces = rows.select(piece_columns(layout.audio_columns)).columns
     return np.sum([pc.struct_field(column, "size").to_numpy() for column in pieces], axis=0)
-
-
-def _piece_columns(layout: Layout) -> list[str]:
-    return list(map(piece_column, layout.audio_columns))

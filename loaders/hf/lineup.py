@@ -1,4 +1,4 @@
-"""Utterances that wait to be streamed, in the order in which their audio lies and in a tenth of their memory."""
+"""Utterances that wait to be streamed, compressed and in the order in which their audio lies."""
 
 import pickle
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ..archives.packing import Packing
 from ..prepare.squeezed import expand, squeeze
+from ..prepare.workers import in_groups
 from ..tables.batches import python_rows
 from ..tables.sort import Sorter
 from ..utterance import Clip, Utterance
@@ -53,10 +54,8 @@ class Lineup:
         records = (record for part in self._sorter.parts() for (record,) in python_rows(part["utterance"]))
         size, spare = divmod(self._length, count)
         for number in range(min(count, self._length)):
-            run, batches = islice(records, size + (number < spare)), []
-            while batch := list(islice(run, _BATCH)):
-                batches.append(squeeze(batch))
-            yield Run(self._packing, batches)
+            batches = in_groups(islice(records, size + (number < spare)), lambda _: 1, _BATCH)
+            yield Run(self._packing, list(map(squeeze, batches)))
 
     def _flush(self) -> None:
         self._sorter.add(pa.table(list(zip(*self._batch, strict=True)), schema=_SCHEMA))

@@ -67,7 +67,8 @@ class DatasetSource(Source[AttributionOptions]):
         for split in self._datasets:
             for schema, part in self._stash(split, workbench):
                 parts.append((split, part))
-                schemas += [schema] * (schema not in schemas)
+                if schema not in schemas:
+                    schemas.append(schema)
                 filled.add(split)
         self._extra_columns = extra_columns(schemas)
         for ((split, (rows, ids, files)),) in parts.batches():

@@ -54,8 +54,8 @@ class Backlog:
         share = sum(job.file.size for job in free) // (_TASKS_PER_WORKER * (self._workers or usable_cores()))
         task_size = min(REEL_SIZE, max(1 << 20, share))
         for jobs in in_groups(free, lambda job: max(job.file.size, task_size // _MOST_JOBS_PER_TASK), task_size):
-            call = partial(self._call, self._waiting.append(squeeze(jobs)))
-            yield Task(Deferred(call), sum(job.file.size for job in jobs))
+            call = Deferred(self._call, self._waiting.append(squeeze(jobs)))
+            yield Task(call, sum(job.file.size for job in jobs))
 
     def _call(self, position: int) -> partial[None]:
         return partial(_encode, self._waiting[position], self._spool)

@@ -46,6 +46,10 @@ def piece_column(audio_column: str) -> str:
     return f"_{audio_column}_piece"
 
 
+def piece_columns(audio_columns: list[str]) -> list[str]:
+    return list(map(piece_column, audio_columns))
+
+
 def piece_key(file: File, segment: Segment) -> int:
     text = f"{file.stamp}|{file.path}|{file.place[1]}|{segment.start}|{segment.end}|{segment.channel}"
     return checksum(text.encode(errors="surrogateescape"))

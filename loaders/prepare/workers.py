@@ -41,8 +41,8 @@ class Task(NamedTuple, Generic[T]):
 class Deferred(Generic[T]):
     """A task's call, whose arguments are fetched only when it runs here or is sent to a worker."""
 
-    def __init__(self, make: Callable[[], partial[T]]) -> None:
-        self._make = make
+    def __init__(self, make: Callable[..., partial[T]], *arguments: object) -> None:
+        self._make = partial(make, *arguments)
 
     def __call__(self) -> T:
         return self._make()()

@@ -204,7 +204,7 @@ def write_table(table: PagedTable, file: IO[bytes]) -> None:
     with pq.ParquetWriter(file, table.schema, compression="zstd", use_dictionary=False) as writer:
         for first in range(0, len(table), _ROW_GROUP):
             # Whole columns, so that the bytes do not depend on the pages; and one at a time, to halve the memory.
-            columns = (table.read([name], first, first + _ROW_GROUP)[0].combine_chunks() for name in table.schema.names)
+            columns = (table.column(name, first, first + _ROW_GROUP).combine_chunks() for name in table.schema.names)
             writer.write_table(pa.table(list(columns), table.schema))
 
 

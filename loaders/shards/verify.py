@@ -96,15 +96,15 @@ def _tasks(
     def call(start: int, end: int) -> partial[list[str]]:
         return partial(check, table.read(None, first + start, first + end))
 
-    sizes = table.read([size_column], first, last)[size_column].to_numpy()
+    sizes = table.column(size_column, first, last).to_numpy()
     for start, end in spans(sizes + _ROW_COST, _PART_SIZE):
-        yield Task(Deferred(partial(call, start, end)), int(sizes[start:end].sum()))
+        yield Task(Deferred(call, start, end), int(sizes[start:end].sum()))
 
 
 def _shard_tasks(
     folder: Folder, shard: Shard, table: PagedTable, first: int, last: int, decode: bool
 ) -> Iterator[Task[list[str]]]:
-    ends = (table.read(["id"], row, row + 1)["id"][0].as_py() for row in (first, last - 1))
+    ends = (table.column("id", row, row + 1)[0].as_py() for row in (first, last - 1))
     yield Task(partial(_check_ends, folder, shard, *ends), 0)
     yield from _tasks(partial(_check_samples, folder, shard, decode), table, SIZE, first, last)
 

@@ -58,6 +58,9 @@ class PagedTable:
     def read(self, columns: Sequence[str] | None = None, first: int = 0, last: int | None = None) -> pa.Table:
         return pa.concat_tables(self.parts(columns, first, last))
 
+    def column(self, name: str, first: int = 0, last: int | None = None) -> pa.ChunkedArray:
+        return self.read([name], first, last)[name]
+
     def values(self, *columns: str) -> Iterator[Any]:
         """A tuple for each row."""
         for part in self.parts(columns):
