@@ -149,7 +149,7 @@ def _dask(scheduler: str | None, executor: Executor | None) -> Iterator[Executor
         raise StorageError("--scheduler needs Dask, which is not installed. Run: pip install distributed") from None
     try:
         client = Client(scheduler, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise StorageError(f"{scheduler}: no Dask scheduler answers. Start one, or check the address.") from None
     with client:
         yield client.get_executor(pure=False)

@@ -14,14 +14,15 @@ from .archives.lines import read_lines
 from .archives.shelf import Shelf
 from .audio.render import Segment
 from .errors import DamageError, DataError
+from .options import Options
 from .prepare.workbench import Workbench
-from .source import OptionsT, Source
+from .source import Source
 from .storage.download import Download, fetch
 from .storage.folder import Folder
 from .utterance import NO_AUDIO, UNMENTIONED, Finding, Omission, damage
 
 
-class Corpus(Source[OptionsT]):
+class Corpus[OptionsT: Options](Source[OptionsT]):
     folder: Folder
 
     @abstractmethod

@@ -2,7 +2,6 @@
 
 import math
 import os
-import types
 import typing
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -78,8 +77,10 @@ class Options:
 
 
 def _parse(key: str, value: Any, hint: Any) -> Any:
+    if isinstance(hint, typing.TypeAliasType):
+        hint = hint.__value__
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (types.UnionType, typing.Union):
+    if origin is typing.Union:
         return None if value is None else _parse(key, value, arguments[0])
     if origin is Annotated:
         parser, expected = arguments[1:]
@@ -93,5 +94,5 @@ def _parse(key: str, value: Any, hint: Any) -> Any:
         parser, expected = hint, "a number"
     try:
         return parser(value)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise UsageError(f"{key}={value} is not valid: expected {expected}.") from None

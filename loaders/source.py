@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pyarrow as pa
 
@@ -17,7 +17,6 @@ from .utterance import Finding
 if TYPE_CHECKING:
     from .prepare.workbench import Workbench
 
-OptionsT = TypeVar("OptionsT", bound=Options)
 
 CORPORA = {
     "librispeech": ".librispeech.corpus:LibriSpeech",
@@ -36,7 +35,7 @@ COMMON_COLUMNS = {
 }
 
 
-class Source(ABC, Generic[OptionsT]):
+class Source[OptionsT: Options](ABC):
     name: str
     about: About = About()
     options_type: ClassVar[type[Options]] = Options
@@ -63,7 +62,7 @@ class Source(ABC, Generic[OptionsT]):
         return ["audio"]
 
     @abstractmethod
-    def utterances(self, workbench: "Workbench") -> Iterator[Finding]:
+    def utterances(self, workbench: Workbench) -> Iterator[Finding]:
         """In an order that depends only on the content. Those of splits that were not requested are ignored."""
 
     def stamp(self) -> str | None:

@@ -61,7 +61,7 @@ class Note(NamedTuple):
     examples: int | None = 3  # how many subjects a summary shows
 
 
-Finding = Utterance | Omission | Note
+type Finding = Utterance | Omission | Note
 
 
 def damage(file: str, cause: object, utterance_id: str | None = None, split: str | None = None) -> Omission:

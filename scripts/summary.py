@@ -16,7 +16,7 @@ def tell(message: str) -> None:
     print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], message), file=sys.stderr)
 
 
-def tell_conversion(conversion: "Conversion", out: str) -> None:
+def tell_conversion(conversion: Conversion, out: str) -> None:
     rows = [("split", "utterances", "hours", "shards", "formats")]
     for name, split in conversion.index.splits.items():
         hours, formats = f"{split.seconds / 3600:,.3f}", ", ".join(split.formats)
@@ -30,7 +30,7 @@ def tell_conversion(conversion: "Conversion", out: str) -> None:
     tell("\n".join(lines))
 
 
-def tell_intact(index: "Index", out: str) -> None:
+def tell_intact(index: Index, out: str) -> None:
     splits = index.splits.values()
     utterances, shards = sum(split.utterances for split in splits), sum(len(split.shards) for split in splits)
     tell(f"{_shown(out)} is intact: {utterances:,} utterances, {shards} shard{'s' * (shards != 1)}.")

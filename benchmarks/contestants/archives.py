@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from multiprocessing import Pool
+from multiprocessing import get_context
 from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0))
@@ -13,7 +13,7 @@ def unpack(data_dir: Path, root: Path) -> None:
     archives = sorted(data_dir.iterdir(), key=lambda path: path.stat().st_size, reverse=True)
     root.mkdir()
     # A corpus's tars have files in common, so only zips can be unpacked side by side.
-    with Pool(CORES if all(path.suffix == ".zip" for path in archives) else 1) as pool:
+    with get_context("fork").Pool(CORES if all(path.suffix == ".zip" for path in archives) else 1) as pool:
         pool.starmap(shutil.unpack_archive, [(path, root) for path in archives], chunksize=1)
 
 

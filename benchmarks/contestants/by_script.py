@@ -10,7 +10,7 @@ import random
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
-from multiprocessing import Pool
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,5 +95,5 @@ if __name__ == "__main__":
     random.Random(0).shuffle(rows)
     out.mkdir()
     shards = 4 * CORES
-    with Pool(CORES) as pool:
+    with get_context("fork").Pool(CORES) as pool:
         pool.starmap(write_shard, [(out / f"{n}.tar", rows[n::shards]) for n in range(shards)], chunksize=1)

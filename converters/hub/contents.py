@@ -22,7 +22,7 @@ class Contents:
         try:
             self.index = Index.read(head.files) if INDEX in head.sizes else None
             pending = dict(json.loads(head.files.read(PENDING))) if PENDING in head.sizes else {}
-        except (DamageError, TypeError, ValueError):
+        except DamageError, TypeError, ValueError:
             raise DataError(f"{repo_id}: its {INDEX} is damaged, or is not ours. {_ELSEWHERE}") from None
         self.splits = self.index.splits if self.index else {}
         self.live = {name for split in self.splits.values() for name in file_sizes(split) if name in head.sizes}

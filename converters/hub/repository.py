@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from json import JSONDecodeError
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
@@ -19,8 +19,6 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined,unused-ignore]
 from ...loaders.errors import DataError, StorageError, UsageError
 from ...loaders.storage.folder import Folder, open_folder
 from ...loaders.storage.retry import http_status, longest_silence, redact, retry
-
-T = TypeVar("T")
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write there."
 _FULL = re.compile(r"storage (limit|space)|quota", re.IGNORECASE)
@@ -113,7 +111,7 @@ class Repository:
             )
         return info.sha
 
-    def _call(self, action: Callable[[], T]) -> T:
+    def _call[T](self, action: Callable[[], T]) -> T:
         def attempt() -> T:
             # The client would wait for ever on a dead connection. A large commit may take a minute.
             hub.get_session().timeout = 4 * longest_silence(None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import IO, TypeVar
+from typing import IO
 
 from ...loaders.errors import DataError
 from ...loaders.shards.index import Index, Sidecar
@@ -13,8 +13,6 @@ from ...loaders.utterance import Omission
 from .formats import FORMATS
 from .rows import BATCH, Place, Row, read_rows
 from .tables import Tables
-
-T = TypeVar("T")
 
 # All that Python's `splitlines` breaks at, and the other control characters except the tab.
 LINE_BREAK = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
@@ -83,7 +81,7 @@ class Export:
                 self.omissions.append(Omission(row.id, split, reason, format=self.name))
 
 
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T]) -> Iterator[list[T]]:
     items = iter(items)
     while batch := list(islice(items, BATCH)):
         yield batch

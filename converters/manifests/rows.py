@@ -64,12 +64,14 @@ def _places(index: Index, name: str, batch: pa.Table) -> Iterator[Iterator[Place
         ids, frames = batch["id"].to_pylist(), batch[FRAMES].to_pylist()
         sizes = [wav.HEADER_SIZE + 2 * count if split.loose_format == "wav" else None for count in frames]
         for column in columns:
-            yield map(Place, map(split.loose_name, ids, repeat(column)), sizes)
+            yield map(Place, map(split.loose_name, ids, repeat(column)), sizes, strict=True)
     elif split.shards:
         files = [split.shards[number].name for number in batch[SHARD].to_pylist()]
         members = [batch[size_column(column)].to_numpy() for column in columns]
         for member, offsets in zip(members, audio_offsets(batch[OFFSET].to_numpy(), members), strict=True):
-            yield map(Place, files, member.tolist(), offsets.tolist())
+            yield map(Place, files, member.tolist(), offsets.tolist(), strict=True)
     else:
         for column in columns:
-            yield map(Place, batch[path_column(column)].to_pylist(), batch[size_column(column)].to_pylist())
+            yield map(
+                Place, batch[path_column(column)].to_pylist(), batch[size_column(column)].to_pylist(), strict=True
+            )

@@ -103,7 +103,7 @@ class Output:
                     continue
                 try:
                     names.update(_loose_names(self.index, name, self.folder))
-                except (DamageError, MissingFileError):  # with the list lost, only what is made anew is surely ours
+                except DamageError, MissingFileError:  # with the list lost, only what is made anew is surely ours
                     names.update(each for each in new if each.startswith(f"{split.loose_audio}/"))
         return names
 
@@ -138,7 +138,7 @@ def _rename_in(folder: Folder, staged: str, names: list[str]) -> None:
             folder.move(f"{staged}/{name}", name)
 
 
-def _copy_in(folder: "RemoteFolder", staged: str, names: set[str]) -> None:
+def _copy_in(folder: RemoteFolder, staged: str, names: set[str]) -> None:
     """A store can remove many files with one request, so the originals go in groups."""
 
     def copy(entry: Entry) -> Entry:

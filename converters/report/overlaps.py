@@ -94,7 +94,7 @@ def _shared(
         return
     twins, firsts = np.unique(matches[rows], return_index=True)
     examples = []
-    for twin, row in zip(twins[:EXAMPLES], rows[firsts], strict=False):
+    for twin, row in zip(twins[:EXAMPLES], rows[firsts].tolist(), strict=False):
         what = "same audio as" if kind == "shared_audio" else f"{noun} {values[row]}, as is"
         examples.append(evaluation.example(row, f"{what} {training.describe(twin)}"))
     summary = (

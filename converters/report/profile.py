@@ -35,7 +35,7 @@ class Profile:
     has_text: bool
 
     @classmethod
-    def read(cls, folder: Folder, index: Index, name: str, table: PagedTable) -> "Profile":
+    def read(cls, folder: Folder, index: Index, name: str, table: PagedTable) -> Profile:
         columns = ["id", "speaker_id", "duration", *map(hash_column, index.audio_columns), *recording_columns(index)]
         alphabet, first, has_text = Alphabet(), len(table), False
         for part in index.table_parts(folder, name, [*columns, "text"]):

@@ -29,7 +29,7 @@ def _table(rows: list[list[str]]) -> Iterator[str]:
     durations = sum(width + 2 for width in widths[-len(QUANTILES) :]) - 2
     yield " duration, s ".center(durations, "-").rjust(sum(widths) + 2 * len(widths) - 2)
     for name, *cells in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])
 
 
 def _left_out(facts: Facts) -> Iterator[str]:

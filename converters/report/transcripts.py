@@ -41,7 +41,9 @@ def empty_text(index: Index, profiles: list[Profile]) -> Iterator[Finding | Unch
     if not (blanks := [(profile, rows) for profile, rows in blanks if len(rows)]):
         return
     count, affected = sum(len(rows) for _, rows in blanks), [profile for profile, _ in blanks]
-    examples = [Example(profile.id_at(row), profile.name) for profile, rows in blanks for row in rows[:EXAMPLES]]
+    examples = [
+        Example(profile.id_at(row), profile.name) for profile, rows in blanks for row in rows[:EXAMPLES].tolist()
+    ]
     expected = index.source == "ksponspeech" and all(profile.role == EVALUATION for profile in affected)
     advice = (
         "They hold only noise tags, and are kept because published scores count every row."

@@ -7,7 +7,7 @@ from typing import Any
 from .findings import counted
 from .profile import QUANTILES
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 NOTHING_FOUND = "Nothing unexpected was found."
 # What moves the cursor, breaks the line or reorders the text around it.

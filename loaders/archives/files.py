@@ -54,7 +54,7 @@ class File:
     def open(self, buffer_size: int = 1 << 16) -> io.BufferedReader:
         return io.BufferedReader(_Cursor(self), buffer_size)
 
-    def __reduce__(self) -> tuple[type["File"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[type[File], tuple[Any, ...]]:
         return type(self), tuple([getattr(self, field) for field in self.__match_args__])
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from .files import File, KeptFile
 
-PackedFile = tuple[Any, ...]
+type PackedFile = tuple[Any, ...]
 
 
 class Packing:

@@ -88,10 +88,10 @@ class _StrictHeader(tarfile.TarInfo):
     """`tarfile` takes a broken or missing header for the end of the archive."""
 
     @classmethod
-    def fromtarfile(cls, tar: tarfile.TarFile) -> "_StrictHeader":
+    def fromtarfile(cls, tar: tarfile.TarFile) -> _StrictHeader:
         try:
             return super().fromtarfile(tar)
-        except (tarfile.EmptyHeaderError, tarfile.TruncatedHeaderError):  # type: ignore[attr-defined]
+        except tarfile.EmptyHeaderError, tarfile.TruncatedHeaderError:  # type: ignore[attr-defined]
             raise EOFError from None
         except tarfile.InvalidHeaderError:  # type: ignore[attr-defined]
             raise CorruptStreamError("it has a broken header, or is not a tar") from None
@@ -106,7 +106,7 @@ class _StrictHeader(tarfile.TarInfo):
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (EOFError, tarfile.ReadError):
+    except EOFError, tarfile.ReadError:
         raise DamageError("the archive is cut off") from None
-    except (OSError, isal_zlib.error, lzma.LZMAError):
+    except OSError, isal_zlib.error, lzma.LZMAError:
         raise CorruptStreamError("the archive's compressed data is corrupt") from None

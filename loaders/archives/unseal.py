@@ -45,7 +45,7 @@ class Listing(NamedTuple):
         try:
             lines = map(json.loads, self._lines())
             return next(lines)[1] == sum(1 for _ in lines)
-        except (StopIteration, ValueError):
+        except StopIteration, ValueError:
             return False
 
     def _lines(self) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ _MOST_NAMED = 20
 def members(archive: File) -> Iterator[ZipMember]:
     try:
         yield from read_directory(archive)
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         if isinstance(archive, JoinedFile):
             raise DamageError(f"it is cut off: the slice {archive.name}.part{archive.size} is missing") from None
         raise DamageError("it is cut off, or is not a zip") from None

@@ -10,7 +10,7 @@ import soxr
 from ..errors import DamageError
 from . import flac, wav
 
-AudioFormat = Literal["flac", "wav"]
+type AudioFormat = Literal["flac", "wav"]
 FULL_SCALE = 32768
 _STEP = np.array(1 / FULL_SCALE, np.float32)
 

@@ -40,7 +40,7 @@ def check(head: bytes, file_size: int) -> MuLaw | None:
     try:
         present = file_size - int(lines[1])
         count, channels, width = (int(fields[name]) for name in ("sample_count", "channel_count", "sample_n_bytes"))
-    except (IndexError, KeyError, ValueError):
+    except IndexError, KeyError, ValueError:
         end = b""
     if not end:
         raise DamageError("the SPHERE header is broken or cut off")

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Sequence
 from datasets import DatasetInfo, Features
 
 from ..about import About
-from ..attribution import OPEN_NAMES, UNKNOWN
-from ..source import source_type
+from ..attribution import UNKNOWN
 
 _RESTRICTED = " (restricted: do not share this audio)"
 _LABELS = {"title": "Title", "language": "Language", "credit": "Credit", "license_url": "Licence terms"}
@@ -32,11 +31,8 @@ def info_of(source_name: str, about: About, features: Features | None = None) ->
 
 
 def sources_of(info: DatasetInfo) -> set[str]:
-    """Empty unless one of our builders wrote it, or a part of it. Release 0.1.0 named a corpus only by its credit."""
-    labelled = _LABELLED.findall(info.description or "")
-    credits = [value for label, value in labelled if label == _LABELS["credit"]]
-    stated = {value for label, value in labelled if label == _SOURCE}
-    return stated or {name for credit in credits for name in OPEN_NAMES if credit == source_type(name).about.credit}
+    """Empty unless one of our builders wrote it, or a part of it."""
+    return {value for label, value in _LABELLED.findall(info.description or "") if label == _SOURCE}
 
 
 def wordings_of(infos: Sequence[DatasetInfo]) -> list[str]:

@@ -24,7 +24,7 @@ def find_shards(path: str, revision: Any, token: Any) -> str | None:
     revision = pinned or (revision and str(revision))
     try:
         index = Path(hf_hub_download(repo, INDEX, repo_type="dataset", revision=revision, token=token))
-    except (EntryNotFoundError, HfHubHTTPError, HFValidationError):  # if it is a fault, `datasets` will report it
+    except EntryNotFoundError, HfHubHTTPError, HFValidationError:  # if it is a fault, `datasets` will report it
         return None
     # Its folder is named after the commit. Reading from that, a push in the meantime changes nothing.
     return f"{_HUB}{repo}@{index.parent.name}" if _is_index(index) else None

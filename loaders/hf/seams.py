@@ -13,7 +13,6 @@ from ..source import CORPORA
 from . import audio
 
 _stock_encode, _stock_decode = Audio.encode_example, Audio.decode_example
-_IS_VERSION_3 = datasets.__version__.startswith("3.")
 
 
 def builder_module(path: object, data_dir: object) -> str | None:
@@ -50,15 +49,15 @@ def read_audio_file(path: str, token_per_repo_id: Any = None) -> bytes:
 @cache
 def _has_own_decoder() -> bool:
     try:
-        import_module("librosa" if _IS_VERSION_3 else "torchcodec.decoders")
-    except (ImportError, OSError, RuntimeError):  # torchcodec is often there without the FFmpeg that it needs
+        import_module("torchcodec.decoders")
+    except ImportError, OSError, RuntimeError:  # torchcodec is often there without the FFmpeg that it needs
         return False
     return True
 
 
 @wraps(_stock_encode)
 def _encode(self: Audio, value: Any) -> Any:
-    return _stock_encode(self, value) if _IS_VERSION_3 or _has_own_decoder() else audio.encode(value)
+    return _stock_encode(self, value) if _has_own_decoder() else audio.encode(value)
 
 
 @wraps(_stock_decode)
@@ -68,7 +67,7 @@ def _decode(self: Audio, value: Any, token_per_repo_id: Any = None) -> Any:
     if not self.decode:
         raise RuntimeError("Decoding is disabled for this feature. Use Audio(decode=True).")
     data = read_audio_file(value["path"], token_per_repo_id) if value["bytes"] is None else value["bytes"]
-    return audio.decode(data, value["path"], self.sampling_rate, getattr(self, "mono", True))
+    return audio.decode(data, value["path"], self.sampling_rate, mono=self.num_channels != 2)
 
 
 def _revive(state: dict[str, Any]) -> Audio:

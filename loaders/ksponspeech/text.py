@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Literal
 
-Transcription = Literal["orthographic", "phonetic"]
+type Transcription = Literal["orthographic", "phonetic"]
 
 _DUAL = re.compile(
     r"""

@@ -26,7 +26,7 @@ class Document:
         self.options = options
         self._stamps = stamps
 
-    def sibling(self, name: str) -> "Document | None":
+    def sibling(self, name: str) -> Document | None:
         return Document(self.folder, name, self.options, self._stamps) if self.folder.stat(name) else None
 
     def open(self) -> IO[bytes]:
@@ -76,7 +76,7 @@ class Document:
             file = KeptFile(self.name, len(data), data)
         try:  # before any line is used, or a broken gzip file would be blamed for what it inflates to
             digest = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64)
-        except (OSError, EOFError, isal_zlib.error):
+        except OSError, EOFError, isal_zlib.error:
             raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
         self._stamps.append((self.name, digest.hexdigest()))
         return file

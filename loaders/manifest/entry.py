@@ -37,7 +37,7 @@ def seconds(value: Any, name: str) -> float:
     try:
         if not isinstance(value, bool) and 0 <= (number := float(value)) < 1e9:
             return number
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise DamageError(f"its {name} is {value!r}, but must be a number, 0 or more")
 

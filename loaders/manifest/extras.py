@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..source import COMMON_COLUMNS
 from ..utterance import Utterance
 
-Batches = Callable[[], Iterable[list[Utterance]]]
+type Batches = Callable[[], Iterable[list[Utterance]]]
 
 _NOT_HELD = ("struct<>", "binary", "decimal", "duration[")  # by Parquet, or else by JSON
 
@@ -66,7 +66,7 @@ def _values(batch: list[Utterance], name: str) -> list[Any]:
 def _type_of(values: list[Any], kind: pa.DataType | None = None) -> pa.DataType | None:
     try:
         return pa.array(values, kind).type
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         return None
 
 

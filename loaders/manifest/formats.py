@@ -101,7 +101,7 @@ def _parquet_rows(document: Document) -> Iterator[Row]:
 def _parquet_batches(document: Document) -> Iterator[pa.RecordBatch]:
     try:
         yield from pq.ParquetFile(document.open(), pre_buffer=False).iter_batches(BATCH, use_threads=False)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise document.error("is cut off, or is not a Parquet file. Copy it again.") from None
 
 

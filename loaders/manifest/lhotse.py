@@ -14,7 +14,7 @@ from .document import Document
 from .entry import BATCH, BESIDE_OR_HERE, Entry, Reference, refuse_command, seconds, span
 from .records import Record, read_records
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 _POINTER = re.compile(r"(.+)\?o=(\d+)&e=(\d+)(?:&.*)?")
 _LABELS: tuple[str, ...] = ("language", "gender")  # always columns, so that all splits agree

@@ -20,7 +20,7 @@ from ..storage.folder import Folder
 from ..storage.overflow import OverflowDict
 from .origins import index_in
 
-Member = tuple[Extent, str]  # with the id that it suggests
+type Member = tuple[Extent, str]  # with the id that it suggests
 
 _BATCH = 32  # small, since a manifest can list members in any order
 

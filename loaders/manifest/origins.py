@@ -79,7 +79,7 @@ def _sidecar_in(folder: Folder) -> About | None:
         ):
             raise TypeError
         return About(**fields)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         where = folder.locate(LICENSE_SIDECAR)
         raise DamageError(f"{where}: is damaged, so the licence is unknown. Copy or export it again.") from None
 

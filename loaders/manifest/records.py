@@ -13,7 +13,7 @@ from ..prepare.workers import in_groups
 from ..utterance import Omission
 from .document import Document
 
-Record = tuple[str, dict[str, Any]]  # with its place
+type Record = tuple[str, dict[str, Any]]  # with its place
 NOT_A_NUMBER = {"NaN": None}
 _PIECE = 1 << 18
 _CLOSERS = {"[": "]", "{": "}"}

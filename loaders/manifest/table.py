@@ -10,7 +10,7 @@ from .columns import Columns, Dialect, Row
 from .document import Document
 from .entry import Entry, seconds, span
 
-Refinement = Callable[[Entry, Row, Columns], Entry | Omission]
+type Refinement = Callable[[Entry, Row, Columns], Entry | Omission]
 
 PLAIN = Dialect()
 DEEPSPEECH = Dialect("wav_filename", "transcript")

@@ -23,7 +23,7 @@ class Account:
         else:
             self.omissions.append(finding)
 
-    def refuse_damage(self, source: "Source[Any]") -> None:
+    def refuse_damage(self, source: Source[Any]) -> None:
         causes: dict[str | None, dict[str | None, None]] = defaultdict(dict)
         for omission in self.omissions:
             if omission.reason == DAMAGED:
@@ -38,7 +38,7 @@ class Account:
             remedy = "Mend or replace them, or go on without them with --skip-damaged (skip_damaged=True in Python)."
             raise DamageError("\n".join((f"{count} in {source}:", *lines, remedy)))
 
-    def refuse_missing_splits(self, source: "Source[Any]", found: set[str]) -> None:
+    def refuse_missing_splits(self, source: Source[Any], found: set[str]) -> None:
         missing = [split for split in source.requested if split not in found]
         if missing or not found:
             reasons = Counter(each.reason for each in self.omissions if not missing or each.split in missing)

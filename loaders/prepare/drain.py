@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,12 +9,10 @@ import pyarrow.compute as pc
 from .spool import Reach, ShortReelError, Spool
 from .workers import Task, Workers
 
-T = TypeVar("T")
-
 _MOST_TRIMS = 32
 
 
-class Withdrawal(Generic[T]):
+class Withdrawal[T]:
     def __init__(self, call: Callable[[], T], pieces: pa.Table) -> None:
         """`pieces` has the columns of those that it reads."""
         joined = pa.chunked_array([chunk for column in pieces.columns for chunk in column.chunks])
@@ -24,7 +21,7 @@ class Withdrawal(Generic[T]):
         self.size: int = pc.sum(pc.struct_field(joined, "size")).as_py()
 
 
-def drain(title: str, withdrawals: list[Withdrawal[T]], spool: Spool, workers: Workers, is_last: bool) -> list[T]:
+def drain[T](title: str, withdrawals: list[Withdrawal[T]], spool: Spool, workers: Workers, is_last: bool) -> list[T]:
     """`is_last` says that nothing else will need the spool. ShortReelError is raised only once all tasks have ended."""
     waiting, tasks_per_trim = dict(enumerate(withdrawals)), len(withdrawals) // _MOST_TRIMS + 1
 
@@ -46,7 +43,7 @@ def drain(title: str, withdrawals: list[Withdrawal[T]], spool: Spool, workers: W
     return results
 
 
-def _attempt(call: Callable[[], T]) -> T | ShortReelError:
+def _attempt[T](call: Callable[[], T]) -> T | ShortReelError:
     try:
         return call()
     except ShortReelError as error:

@@ -34,7 +34,7 @@ _LEDGER = pa.schema(
     | {"source_seconds": pa.float64(), "note": pa.string(), "damage": pa.string()}
 )
 
-Rendered = tuple[File, Segment, Audio | DamageError]
+type Rendered = tuple[File, Segment, Audio | DamageError]
 
 
 class ShortReelError(StorageError):

@@ -2,13 +2,11 @@
 
 import pickle
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from isal import isal_zlib
 
 from ..storage.overflow import OverflowList
-
-T = TypeVar("T")
 
 
 def squeeze(value: object) -> bytes:
@@ -19,7 +17,7 @@ def expand(data: bytes) -> Any:
     return pickle.loads(isal_zlib.decompress(data))
 
 
-class SqueezedList(Generic[T]):
+class SqueezedList[T]:
     """Of many small records. Larger batches pack tighter; smaller ones are quicker to read out of order."""
 
     def __init__(self, batch_size: int) -> None:

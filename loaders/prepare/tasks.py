@@ -92,7 +92,7 @@ class TarTask:
     def fraction_done(self) -> float:
         try:
             return float(self.scratch.read(self._progress))
-        except (MissingFileError, ValueError):
+        except MissingFileError, ValueError:
             return 0
 
     def _report(self, fraction: float) -> None:

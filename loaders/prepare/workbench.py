@@ -15,7 +15,7 @@ from .spool import Spool
 from .tasks import TarTask
 from .workers import Task, Workers
 
-SegmentFinder = Callable[[Inventory], dict[str, list[Segment]] | None]
+type SegmentFinder = Callable[[Inventory], dict[str, list[Segment]] | None]
 
 
 @dataclass(frozen=True)

@@ -20,25 +20,22 @@ from concurrent.futures import (
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..errors import DataError, StorageError, UsageError
 from ..progress import show_progress
 
-T = TypeVar("T")
-U = TypeVar("U")
-
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-class Task(NamedTuple, Generic[T]):
+class Task[T](NamedTuple):
     call: Callable[[], T]
     size: int  # bytes, for the progress bar
     fraction_done: Callable[[], float] | None = None  # for long tasks
     then: Callable[[T], None] | None = None  # gets the result, in the calling thread
 
 
-class Deferred(Generic[T]):
+class Deferred[T]:
     """A task's call, whose arguments are fetched only when it runs here or is sent to a worker."""
 
     def __init__(self, make: Callable[..., partial[T]], *arguments: object) -> None:
@@ -58,7 +55,7 @@ class Workers:
         self.progress = progress
         self._executor = executor
 
-    def run(self, title: str, tasks: Iterable[Task[T]]) -> list[T]:
+    def run[T](self, title: str, tasks: Iterable[Task[T]]) -> list[T]:
         """With an executor, each task starts as soon as `tasks` yields it."""
         with self._submitted(tasks) as (known, futures):
             # Tasks that are done by now would distort the rate.
@@ -79,7 +76,7 @@ class Workers:
         return [results[number] for number in range(len(known))]
 
     @contextmanager
-    def _submitted(self, tasks: Iterable[Task[T]]) -> Iterator[tuple[list[Task[T]], list[Future[T]]]]:
+    def _submitted[T](self, tasks: Iterable[Task[T]]) -> Iterator[tuple[list[Task[T]], list[Future[T]]]]:
         known: list[Task[T]] = []
         futures: list[Future[T]] = []
         try:
@@ -103,7 +100,7 @@ class Workers:
             raise
 
 
-def _completed(futures: list[Future[T]]) -> Iterator[tuple[int, T]]:
+def _completed[T](futures: list[Future[T]]) -> Iterator[tuple[int, T]]:
     numbers = {future: number for number, future in enumerate(futures)}
     return ((numbers[future], future.result()) for future in as_completed(futures))
 
@@ -132,7 +129,9 @@ def usable_cores() -> int:
     return cores
 
 
-def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int, ahead: int | None = None) -> Iterator[U]:
+def map_ahead[T, U](
+    function: Callable[[T], U], items: Iterable[T], threads: int, ahead: int | None = None
+) -> Iterator[U]:
     """`map` on threads, in order, holding only a few items at a time."""
     if threads <= 1:
         yield from map(function, items)
@@ -147,7 +146,7 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T], threads: int, ahea
             yield pending.popleft().result()
 
 
-def in_groups(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:
+def in_groups[T](items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:
     """Each group but the last has just reached `size`."""
     group: list[T] = []
     total = 0
@@ -176,7 +175,7 @@ class _Pool(ProcessPoolExecutor):
         self.shutdown()
 
 
-def _call(call: Callable[[], T]) -> T:
+def _call[T](call: Callable[[], T]) -> T:
     """Dask names a task after its function, and would print a partial's arguments, credentials included."""
     return call()
 

@@ -42,7 +42,7 @@ def read_columns(folder: Folder, table: Sidecar, columns: Sequence[str]) -> Iter
         with ThreadPoolExecutor(_READERS) as pool:
             for first in range(0, metadata.num_row_groups, _READERS):
                 yield from pool.map(read_group, range(first, min(first + _READERS, metadata.num_row_groups)))
-    except (pa.ArrowException, OSError, ValueError, LookupError):
+    except pa.ArrowException, OSError, ValueError, LookupError:
         raise damaged_table(folder, table) from None
     pa.default_memory_pool().release_unused()  # or Arrow keeps 75 MB for threads that are gone
 

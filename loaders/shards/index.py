@@ -60,11 +60,11 @@ class Sidecar:
     checksum: str
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> "Sidecar":
+    def of(cls, name: str, data: bytes) -> Sidecar:
         return cls(name, len(data), f"{checksum(data):016x}")
 
     @classmethod
-    def of_file(cls, name: str, file: IO[bytes]) -> "Sidecar":
+    def of_file(cls, name: str, file: IO[bytes]) -> Sidecar:
         size = file.seek(0, os.SEEK_END)
         file.seek(0)
         return cls(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())  # type: ignore[call-overload]
@@ -134,14 +134,14 @@ class Index:
         return json.dumps({**body, "checksum": _digest(body)}, indent=1, ensure_ascii=False).encode() + b"\n"
 
     @classmethod
-    def decode(cls, data: bytes, where: str) -> "Index":
+    def decode(cls, data: bytes, where: str) -> Index:
         try:
             body = json.loads(data)
             if body["format_version"] > FORMAT_VERSION:
                 raise DataError(f"{where}: has format version {body['format_version']}. Upgrade speechshards.")
             if body.pop("checksum") != _digest(body):
                 raise ValueError
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DamageError(f"{where}: is damaged, or is not a speechshards index. Copy it again.") from None
         del body["format_version"]
         splits = {
@@ -156,7 +156,7 @@ class Index:
         return index
 
     @classmethod
-    def read(cls, folder: Folder) -> "Index":
+    def read(cls, folder: Folder) -> Index:
         try:
             return cls.decode(folder.read(INDEX), folder.locate(INDEX))
         except MissingFileError:

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -12,7 +12,6 @@ import xxhash
 BLOCK = 512
 TRAILER = bytes(2 * BLOCK)  # ends every shard
 
-Size = TypeVar("Size", int, np.ndarray)
 
 # Readers cut a name at its first dot, webdataset skips `__name__`, and NeMo reserves the ending `-sub<n>`.
 _SAFE_KEY = re.compile(r"(?!.*-sub\d+$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -40,7 +39,7 @@ def audio_field(column: str, audio_format: str) -> str:
     return audio_format if column == "audio" else f"{column.removesuffix('_audio')}.{audio_format}"
 
 
-def member_size(payload: Size) -> Size:
+def member_size[Size: (int, np.ndarray)](payload: Size) -> Size:
     return BLOCK + (payload + BLOCK - 1) // BLOCK * BLOCK
 
 
@@ -61,7 +60,7 @@ def parse_sample(data: bytes | memoryview) -> Sample:
     return Sample(payloads[:-2], orjson.loads(payloads[-1]))
 
 
-def audio_offsets(sample_offset: Size, audio_sizes: Sequence[Size]) -> list[Size]:
+def audio_offsets[Size: (int, np.ndarray)](sample_offset: Size, audio_sizes: Sequence[Size]) -> list[Size]:
     """Where each audio member's payload starts in the shard."""
     offsets = [sample_offset + BLOCK]
     for size in audio_sizes[:-1]:

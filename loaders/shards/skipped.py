@@ -30,7 +30,7 @@ def encode_skipped(omissions: Iterable[Omission]) -> bytes:
 def read_skipped(folder: Folder) -> list[Omission]:
     try:
         return [Omission(**orjson.loads(line)) for line in folder.read(SKIPPED).splitlines()]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise damaged_skipped(folder) from None
 
 

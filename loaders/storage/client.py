@@ -10,7 +10,6 @@ from urllib.request import getproxies
 from weakref import WeakValueDictionary, finalize, getweakrefs
 
 import fsspec
-from fsspec.asyn import reset_lock
 
 from ..errors import StorageError, UsageError
 from .retry import redact
@@ -22,9 +21,8 @@ _CONNECTIONS = 32
 # A forked process keeps its parent's clients alive: freeing one there would wait on an event loop that is gone.
 _clients: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _inherited: list[Any] = []
-if hasattr(os, "register_at_fork"):
+if hasattr(os, "register_at_fork"):  # Windows has none
     os.register_at_fork(after_in_child=lambda: _inherited.extend(_clients.values()))
-    os.register_at_fork(after_in_child=reset_lock)  # the fsspec that `datasets` 3 pins would go on using that loop
 
 
 def check_url(url: str) -> None:

@@ -100,7 +100,7 @@ def _continue(url: str, size: int, file: FileIO) -> None:
         while position < size:
             try:
                 chunk = response.read1(min(_CHUNK, size - position))
-            except (OSError, HTTPException):
+            except OSError, HTTPException:
                 chunk = b""
             if not chunk:
                 break

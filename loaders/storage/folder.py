@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import IO, Any, NamedTuple
 
-Location = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 
 
 class Entry(NamedTuple):
@@ -26,7 +26,7 @@ class Folder(ABC):
         """The absolute path or URL of a file, without credentials."""
 
     @abstractmethod
-    def __truediv__(self, name: str) -> "Folder": ...
+    def __truediv__(self, name: str) -> Folder: ...
 
     @abstractmethod
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
@@ -59,7 +59,7 @@ class Folder(ABC):
     def destroy(self) -> None:
         """Remove this folder with all that it holds."""
 
-    def pinned(self, name: str) -> "Folder":
+    def pinned(self, name: str) -> Folder:
         """Where the store keeps versions, this folder at the one that now serves `name`, whatever is pushed later."""
         return self
 
@@ -68,7 +68,7 @@ class Folder(ABC):
 
 
 def open_folder(
-    url: "Location | Folder", storage_options: Mapping[str, Any] | None = None, retry_seconds: float | None = None
+    url: Location | Folder, storage_options: Mapping[str, Any] | None = None, retry_seconds: float | None = None
 ) -> Folder:
     if isinstance(url, Folder):
         return url

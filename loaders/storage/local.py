@@ -25,7 +25,7 @@ class LocalFolder(Folder):
     def locate(self, name: str) -> str:
         return os.path.join(self.url, name) if name else self.url
 
-    def __truediv__(self, name: str) -> "LocalFolder":
+    def __truediv__(self, name: str) -> LocalFolder:
         return LocalFolder(os.path.normpath(self.locate(name)))
 
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
@@ -60,7 +60,7 @@ class LocalFolder(Folder):
     def stat(self, name: str) -> Entry | None:
         try:
             status = os.stat(self.locate(name))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except OSError as error:
             raise explain(error, self.locate(name)) from None

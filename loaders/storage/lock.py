@@ -41,7 +41,7 @@ def _flock(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 break
-        except (BlockingIOError, FileNotFoundError):
+        except BlockingIOError, FileNotFoundError:
             pass
         except OSError as error:
             os.close(descriptor)

@@ -60,7 +60,7 @@ class OverflowList:
     def __len__(self) -> int:
         return self._length
 
-    def __reduce__(self) -> tuple[type["OverflowList"], tuple[list[bytes]]]:
+    def __reduce__(self) -> tuple[type[OverflowList], tuple[list[bytes]]]:
         return OverflowList, (list(self),)
 
     @cached_property

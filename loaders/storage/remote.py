@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from ..errors import MissingFileError, StorageError, UsageError
 from .client import check_url, close, connect, pin_revision
 from .folder import Entry, Folder, open_folder
 from .retry import explain, http_status, longest_silence, redact, retry
-
-T = TypeVar("T")
 
 _VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "created")
 _UPLOAD_PART = 16 << 20
@@ -154,7 +152,7 @@ class RemoteFolder(Folder):
         finally:
             request.cancel()
 
-    def _call(self, name: str, action: Callable[[Any, str], T], purpose: str = "other") -> T:
+    def _call[T](self, name: str, action: Callable[[Any, str], T], purpose: str = "other") -> T:
         fs, root = self._connect(purpose)
         path = f"{root}/{name}" if name else root
         try:

@@ -7,11 +7,9 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from ..errors import MissingFileError, SpeechShardsError, StorageError, UsageError
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 15.0
@@ -36,7 +34,9 @@ def longest_silence(seconds: float | None) -> float:
     return min(30.0, max(2.0, seconds / 2)) if seconds else 30.0
 
 
-def retry(action: Callable[[], T], what: str, seconds: float | None = None, stop: threading.Event | None = None) -> T:
+def retry[T](
+    action: Callable[[], T], what: str, seconds: float | None = None, stop: threading.Event | None = None
+) -> T:
     """Run `action`, backing off after passing faults for `seconds` or until `stop` is set. `what` names the target."""
     seconds, stop = default_patience() if seconds is None else seconds, stop or threading.Event()
     deadline: float | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
 from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +17,6 @@ from ..shards.index import CHECKSUM, FRAMES, OFFSET, RATE, SIZE
 from ..shards.sample import TRAILER
 from .sources import Source
 from .threads import Threads
-
-Count = TypeVar("Count", int, np.ndarray)
 
 _COLUMNS = FRAMES, RATE, OFFSET, SIZE, CHECKSUM
 _TABLES_AT_ONCE = 8
@@ -99,5 +97,5 @@ def _open_tables(sources: list[Source]) -> list[Iterator[pa.Table]]:
         return [chain(first.result(), table) for first, table in zip(firsts, tables, strict=True)]
 
 
-def resampled_length(frames: Count, rate: Count, new_rate: int) -> Count:
+def resampled_length[Count: (int, np.ndarray)](frames: Count, rate: Count, new_rate: int) -> Count:
     return (2 * frames * new_rate + rate) // (2 * rate)

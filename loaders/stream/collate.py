@@ -15,7 +15,7 @@ from .catalog import Place, ShardFile, resampled_length
 from .disk import Disk
 from .memory import Recycler
 
-Batch = dict[str, Any]
+type Batch = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from .memory import pack
 from .plan import BLOCK_BYTES
 from .threads import Threads
 
-Samples = Mapping[int, bytes | memoryview]  # by their offset
-Request = Future[Samples]
+type Samples = Mapping[int, bytes | memoryview]  # by their offset
+type Request = Future[Samples]
 
 _SMALL_REQUESTS = 32  # at once
 _LARGE_REQUESTS = 8

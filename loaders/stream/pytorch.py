@@ -19,8 +19,8 @@ from .shuffle import random_bits
 if TYPE_CHECKING:
     from .stream import ShardStream
 
-Transform = Callable[[Batch], Any]
-Parcel = tuple[list[Place], list[bytes | None]]
+type Transform = Callable[[Batch], Any]
+type Parcel = tuple[list[Place], list[bytes | None]]
 
 _WORKER_OPTIONS = {"multiprocessing_context", "persistent_workers", "prefetch_factor", "timeout", "worker_init_fn"}
 _OPTIONS = {*_WORKER_OPTIONS, "pin_memory"}
@@ -34,7 +34,7 @@ class TorchLoader:
     """
 
     def __init__(
-        self, stream: "ShardStream", num_workers: int, transform: Transform | None, options: dict[str, Any]
+        self, stream: ShardStream, num_workers: int, transform: Transform | None, options: dict[str, Any]
     ) -> None:
         if unknown := sorted(set(options) - _OPTIONS):
             raise UsageError(
@@ -57,7 +57,7 @@ class TorchLoader:
         return self.stream._deliver(self._load)
 
     @property
-    def sampler(self) -> "ShardStream":
+    def sampler(self) -> ShardStream:
         """For training loops that call `loader.sampler.set_epoch`."""
         return self.stream
 
@@ -70,7 +70,7 @@ class TorchLoader:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.stream.load_state_dict(state)
 
-    def _load(self, reader: Reader) -> Generator[Any, None, None]:
+    def _load(self, reader: Reader) -> Generator[Any]:
         stream = self.stream
         self._generator.manual_seed(int(random_bits(1, stream.seed, stream.epoch, stream.step, stream.rank)[0]))
         if self._has_workers:

@@ -34,7 +34,7 @@ class Reader:
     def is_closed(self) -> bool:
         return self._stop.is_set()
 
-    def batches(self) -> Generator[Batch, None, None]:
+    def batches(self) -> Generator[Batch]:
         """The jobs, decoded by threads."""
         pending: deque[tuple[Future[Batch], int]] = deque()
         size = 0

@@ -11,7 +11,7 @@ from .plan import Plan, Planner, TooFewUtterancesError
 
 log = logging.getLogger(__name__)
 
-Legs = tuple[tuple[int, int], ...]  # (world size, steps taken at that size), in order
+type Legs = tuple[tuple[int, int], ...]  # (world size, steps taken at that size), in order
 
 
 class Position(NamedTuple):

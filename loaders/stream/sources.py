@@ -12,8 +12,8 @@ from ..shards.columns import read_columns
 from ..shards.index import INDEX, OFFSET, Index, Split
 from ..storage.folder import Folder, Location, open_folder
 
-Splits = str | Sequence[str] | None
-Datasets = Location | Sequence[Location | tuple[Location, Splits]]
+type Splits = str | Sequence[str] | None
+type Datasets = Location | Sequence[Location | tuple[Location, Splits]]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from .schedule import Legs, Position
 
 STATE_VERSION = 1
 
-Identity = dict[str, dict[str, Any]]  # "data" and "settings": everything but the position that decides the order
+type Identity = dict[str, dict[str, Any]]  # "data" and "settings": everything but the position that decides the order
 
 
 def encode_state(position: Position, identity: Identity) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def decode_state(state: Mapping[str, Any], identity: Identity) -> Position:
                 part: [f"{k} was {state[part][k]!r} and is now {v!r}" for k, v in values.items() if state[part][k] != v]
                 for part, values in identity.items()
             }
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise UsageError("This is not a stream state, or it was edited. Pass what `state_dict()` returned.") from None
     if version > STATE_VERSION:
         raise UsageError(f"The stream state has version {version}. Upgrade speechshards.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from ..errors import UsageError
 from ..sizes import parse_size
@@ -23,8 +23,6 @@ from .state import decode_state, encode_state
 
 if TYPE_CHECKING:
     from .pytorch import TorchLoader
-
-T = TypeVar("T")
 
 
 class ShardStream:
@@ -141,7 +139,7 @@ class ShardStream:
 
     def to_torch(
         self, num_workers: int = 0, transform: Callable[[Batch], Any] | None = None, **options: Any
-    ) -> "TorchLoader":
+    ) -> TorchLoader:
         """The same batches as tensors. `transform` runs in `num_workers` processes; `options` go to the DataLoader."""
         if not find_spec("torch"):
             raise UsageError("to_torch needs PyTorch, which is missing. Run: pip install torch")
@@ -176,7 +174,7 @@ class ShardStream:
         self.close()
         self._schedule = schedule
 
-    def _deliver(self, decode: Callable[[Reader], Generator[T, None, None]]) -> Generator[T, None, None]:
+    def _deliver[T](self, decode: Callable[[Reader], Generator[T]]) -> Generator[T]:
         """One pass, in which a batch counts as delivered only as it is handed over."""
         refuse_loader_worker()
         if find_rank(*self._given_rank) != (self.rank, self.world_size):

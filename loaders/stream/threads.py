@@ -4,9 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Threads:
@@ -17,7 +15,7 @@ class Threads:
         self._tasks: SimpleQueue[tuple[Future[Any], Callable[..., Any], tuple[Any, ...]] | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
 
-    def submit(self, action: Callable[..., T], *arguments: Any) -> Future[T]:
+    def submit[T](self, action: Callable[..., T], *arguments: Any) -> Future[T]:
         future: Future[T] = Future()
         self._tasks.put((future, action, arguments))
         if len(self._threads) < self._count:
@@ -38,7 +36,7 @@ class Threads:
             self._run(*task)
             del task  # or its audio would stay in memory while this thread waits
 
-    def _run(self, future: Future[T], action: Callable[..., T], arguments: tuple[Any, ...]) -> None:
+    def _run[T](self, future: Future[T], action: Callable[..., T], arguments: tuple[Any, ...]) -> None:
         if self._stop.is_set():
             future.cancel()
             return

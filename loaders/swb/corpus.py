@@ -188,7 +188,7 @@ class Switchboard(Corpus[SwitchboardOptions]):
             has_id = fields[0].startswith(prefix) and fields[0][len(prefix) :].isdecimal()
             try:
                 line = _Line(fields[0], float(fields[1]), float(fields[2]), fields[3:])
-            except (IndexError, ValueError):
+            except IndexError, ValueError:
                 line = None
             if has_id and line and line.tokens and 0 <= line.start <= line.end <= _LATEST_TIME:
                 yield line

@@ -4,7 +4,7 @@ import hashlib
 from functools import lru_cache
 from typing import Literal
 
-Scheme = Literal["conversation", "speaker", "kaldi", "charniak-johnson", "none"]
+type Scheme = Literal["conversation", "speaker", "kaldi", "charniak-johnson", "none"]
 
 KALDI_DEV_SEGMENTS = 4000
 

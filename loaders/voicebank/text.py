@@ -33,13 +33,13 @@ class Lexicon:
         self._entries = dict(line.upper().partition(" ")[::2] for line in reversed(list(lines)))
 
     @classmethod
-    def built_in(cls) -> "Lexicon":
+    def built_in(cls) -> Lexicon:
         folder = files(__package__) / "lexicon"
         cmudict = gzip.decompress((folder / "cmudict.dict.gz").read_bytes()).decode()
         return cls((cmudict + (folder / "supplement.model-written.txt").read_text("utf-8")).splitlines())
 
     @classmethod
-    def read(cls, file: File) -> "Lexicon":
+    def read(cls, file: File) -> Lexicon:
         """LibriSpeech's format or CMUdict's."""
         try:
             # CMUdict 0.7b is Latin-1. Lines that start with a sign are comments, or entries such as <UNK>.

@@ -1,6 +1,6 @@
-"""The `datasets` builder of VoiceBank. Its import is absolute, because `datasets` 3 runs a copy of this file."""
+"""The `datasets` builder of VoiceBank."""
 
-from speechshards.loaders.hf.builder import SourceBuilder
+from ..hf.builder import SourceBuilder
 
 
 class VoiceBankBuilder(SourceBuilder):

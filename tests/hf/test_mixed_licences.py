@@ -169,10 +169,3 @@ PURE = {
 @pytest.mark.parametrize("change", PURE.values(), ids=PURE)
 def test_a_corpus_alone_keeps_its_licence(change, any_program, load, tmp_path):
     assert convert(change(load), tmp_path).index.about == LIBRISPEECH
-
-
-def test_a_corpus_cached_by_the_first_release_keeps_its_licence(load, tmp_path):
-    rows = load()
-    rows.info.description, _ = rows.info.description.split("\nspeechshards source: ")
-    assert convert(rows, tmp_path / "alone").index.about == LIBRISPEECH
-    assert convert(rows.add_item(OWN), tmp_path / "mixed").index.about.license == "other"

@@ -2,26 +2,24 @@
 
 import json
 
-import datasets
-import pytest
-
 from speechshards.loaders.source import CORPORA
-from support.corpora import ROOT, read_shards
-
-IS_VERSION_3 = datasets.__version__.startswith("3.")
+from support.corpora import read_shards
 
 STOCK = """
 import json, sys
 import datasets
 
-corpora, names, options = sys.argv[1], sys.argv[2:], {}
-%s
+from speechshards.loaders import register
+
+corpora, names = sys.argv[1], sys.argv[2:]
+register()
+register()
 ids = {}
 for name in names:
-    loaded = datasets.load_dataset(f"loaders/{name}", data_dir=f"{corpora}/{name}", num_proc=2, **options)
+    loaded = datasets.load_dataset(f"loaders/{name}", data_dir=f"{corpora}/{name}", num_proc=2)
     ids[name] = {split: [row["id"] for row in rows if len(row["audio"]["array"])] for split, rows in loaded.items()}
 
-options["data_dir"] = f"{corpora}/librispeech"
+options = {"data_dir": f"{corpora}/librispeech"}
 assert list(datasets.load_dataset("loaders/librispeech", name="dev_clean", **options)) == ["dev_clean"]
 assert len(datasets.load_dataset("loaders/librispeech", split="dev_clean[:1]", **options)) == 1
 stream = datasets.load_dataset("loaders/librispeech", split="dev_clean", streaming=True, case="upper", **options)
@@ -38,8 +36,8 @@ WITHOUT_TORCH = """
 import sys
 from importlib.machinery import PathFinder
 
-find, absent = PathFinder.find_spec, ("torch", "librosa")
-PathFinder.find_spec = staticmethod(lambda name, *more: None if name.startswith(absent) else find(name, *more))
+find = PathFinder.find_spec
+PathFinder.find_spec = staticmethod(lambda name, *more: None if name.startswith("torch") else find(name, *more))
 import datasets
 from speechshards.converters import convert
 from speechshards.loaders import load_dataset
@@ -79,14 +77,7 @@ def ids_in(shards):
 
 
 def test_stock_call_after_register(run_python, corpora, shards):
-    code = STOCK % "import speechshards.loaders; speechshards.loaders.register(); speechshards.loaders.register()"
-    assert json.loads(run_python(code, corpora, *CORPORA)) == ids_in(shards)
-
-
-@pytest.mark.skipif(not IS_VERSION_3, reason="only `datasets` 3 runs scripts; .ci/oldest-datasets has it")
-def test_stock_call_on_a_checkout(run_python, corpora, shards):
-    code = STOCK % "options['trust_remote_code'] = True"
-    assert json.loads(run_python(code, corpora, *CORPORA, cwd=ROOT)) == ids_in(shards)
+    assert json.loads(run_python(STOCK, corpora, *CORPORA)) == ids_in(shards)
 
 
 def test_rows_decode_without_torch(run_python, corpora):

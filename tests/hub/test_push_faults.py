@@ -10,7 +10,6 @@ from collections import Counter
 import datasets
 import pytest
 from huggingface_hub import HfApi, get_session
-from huggingface_hub import __version__ as hub_version
 from huggingface_hub.utils import are_progress_bars_disabled
 
 from speechshards.converters import push, verify
@@ -182,7 +181,6 @@ def test_it_waits_as_long_as_the_hub_asks(hub, versions):
     assert time.monotonic() - started >= 1 and len(hub.matching("/commit/")) == 2
 
 
-@pytest.mark.skipif(hub_version.startswith("0."), reason="that client takes no default timeout")
 def test_a_silent_connection_times_out_and_the_client_is_left_as_it_was(hub, versions, monkeypatch):
     monkeypatch.setattr("speechshards.converters.hub.repository.longest_silence", lambda _: 0.25)
     before = get_session().timeout, are_progress_bars_disabled()

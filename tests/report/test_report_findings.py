@@ -159,6 +159,6 @@ def test_the_alphabet_agrees_with_plain_python():
     batches = pa.array([None, None], pa.string()), pa.array(texts)[:100], pa.array(texts)[100:]
     lengths, repeats = np.concatenate([alphabet.add(batch) for batch in batches], axis=1)[:, 2:]
     assert lengths.tolist() == list(map(len, texts))
-    assert repeats.tolist() == [sum(map(str.__eq__, text, text[1:])) for text in texts]
+    assert repeats.tolist() == [sum(map(str.__eq__, text, text[1:], strict=False)) for text in texts]
     assert alphabet.counts() == {each: "".join(texts).count(each) for each in set("".join(texts))}
     assert all(each in texts[number - 2] for each, number in alphabet.example_rows.items())

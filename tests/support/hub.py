@@ -109,7 +109,6 @@ class Hub(FaultProxy):
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
             # `datasets` also asks datasets-server.<host>. As its proxy, this server answers that with a 404.
-            # Before huggingface_hub 1.0 that fails: there, set `datasets.config.USE_PARQUET_EXPORT = False`.
             "http_proxy": self.url,
             "no_proxy": "127.0.0.1",
         }
