@@ -5,15 +5,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..loaders.shards.verify import verify
     from .conversion import convert
     from .hub.push import push
     from .report.report import info
+    from .verification import verify
 
 __all__ = ["convert", "info", "push", "verify"]
 
 # Imported on first use, so that each command pays only for its own libraries.
-_HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": "..loaders.shards.verify"}
+_HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": ".verification"}
 
 if sys.modules.get("datasets"):  # the program may go on to add rows to a saved dataset of ours
     import_module("..loaders.hf.lineage", __name__)

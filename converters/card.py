@@ -13,6 +13,12 @@ from ..loaders.shards.index import INDEX, SKIPPED, Index
 from ..loaders.shards.sample import audio_field
 
 _DTYPES = {"double": "float64", "float": "float32", "halffloat": "float16"}
+# Those on the Hub's list that data is released under.
+_HUB_LICENCES = re.compile(
+    r"other|unknown|cc|cc0-1\.0|cc-by-(2\.[05]|[34]\.0)|cc-by-(sa|nc-nd)-[34]\.0|cc-by-nc(-sa)?-[234]\.0|cc-by-nd-4\.0"
+    r"|cdla-(sharing-1|permissive-[12])\.0|c-uda|etalab-2\.0|odbl|odc-by|pddl|openrail|unlicense|gfdl|lgpl-lr"
+    r"|apache-2\.0|mit|bsd(-[23]-clause)?|afl-3\.0|artistic-2\.0|eupl-1\.1|mpl-2\.0|agpl-3\.0|gpl(-[23]\.0)?"
+)
 
 
 def card(index: Index, schema: pa.Schema) -> bytes:
@@ -43,12 +49,7 @@ def card(index: Index, schema: pa.Schema) -> bytes:
 
 
 def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
-    about = index.about
-    metadata: dict[str, Any] = {"pretty_name": about.title, "license": about.license or "unknown"}
-    if about.license == "other" and about.license_url:
-        metadata |= {"license_name": index.source, "license_link": about.license_url}
-    if about.language:
-        metadata["language"] = [about.language]
+    metadata = {"pretty_name": index.about.title, **_licence_fields(index), **_language_fields(index.about.language)}
     metadata["tags"] = ["audio", "speechshards"]
     if splits := {name: split for name, split in index.splits.items() if split.shards}:
         rates = {rate for split in splits.values() for rate in split.sampling_rates}
@@ -70,6 +71,29 @@ def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
         metadata["configs"] = [{"config_name": "default", "data_files": files}]
         metadata["dataset_info"] = {"features": features, "splits": sizes}
     return metadata
+
+
+def _licence_fields(index: Index) -> dict[str, Any]:
+    """The Hub takes only the licences on its list. Any other must be named beside `other`."""
+    stated, link = (index.about.license or "unknown").lower(), index.about.license_url
+    fields = {"license": stated}
+    if not _HUB_LICENCES.fullmatch(stated):
+        fields = {"license": "other", "license_name": _slug(stated)}
+    if fields["license"] == "other" and re.fullmatch(r"https?://\S+", link):
+        fields |= {"license_name": fields.get("license_name", _slug(index.source)), "license_link": link}
+    return fields
+
+
+def _slug(name: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9.]+", name.lower())) or "other"
+
+
+def _language_fields(language: str | None) -> dict[str, Any]:
+    """The Hub wants an ISO 639 code, and has another field for a tag such as `en-US`."""
+    if not (tag := re.fullmatch(r"([a-z]{2,3})([-_][\w-]+)?", language or "", re.IGNORECASE | re.ASCII)):
+        return {"language_details": language} if language else {}
+    code = tag[1].lower()
+    return {"language": [code]} | ({"language_bcp47": [code + tag[2].replace("_", "-")]} if tag[2] else {})
 
 
 def _feature(kind: pa.DataType) -> dict[str, Any]:

@@ -6,8 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from ..loaders.audio.codec import AudioFormat
 from ..loaders.digest import digest
 from ..loaders.errors import DamageError, DataError, StorageError, UsageError
@@ -19,11 +17,12 @@ from ..loaders.shards.index import Index
 from ..loaders.shards.skipped import read_skipped
 from ..loaders.source import Source, open_source
 from ..loaders.storage.folder import Location, open_folder
-from ..loaders.utterance import Note
 from .content import content_of
 from .manifests.layout import Layouts
-from .output.conflicts import refuse_overlap, refuse_settings, splits_that_stay
+from .output.conflicts import refuse_overlap, refuse_settings, refuse_strangers, splits_that_stay
+from .output.edits import keep_edits
 from .output.folder import Output, claim
+from .output.obstacles import InTheWayError
 from .output.receipt import Receipt
 from .request import Request, listed
 from .staging import Stage
@@ -67,18 +66,18 @@ def convert(
     """
     flags = {"in_place": in_place, "skip_damaged": skip_damaged, "overwrite": overwrite}
     request = Request.parse(to, audio, shard_size, seed, merge, **flags)
+    if twice := sorted(more_options.keys() & (options or {})):
+        raise UsageError(f"{twice[0]} is given both as a keyword and in `options`. Give it once.")
     options = {**(options or {}), **more_options}
     if "" in (data_dir, out):
         raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
-    if isinstance(source, str):
-        if out is None:
-            raise UsageError(f'convert("{source}", data_dir, out) needs both the input and the output folder.')
-        source = open_source(source.removeprefix("loaders/"), data_dir, listed(split), options, storage_options)
-    elif not isinstance(source, Source):
-        from ..loaders.hf.source import DatasetSource
-
-        source = DatasetSource(source, listed(split), options)
+    if isinstance(source, str) and out is None:
+        raise UsageError(f'convert("{source}", data_dir, out) needs both the input and the output folder.')
+    if not isinstance(source, str) and out is not None:
+        raise UsageError("A source object or a dataset has no data_dir. Call convert(source, out).")
     folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
+    folder.check_writable()
+    source = _open(source, data_dir, listed(split), options, storage_options)
     refuse_overlap(source, folder)
     with claim(folder) as output:
         settings = source.settings() | request.settings()
@@ -89,23 +88,40 @@ def convert(
         if is_up_to_date := receipt.is_valid():
             account = Account([omission for omission in read_skipped(folder) if source.wants(omission.split)])
         else:
-            pa.array([])  # pyarrow imports pandas on first use: better once, now, than in every worker
+            layouts = Layouts(request, output.index, source)
+            refuse_strangers(output, source, request, layouts)
             with (
                 _discarding_refused_work(output),
                 _dask(scheduler, executor) as chosen,
                 start_workers(workers, chosen, progress) as pool,
             ):
-                account, written = _write(source, output, settings, request, pool)
+                account, written = _write(source, output, settings, request, layouts, pool)
             receipt.keep(written)
         output.discard_work()
         assert output.index
         return Conversion(output.index, account, is_up_to_date)
 
 
+def _open(
+    source: Any, data_dir: Location, splits: list[str], options: dict[str, Any], storage: Mapping[str, Any] | None
+) -> Source[Any]:
+    if isinstance(source, str):
+        return open_source(source.removeprefix("loaders/"), data_dir, splits, options, storage)
+    if not isinstance(source, Source):
+        from ..loaders.hf.source import DatasetSource
+
+        return DatasetSource(source, splits, options)
+    if given := ["split"] * bool(splits) + list(options):
+        raise UsageError(
+            f"convert cannot apply {', '.join(given)} to a source object, which has its splits and options already. "
+            f"Give them where it is made: {type(source).__name__}(folder, splits=[...], options={{...}})."
+        )
+    return source
+
+
 def _write(
-    source: Source[Any], output: Output, settings: dict[str, Any], request: Request, workers: Workers
+    source: Source[Any], output: Output, settings: dict[str, Any], request: Request, layouts: Layouts, workers: Workers
 ) -> tuple[Account, list[str]]:
-    layouts = Layouts(request, output.index, source)
     audio_format = layouts.spool_format()
     scratch = output.scratch(digest(source.name, source.requested, settings, audio_format))
 
@@ -115,8 +131,8 @@ def _write(
         staying = splits_that_stay(output, source, settings, request, contents)
         stage = Stage(source, settings, request, output, scratch)
         index, names = stage.write(prepared, contents, layouts, staying, workers)
-        if copy := output.set_edited_card_aside():
-            prepared.account.record(Note("your edited card is kept as", copy))
+        for note in keep_edits(output.folder, output.index, staying, workers) if output.index else ():
+            prepared.account.record(note)
         output.commit(index, stage.folder, names)
         return prepared.account, list(contents)
 
@@ -131,7 +147,7 @@ def _discarding_refused_work(output: Output) -> Iterator[None]:
     try:
         yield
     except (DataError, UsageError) as error:
-        if not isinstance(error, DamageError):  # after damage, the next run can use what has been encoded
+        if not isinstance(error, DamageError | InTheWayError):  # after those, the next run can use the work
             output.discard_work()
         raise
 

@@ -1,15 +1,16 @@
 """A published corpus: a source whose files are known by name, wherever they lie under DATA_DIR."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import xxhash
 
 from .archives.files import File, LooseFile
-from .archives.inventory import Inventory, Role, archive_stem, is_needed_archive, role_of
+from .archives.inventory import Inventory, Role, archive_stem, is_needed
 from .archives.lines import read_lines
 from .archives.shelf import Shelf
 from .audio.render import Segment
@@ -20,6 +21,8 @@ from .source import Source
 from .storage.download import Download, fetch
 from .storage.folder import Folder
 from .utterance import NO_AUDIO, UNMENTIONED, Finding, Omission, damage
+
+_OTHER_ARCHIVE = re.compile(r"\.(7z|rar|iso|tar\.(br|lz|lz4|lzma|lzo|z))$", re.IGNORECASE)
 
 
 class Corpus[OptionsT: Options](Source[OptionsT]):
@@ -75,10 +78,12 @@ class Corpus[OptionsT: Options](Source[OptionsT]):
 
     def lines(self, inventory: Inventory, name: str, encoding: str = "utf-8") -> Iterable[tuple[int, str]]:
         """The lines of a text. One that is absent has none, and one that cannot be read is recorded as damage."""
+        if not (file := inventory.texts.get(name)):
+            return []
         try:
-            return read_lines(inventory.texts[name], encoding) if name in inventory.texts else []
+            return file.refetching(partial(read_lines, file, encoding))
         except DamageError as error:
-            inventory.unreadable[name] = damage(inventory.texts[name].path, error)
+            inventory.unreadable[name] = damage(file.path, error)
             return []
 
     def untranscribed(self, inventory: Inventory, audio: File, text: str, its_id: str, split: str | None) -> Omission:
@@ -100,11 +105,18 @@ class Corpus[OptionsT: Options](Source[OptionsT]):
 
     @cached_property
     def _loose_files(self) -> Shelf:
-        shelf, is_empty = Shelf(), True
+        shelf, is_empty, unreadable = Shelf(), True, None
         for file in self._walk():
             is_empty = False
-            if role_of(file.path, self) or is_needed_archive(file.path, self):
+            if is_needed(file.path, self):
                 shelf.add(file.path, file)
+            elif _OTHER_ARCHIVE.search(file.path):
+                unreadable = file.path
+        if unreadable and not shelf:
+            raise DataError(
+                f"{unreadable}: only zips, and tars that are plain or compressed by gzip, bzip2, xz or zstd, can be "
+                "read. Unpack this archive first."
+            )
         if is_empty:
             raise DataError(f"No utterances found in {self.folder}, which is missing or empty: {self.sought()}")
         return shelf

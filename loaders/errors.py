@@ -23,3 +23,7 @@ class StorageError(SpeechShardsError):
 
 class MissingFileError(StorageError):
     """The store answered, and has no such file."""
+
+
+class OutageError(StorageError):
+    """A service kept failing for as long as we try."""

@@ -54,6 +54,10 @@ class Source[OptionsT: Options](ABC):
         """Every split that these options can give, or None where only the data can tell."""
         return None
 
+    def expected_splits(self) -> Sequence[str]:
+        """Those that may come, as far as can be told without reading."""
+        return self.requested or self.known_splits() or ()
+
     def extra_columns(self) -> dict[str, pa.DataType]:
         """The types of `Utterance.extras`."""
         return {}

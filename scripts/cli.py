@@ -108,6 +108,8 @@ def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arg
     if arguments["shard_size"].isdigit() and int(arguments["shard_size"]) < 10_000:
         raise UsageError(f"--shard-size {arguments['shard_size']} would mean bytes. Add a unit, as in 500MB.")
     if sample_rate is not None:
+        if "sampling_rate" in arguments["options"]:
+            raise UsageError("--sample-rate and --set sampling_rate are one option. Give it once.")
         arguments["options"]["sampling_rate"] = sample_rate
     tell_conversion(converters.convert(source, data_dir, out, **arguments), out)
 
@@ -144,6 +146,8 @@ def info(out: str, as_json: bool, html: str | None) -> None:
     from ..loaders.storage.folder import open_folder
     from .summary import tell
 
+    if html:
+        open_folder(html).check_writable()
     report = converters.info(out)
     if html:
         (open_folder(html) / "..").write(Path(html).name, report.to_html().encode())
@@ -185,6 +189,7 @@ def main() -> None:
     # We do no linear algebra, and starting its threads takes longer than a small conversion.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own allocator holds on to 60 MB more
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # with one thread, workers can be forked
     gc.set_threshold(50_000)  # we make many objects and few cycles
     if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask wants equal packages everywhere
         sys.meta_path.insert(0, _WithoutPandas())

@@ -13,7 +13,7 @@ from .summary import tell, tell_conversion, tell_intact
 
 
 def run_demo(folder: str) -> None:
-    folder = folder.rstrip("/")
+    open_folder(folder := folder.rstrip("/")).check_writable()
     for name in CORPORA:
         data_dir, out = f"{folder}/corpora/{name}", f"{folder}/shards/{name}"
         _generate(name, data_dir)

@@ -1,6 +1,5 @@
 """The index, card and omissions that describe a repository, and nothing of the folder that it came from."""
 
-import logging
 from dataclasses import replace
 
 from huggingface_hub import RepoCard
@@ -12,8 +11,6 @@ from ..card import card
 from ..manifests.formats import SHARDS
 from .contents import Contents
 from .selection import Selection
-
-log = logging.getLogger(__name__)
 
 # Without a card that names its files, `datasets` would load whichever shards have arrived.
 UNFINISHED_CARD = b"""---
@@ -46,7 +43,6 @@ def keep_edits(new_card: bytes, contents: Contents) -> bytes:
         return new_card
     if Sidecar.of(CARD, there := contents.head.files.read(CARD)) in contents.index.sidecars:
         return new_card
-    log.warning(f"{contents.repo_id}: its card was edited, so its text is kept. Update any figures in it yourself.")
     edited, generated = (RepoCard(text.decode(errors="replace")) for text in (there, new_card))
     for key in ("configs", "dataset_info"):
         edited.data[key] = generated.data[key]

@@ -31,6 +31,9 @@ class Plan:
         self._contents, self._names = contents, ", ".join(selection.splits)
         splits = _place({name: selection.index.splits[name] for name in selection.splits}, contents)
         self._description = describe(selection, contents, splits)
+        generated = self._description.get(CARD)
+        self.card = generated and keep_edits(generated, contents)
+        self.keeps_edits = self.card != generated
         self._new_versions: dict[str, str] = {}
         self.uploads: dict[str, Shard | Sidecar] = {}
         for name, split in splits.items():
@@ -55,8 +58,7 @@ class Plan:
             texts = {} if self._contents.index else {CARD: UNFINISHED_CARD}
             return self._commit("Prepare", unnoticed[:FILES_PER_COMMIT], texts, live)
         names = list(dict.fromkeys(needed + self._unwanted))[: max(len(needed), FILES_PER_COMMIT)]
-        if texts := self._description:
-            texts = texts | {CARD: keep_edits(texts[CARD], self._contents)}
+        texts = self._description | {CARD: self.card} if self.card else {}
         return self._commit("Push" if texts or self.uploads else "Tidy", names, texts, self._wanted)
 
     def _commit(self, verb: str, names: list[str], texts: dict[str, bytes], live_afterwards: set[str]) -> Commit:

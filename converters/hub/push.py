@@ -60,6 +60,12 @@ def push(
         if public and repository.is_private:
             log.warning(f"{repository.id}: is private, and stays so. To publish it, change that in its settings.")
         plan = _plan(selection, repository, head)
+        if plan.keeps_edits:
+            log.warning(
+                f"{repository.id}: its card was edited, so its text is kept. Update any figures in it yourself."
+            )
+        if plan.card:
+            repository.check_card(plan.card)
         if committed := bool(plan.steps):
             if selection.folder.is_local:  # so that damage comes to light now, not hours into the upload
                 shards = [file for file in plan.uploads.values() if isinstance(file, Shard)]

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import (  # type: ignore[attr-defined,unused-ignore]
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
     are_progress_bars_disabled,
+    build_hf_headers,
     disable_progress_bars,
     enable_progress_bars,
+    hf_raise_for_status,
     validate_repo_id,
 )
 
@@ -40,8 +42,8 @@ class Repository:
             raise UsageError(
                 f"{redact(repo_id)!r} is not a repository id. Give one such as your-name/corpus."
             ) from None
-        self._token = (token or hub.get_token() or "").strip()
-        if not self._token:
+        self._token = (token or "").strip() or True  # the saved one is read for each request, since it can expire
+        if not self._current_token():
             raise StorageError(f"{repo_id}: you are not logged in to the Hub. {_LOG_IN}")
         self._api = hub.HfApi(token=self._token)
         self._may_be_public = may_be_public
@@ -67,10 +69,34 @@ class Repository:
             raise StorageError(f"{self.id}: the name is taken by a repository that you cannot see. {_LOG_IN}")
         return head
 
+    def check_card(self, card: bytes) -> None:
+        """The Hub would otherwise look at it only in the last commit, once every shard is up."""
+
+        def check() -> None:
+            try:
+                hub.RepoCard(card.decode()).validate("dataset")
+            except ValueError as error:
+                raise DataError(
+                    f"{self.id}: the Hub does not accept the dataset's card: {' '.join(str(error).split())}. Convert "
+                    "again with another `license` or `language`. If the card was edited on the Hub, mend it there."
+                ) from None
+
+        self._call(check)
+
     def upload(self, name: str, content: str | bytes) -> hub.CommitOperationAdd:
         """Send a file, given by path or value, ahead of its commit. The Hub skips content that it already has."""
         addition = hub.CommitOperationAdd(name, content)
-        self._call(lambda: self._api.preupload_lfs_files(**self._place, additions=[addition]))
+
+        def send() -> None:
+            try:
+                self._api.preupload_lfs_files(**self._place, additions=[addition])
+            except ConnectionError as error:
+                if http_status(error) == 403:  # Xet drops the Hub's reason, such as a full account, so ask for it
+                    url = f"{self._api.endpoint}/api/datasets/{self.id}/xet-write-token/main"
+                    hf_raise_for_status(hub.get_session().get(url, headers=build_hf_headers(token=self._token)))
+                raise
+
+        self._call(send)
         if addition.path_or_fileobj:  # small files travel inside the commit, when the path may be gone
             with addition.as_file() as file:
                 addition.path_or_fileobj = file.read()
@@ -114,16 +140,20 @@ class Repository:
     def _call[T](self, action: Callable[[], T]) -> T:
         def attempt() -> T:
             # The client would wait for ever on a dead connection. A large commit may take a minute.
-            hub.get_session().timeout = 4 * longest_silence(None)
+            hub.get_session().timeout, token = 4 * longest_silence(None), self._current_token()
             try:
                 return action()
             except JSONDecodeError:  # the client parses some replies before it looks at their status
                 raise ConnectionError("the reply was not JSON") from None
             except (OSError, RuntimeError, ValueError) as error:
-                failure = self._explain(error)
+                was_renewed = http_status(error) == 401 and self._current_token() != token
+                failure = ConnectionError("the token expired meanwhile") if was_renewed else self._explain(error)
             raise failure
 
         return retry(attempt, self.id)
+
+    def _current_token(self) -> str | None:
+        return self._token if isinstance(self._token, str) else hub.get_token()
 
     def _explain(self, error: BaseException) -> BaseException:
         """A final error with its remedy, or else one for `retry` to judge."""
@@ -148,7 +178,7 @@ class Repository:
 @contextmanager
 def borrow_client() -> Iterator[None]:
     """`huggingface_hub` has one client for the process. Silence its bars, and leave it as it was."""
-    had_bars, timeout = not are_progress_bars_disabled(), getattr(hub.get_session(), "timeout", None)
+    had_bars, timeout = not are_progress_bars_disabled(), hub.get_session().timeout
     if had_bars:
         disable_progress_bars()
     try:

@@ -4,13 +4,14 @@ import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from ...loaders.errors import DamageError, DataError
 from ...loaders.shards.index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar, shard_spans
 from ...loaders.shards.skipped import read_skipped
-from ...loaders.shards.verify import check_shard
 from ...loaders.storage.folder import Entry, Folder, open_folder
 from ...loaders.tables.paged import PagedTable
+from ..verification import check_shard
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +55,13 @@ class Selection:
         else:
             with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as directory:
                 copy = open_folder(directory)
-                with copy.create(file.name) as out:
-                    for start in range(0, file.size, _COPY_BYTES):
-                        out.write(self.folder.read(file.name, start, _COPY_BYTES))
-                self._refuse_damage(copy, file)
+                self.folder.refetching(partial(self._download, file, copy))
                 yield copy.locate(file.name)
+
+    def _download(self, shard: Shard, copy: Folder) -> None:
+        with copy.create(shard.name) as out:
+            out.writelines(self.folder.read(shard.name, at, _COPY_BYTES) for at in range(0, shard.size, _COPY_BYTES))
+        self._refuse_damage(copy, shard)
 
     def _refuse_damage(self, folder: Folder, shard: Shard) -> None:
         if faults := check_shard(folder, shard, *self._rows[shard.name]):

@@ -15,6 +15,10 @@ from .rows import BATCH
 _TAKEN_FOR_AUDIO = re.compile(r"(.*_)?file_names?")
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{split}/metadata.parquet", "README.md"]
+
+
 def write(export: Export) -> None:
     index = export.index
     names = [f"{name}_" if _TAKEN_FOR_AUDIO.fullmatch(name) else name for name in index.columns]

@@ -21,6 +21,11 @@ def english(text: str) -> str:
     return _UNSPOKEN.sub("", _GAPS.sub(" ", text)).strip()
 
 
+def file_names(source: str, split: str) -> list[str]:
+    prefix = _IMPORTER_NAMES.get(source)
+    return [f"{prefix}-{split.replace('_', '-')}.csv" if prefix else f"{split}.csv", "alphabet.txt"]
+
+
 def write(export: Export) -> None:
     is_english = export.index.about.language == "en"
     alphabet = set(_ENGLISH if is_english else " ")
@@ -32,9 +37,8 @@ def write(export: Export) -> None:
             alphabet.update(transcript)
             yield f"{csv_field(export.relative(row.audio))},{row.audio.size},{csv_field(transcript)}"
 
-    prefix = _IMPORTER_NAMES.get(export.index.source)
     for name, rows in export.manifests(_english_objection if is_english else _objection):
-        export.write(f"{prefix}-{name.replace('_', '-')}.csv" if prefix else f"{name}.csv", lines(rows))
+        export.write(file_names(export.index.source, name)[0], lines(rows))
     export.write("alphabet.txt", (letter.replace("#", r"\#") for letter in sorted(alphabet)))
 
 

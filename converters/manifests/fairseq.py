@@ -10,6 +10,10 @@ from .export import BROKEN_LINE, LINE_BREAK, Export, batches, encode_lines
 from .rows import Place, Row
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{split}.tsv", f"{split}.wrd", f"{split}.ltr", "dict.ltr.txt"]
+
+
 def write(export: Export) -> None:
     def objection(row: Row) -> str | None:
         path = export.absolute(row.audio)

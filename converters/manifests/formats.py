@@ -6,7 +6,7 @@ SHARDS = "webdataset"
 
 
 class Format(NamedTuple):
-    module: str  # has `write(export)`
+    module: str  # has `write(export)` and `file_names(source, split)`
     needs_text: bool = False
     needs_wav: bool = False
     reads_shards: bool = False

@@ -21,6 +21,10 @@ _FILES = ("wav.scp", "text", "utt2dur", "utt2spk")  # each has a line for every 
 _SCHEMA = pa.schema(dict.fromkeys((*_FILES, "key", "id", "gender"), pa.string()))
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{split}/{file}" for file in (*_FILES, "spk2utt", "spk2gender")]
+
+
 def write(export: Export) -> None:
     def objection(row: Row) -> str | None:
         # No shell sees a plain path, so only what Kaldi itself would take for a command or a new line is unsafe.

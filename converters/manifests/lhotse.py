@@ -13,6 +13,10 @@ from .rows import Place, Row
 _KINDS = ("recordings", "supervisions", "cuts")
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{source}_{kind}_{split}.jsonl.gz" for kind in _KINDS]
+
+
 def write(export: Export) -> None:
     def objection(row: Row) -> str | None:
         is_cut_short = row.audio.offset is not None and "?" in export.absolute(row.audio)
@@ -20,9 +24,7 @@ def write(export: Export) -> None:
 
     for name, rows in export.manifests(objection):
         with ExitStack() as stack:
-            files = [
-                stack.enter_context(export.create(f"{export.index.source}_{kind}_{name}.jsonl.gz")) for kind in _KINDS
-            ]
+            files = [stack.enter_context(export.create(each)) for each in file_names(export.index.source, name)]
             # With no name or time in its header, equal content gives equal bytes.
             packed = [stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)) for file in files]
             for batch in batches(_records(export, row) for row in rows):

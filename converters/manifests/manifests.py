@@ -1,8 +1,10 @@
 """Every manifest of an output folder, made anew from its splits' tables."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from importlib import import_module
+from types import ModuleType
 
 from ...loaders.about import LICENSE_SIDECAR
 from ...loaders.errors import DataError
@@ -24,13 +26,24 @@ def write_manifests(index: Index, tables: Tables, out: Folder, staged: Folder) -
         refuse_shared_ids(name, map(tables.stored, parts))
     licence = json.dumps({"source": index.source, "about": asdict(index.about)}, indent=1, ensure_ascii=False)
     for export in exports:
-        import_module(f".{FORMATS[export.name].module}", __package__).write(export)
+        _module(export.name).write(export)
         export.write(LICENSE_SIDECAR, [licence])
         columns = list(map(hash_column, index.audio_columns))
         hashes = (each for split in export.splits for each in tables.stored(split).read(columns).columns)
         with export.create(HASHES_SIDECAR) as file:
             file.write(encode_hashes(map(as_array, hashes)))
     return exports
+
+
+def manifest_names(formats: Iterable[str], source: str, split: str) -> Iterator[str]:
+    """The files that these formats may get for a split or a merge, loose audio aside."""
+    for name in FORMATS.keys() & formats:
+        for file in (*_module(name).file_names(source, split), LICENSE_SIDECAR, HASHES_SIDECAR):
+            yield f"{name}/{file}"
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f".{FORMATS[name].module}", __package__)
 
 
 def _refuse_missing_text(exports: list[Export]) -> None:

@@ -12,6 +12,10 @@ from .rows import Row
 _encode = json.JSONEncoder().encode  # in ASCII, since NeMo opens manifests in the locale's encoding
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{split}.json", f"{split}/tarred_audio_manifest.json"]
+
+
 def write(export: Export) -> None:
     splits = export.index.splits
     for name, rows in export.manifests():

@@ -9,6 +9,10 @@ from .rows import Row
 _VARIABLE = re.compile(r"\$[\w.]")  # SpeechBrain has no way to escape it
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{split}.csv"]
+
+
 def write(export: Export) -> None:
     def lines(rows: Iterator[Row]) -> Iterator[str]:
         yield "ID,duration,wav,spk_id,wrd"

@@ -10,6 +10,10 @@ from .export import Export
 from .rows import Place, Row
 
 
+def file_names(source: str, split: str) -> list[str]:
+    return [f"{split}.json"]
+
+
 def write(export: Export) -> None:
     is_paired = export.index.audio_columns == ["audio", "clean_audio"]
 

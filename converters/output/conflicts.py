@@ -1,17 +1,22 @@
 """What must not be mixed in one output folder."""
 
 import os
+import re
 from typing import Any
 
 import pyarrow as pa
 
 from ...loaders.errors import DataError
-from ...loaders.shards.index import as_stored
+from ...loaders.shards.index import CARD, SKIPPED, as_stored
 from ...loaders.source import Source
 from ...loaders.storage.folder import Folder
 from ..content import Content
+from ..manifests.formats import SHARDS
+from ..manifests.layout import Layouts
+from ..manifests.manifests import manifest_names
 from ..request import Request
 from .folder import Output
+from .obstacles import refuse_obstacles
 
 
 def refuse_overlap(source: Source[Any], out: Folder) -> None:
@@ -37,6 +42,25 @@ def refuse_settings(output: Output, source: Source[Any], settings: dict[str, Any
             )
         if source.requested:
             _refuse_mixture(output, [name for name in output.index.splits if name not in source.requested], difference)
+
+
+def refuse_strangers(output: Output, source: Source[Any], request: Request, layouts: Layouts) -> None:
+    """Files where ours will go, as far as can be told before any work is done. The commit looks again."""
+    if not (old := output.index):
+        return
+    names, patterns = [CARD, SKIPPED], []
+    for name in source.expected_splits():
+        layout, was = layouts.of(name), old.splits.get(name)
+        names += [f"{name}/index.parquet", *manifest_names(layout.formats, source.name, name)]
+        if SHARDS in layout.formats:
+            patterns.append(rf"{name}/audio_\d+\.tar")
+        loose = layout.loose_audio, layout.loose_format
+        if layout.loose_audio and not (was and (was.loose_audio, was.loose_format) == loose):
+            names.append(f"{layout.loose_audio}/")
+            patterns.append(rf"{re.escape(layout.loose_audio)}/[^/]+\.{layout.loose_format}")
+    for merge in request.merges:
+        names += manifest_names(request.formats, source.name, merge)
+    refuse_obstacles(output.folder, names, set(old.file_names()), patterns)
 
 
 def splits_that_stay(

@@ -12,9 +12,14 @@ from ...loaders.digest import digest
 from ...loaders.errors import DamageError, StorageError
 from ...loaders.shards.index import CARD
 from ...loaders.source import Source
-from ...loaders.storage.folder import open_folder
+from ...loaders.storage.folder import Folder, open_folder
 from ..request import Request
 from .folder import Output
+
+
+def receipts_of(out: Folder) -> Folder:
+    cache = open_folder(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return cache / f"speechshards/receipts/{digest(os.path.realpath(out.url) if out.is_local else str(out))}"
 
 
 class Receipt:
@@ -22,7 +27,7 @@ class Receipt:
         self._output = output
         self._request = request
         self._stamp = source.stamp()
-        self._folder = open_folder(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "speechshards/receipts"
+        self._folder = receipts_of(output.folder)
         wishes = sorted(request.formats), request.merges, request.in_place, request.skip_damaged
         self._name = digest(str(output.folder), str(source), source.requested, settings, wishes)
 
@@ -30,7 +35,7 @@ class Receipt:
         index = self._output.index
         if not index or self._stamp is None or self._request.overwrite:
             return False
-        with suppress(StorageError, DamageError):
+        with suppress(StorageError, DamageError, UnicodeDecodeError):
             kept, *splits = self._folder.read(self._name).decode().split("\n")
             if set(splits) <= index.splits.keys() and kept == self._digest(splits):
                 # Other requests rewrite these, so their content must vouch for them.

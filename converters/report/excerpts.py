@@ -8,11 +8,11 @@ import numpy as np
 
 from ...loaders.audio import codec
 from ...loaders.errors import DamageError
-from ...loaders.shards.index import CHECKSUM, OFFSET, RATE, SHARD, SIZE, Index, Split, path_column
-from ...loaders.shards.read import damaged_sample, is_intact
+from ...loaders.shards.index import CHECKSUM, OFFSET, RATE, REMEDY, SHARD, SIZE, Index, Split, path_column
+from ...loaders.shards.read import damaged_sample, is_intact, refetched
 from ...loaders.shards.sample import parse_sample
-from ...loaders.shards.verify import check_loose
 from ...loaders.storage.folder import Folder, open_folder
+from ..verification import read_loose
 from .profile import Profile
 
 MOST_SECONDS = 30
@@ -58,7 +58,9 @@ def _choose(profile: Profile) -> dict[int, str]:
 def _read_clips(folder: Folder, split: Split, row: dict[str, Any], columns: list[str]) -> dict[str, np.ndarray]:
     if split.shards:
         shard = split.shards[row[SHARD]].name
-        data = folder.read(shard, row[OFFSET], row[SIZE])
+        data = refetched(
+            folder, shard, row[OFFSET], row[SIZE], row[CHECKSUM], folder.read(shard, row[OFFSET], row[SIZE])
+        )
         if not is_intact(data, row[SIZE], row[CHECKSUM]):
             raise damaged_sample(folder.locate(shard), row["id"], len(data) < row[SIZE])
         return {name: codec.decode(audio)[0] for name, audio in zip(columns, parse_sample(data).audio, strict=True)}
@@ -71,7 +73,6 @@ def _read_clips(folder: Folder, split: Split, row: dict[str, Any], columns: list
 
 def _read_file(folder: Folder, name: str, row: dict[str, Any], column: str) -> np.ndarray:
     try:
-        check_loose(audio := folder.read(name), row, column)
-        return codec.decode(audio)[0]
+        return codec.decode(read_loose(folder, name, row, column))[0]
     except DamageError as error:
-        raise DamageError(f"{folder.locate(name)}: utterance {row['id']}: {error}. Convert it again.") from None
+        raise DamageError(f"{folder.locate(name)}: utterance {row['id']}: {error}. {REMEDY}") from None

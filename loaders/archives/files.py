@@ -1,18 +1,17 @@
 """A file that can be read by position, wherever it lies. Files are small, picklable references."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from isal import isal_zlib
 
 from ..errors import DamageError, MissingFileError, StorageError
-from ..storage.folder import Folder
+from ..storage.folder import REFETCHES, Folder
+from .windows import BLOCK, Window, windows
 
 MAX_MEMBER_SIZE = 1 << 30
-_REMOTE_BLOCK = 4 << 20
 CHUNK_SIZE = 1 << 20
 
 
@@ -47,6 +46,27 @@ class File:
     def _read(self, start: int, size: int) -> bytes:
         raise NotImplementedError
 
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        """What reading from `start` to `end` takes from the files of a folder."""
+        return iter(())
+
+    def forget_fetched(self) -> bool:
+        """So that the next read asks the store again. False if none of it is remote."""
+        remote = [stored for stored, _, _ in self.stored_ranges() if not stored.folder.is_local]
+        for stored in remote:
+            windows.forget(stored)
+        return bool(remote)
+
+    def refetching[T](self, read: Callable[[], T]) -> T:
+        """As `Folder.refetching`."""
+        for _ in range(REFETCHES):
+            try:
+                return read()
+            except DamageError:
+                if not self.forget_fetched():
+                    raise
+        return read()
+
     def chunks(self) -> Iterator[bytes]:
         """From front to back, for a file that is too large for memory. Damage may show only at the end."""
         return (self.read(start, CHUNK_SIZE) for start in range(0, self.size, CHUNK_SIZE))
@@ -68,12 +88,13 @@ class LooseFile(File):
     def stamp(self) -> str:
         return self.version
 
-    def _read(self, start: int, size: int) -> bytes:
-        block, skip = divmod(start, _REMOTE_BLOCK)
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        yield self, start, self.size if end is None else min(end, self.size)
+
+    def fetch(self, start: int, size: int) -> bytes:
+        """Straight from the folder, and short if the file is."""
         try:
-            if self.folder.is_local or self.size <= _REMOTE_BLOCK or skip + size > _REMOTE_BLOCK:
-                return self.folder.read(self.stored_as, start, size)
-            return _remote_block(self, block)[skip : skip + size]
+            return self.folder.read(self.stored_as, start, size)
         except MissingFileError:
             if self.version:  # it was there when listed, so this says nothing about its content
                 raise StorageError(
@@ -82,12 +103,21 @@ class LooseFile(File):
                 ) from None
             raise DamageError("the file is gone, or is a broken link") from None
 
+    def _read(self, start: int, size: int) -> bytes:
+        data = self.fetch(start, size) if self.folder.is_local else self._read_remote(start, size)
+        if len(data) < size:
+            raise DamageError(f"it is cut off, or was changed during the run: it should have {self.size} bytes")
+        return data
 
-@lru_cache(maxsize=4)
-def _remote_block(file: LooseFile, number: int) -> bytes:
-    """Neighbouring members of a remote archive share a request."""
-    start = number * _REMOTE_BLOCK
-    return file.folder.read(file.stored_as, start, min(_REMOTE_BLOCK, file.size - start))
+    def _read_remote(self, start: int, size: int) -> bytes:
+        """Neighbouring members of an archive share a request."""
+        if (data := windows.read(self, start, size)) is not None:
+            return data
+        first = start - start % BLOCK
+        if self.size <= BLOCK or start + size > first + BLOCK:
+            return self.fetch(start, size)
+        block = windows.add(Window(self, first, self.fetch(first, min(BLOCK, self.size - first))), keep=True)
+        return block.data[start - first : start - first + size]
 
 
 @dataclass(slots=True, eq=False)
@@ -111,6 +141,13 @@ class JoinedFile(File):
     @property
     def stamp(self) -> str:
         return ",".join(part.stamp for part in self.parts)
+
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        end = self.size if end is None else end
+        for part in self.parts:
+            if start < part.size and end > 0:
+                yield from part.stored_ranges(max(0, start), min(end, part.size))
+            start, end = start - part.size, end - part.size
 
     def _read(self, start: int, size: int) -> bytes:
         pieces = []
@@ -137,6 +174,9 @@ class Extent(File):
     def place(self) -> tuple[str, int]:
         return self.parent.path, self.offset
 
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        return self.parent.stored_ranges(self.offset + start, self.offset + (self.size if end is None else end))
+
     def _read(self, start: int, size: int) -> bytes:
         return self.parent.read(self.offset + start, size)
 
@@ -148,6 +188,9 @@ class SealedFile(Extent):
     @property
     def is_seekable(self) -> bool:
         return False
+
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        return self.parent.stored_ranges()
 
     def _read(self, start: int, size: int) -> bytes:
         raise io.UnsupportedOperation(f"{self.path} cannot be read by position")

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from ..errors import DamageError
@@ -15,7 +16,7 @@ from .shelf import Shelf
 from .zip_member import TWO_NAMES, ZipMember
 
 MAX_NESTING = 6
-_ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+_ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|t(gz|bz2?|xz|zst)|tar\.(gz|bz2|xz|zstd?))$", re.IGNORECASE)
 _SHARD = re.compile(r"audio_\d+\.tar")
 
 
@@ -43,6 +44,10 @@ class Closed(NamedTuple):
 
 def is_needed_archive(path: str, layout: Layout) -> bool:
     return bool(_ARCHIVE.search(path)) and not _is_junk(path) and layout.needs_archive(archive_stem(path))
+
+
+def is_needed(path: str, layout: Layout) -> bool:
+    return bool(role_of(path, layout)) or is_needed_archive(path, layout)
 
 
 def archive_stem(path: str) -> str:
@@ -127,7 +132,7 @@ class Inventory:
         # Small ones first: they hold the transcripts, which can make other files unnecessary.
         for archive in sorted(self._join_slices(archives), key=lambda file: (file.size, file.path)):
             try:
-                self._open(archive, depth + 1)
+                archive.refetching(partial(self._open, archive, depth + 1))
             except DamageError as error:
                 self.findings.append(damage(archive.path, error))
 
@@ -180,7 +185,8 @@ class Inventory:
         elif tars.decompressor(archive):
             self.compressed_tars.append(Closed(archive, depth))
         else:
-            self.add((each for each in tars.TarPass(archive) if each.offset + each.size <= archive.size), depth)
+            members = tars.TarPass(archive, partial(is_needed, layout=self.layout))
+            self.add((each for each in members if each.offset + each.size <= archive.size), depth)
 
 
 def _in_place(file: File) -> File:

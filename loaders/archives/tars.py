@@ -1,18 +1,26 @@
 """Tars, read front to back."""
 
-import bz2
-import lzma
 import tarfile
 from collections.abc import Callable, Iterator
+from compression import bz2, lzma, zstd
 from contextlib import contextmanager
+from functools import partial
 from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
 from ..errors import DamageError, StorageError
 from .files import Extent, File, SealedFile, check_size
+from .tar_links import Links
 
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zX": lzma.open}
+_open_zstd = partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31})  # as `zstd --long` needs
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": igzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zX": lzma.open,
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    b"P*M\x18": _open_zstd,  # pzstd starts with a frame to skip
+}
 _MAX_EXTENDED_HEADER = 1 << 20
 _CHUNK = 1 << 20
 
@@ -28,38 +36,66 @@ def decompressor(archive: File) -> Callable[..., Any] | None:
 
 
 class TarPass:
-    """One pass over a tar. A member can be read while it is the current one."""
+    """One pass over a tar. A member can be read while it is the current one.
 
-    def __init__(self, archive: File) -> None:
+    With `is_needed`, which takes a path, links come as the files that they lead to. That takes a second pass.
+    """
+
+    def __init__(self, archive: File, is_needed: Callable[[str], bool] | None = None) -> None:
         self._archive = archive
+        self._links = is_needed and Links(lambda name: is_needed(f"{archive.path}/{name}"))
         self._decompress = decompressor(archive)
-        self._raw = archive.open(_CHUNK // 4 if self._decompress else tarfile.BLOCKSIZE)
-        self._stream: IO[bytes] = self._decompress(self._raw) if self._decompress else self._raw
+        self._last: tuple[int, bytes] | None = None
+        self._rewind()
 
     @property
     def fraction_done(self) -> float:
         return self._raw.tell() / max(1, self._archive.size)
 
     def __iter__(self) -> Iterator[Extent]:
-        kind = SealedFile if self._decompress else Extent
-        with _explained(), tarfile.TarFile(fileobj=self._stream, tarinfo=_StrictHeader) as tar:
-            while entry := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]  # or memory grows with the archive
-                if entry.isreg():
-                    yield kind(f"{self._archive.path}/{entry.name}", entry.size, self._archive, entry.offset_data)
-            while self._decompress and self._stream.read(_CHUNK):  # the stream's checksum comes last
-                pass
+        for entry in self._entries():
+            if self._links:
+                self._links.note(entry)
+            if entry.isreg():
+                yield self._member(entry.name, entry)
+        if self._links and self._links.resolve():
+            self._rewind()
+            for entry in filter(tarfile.TarInfo.isreg, self._entries()):
+                yield from (self._member(name, entry) for name in self._links.other_names(entry.name))
 
     def read(self, member: Extent) -> bytes:
-        check_size(member.size, member.name)
-        return self._next_bytes(member.size)
+        if not self._last or self._last[0] != member.offset:  # or it has several names
+            check_size(member.size, member.name)
+            self._last = None
+            self._last = member.offset, self._bytes_at(member.offset, member.size)
+        return self._last[1]
 
     def copy(self, member: Extent, out: IO[bytes]) -> None:
         for start in range(0, member.size, _CHUNK):
-            out.write(self._next_bytes(min(_CHUNK, member.size - start)))
+            out.write(self._bytes_at(member.offset + start, min(_CHUNK, member.size - start)))
 
-    def _next_bytes(self, size: int) -> bytes:
+    def _rewind(self) -> None:
+        self._raw = self._archive.open(_CHUNK // 4 if self._decompress else tarfile.BLOCKSIZE)
+        self._stream: IO[bytes] = self._decompress(self._raw) if self._decompress else self._raw
+
+    def _entries(self) -> Iterator[tarfile.TarInfo]:
+        with _explained(), tarfile.TarFile(fileobj=self._stream, tarinfo=_StrictHeader) as tar:
+            while entry := tar.next():
+                tar.members.clear()  # type: ignore[attr-defined]  # or memory grows with the archive
+                if entry.sparse is not None:
+                    raise DamageError(f"{entry.name} is stored as a sparse file; unpack the archive first")
+                yield entry
+            while self._decompress and self._stream.read(_CHUNK):  # the stream's checksum comes last
+                pass
+
+    def _member(self, name: str, entry: tarfile.TarInfo) -> Extent:
+        kind = SealedFile if self._decompress else Extent
+        return kind(f"{self._archive.path}/{name}", entry.size, self._archive, entry.offset_data)
+
+    def _bytes_at(self, offset: int, size: int) -> bytes:
         with _explained():
+            if self._stream.tell() != offset:
+                self._stream.seek(offset)
             data = self._stream.read(size)
             if len(data) < size:
                 raise EOFError
@@ -70,18 +106,23 @@ class TarReader:
     """Reads listed members of a compressed tar, which must be asked for in the order in which they lie."""
 
     def __init__(self, archive: File) -> None:
+        self._archive = archive
         self._tar = TarPass(archive)
         self._members = iter(self._tar)
-        self._last: tuple[tuple[str, int], bytes] | None = None
+        self._current: Extent | None = None
 
     def read(self, file: File) -> bytes:
-        if not self._last or self._last[0] != file.place:
-            if not (member := next((each for each in self._members if each.place == file.place), None)):
-                raise StorageError(
-                    f"{file.path}: is no longer in its archive. Leave the input as it is, and run again."
-                )
-            self._last = file.place, self._tar.read(member)
-        return self._last[1]
+        try:
+            if not self._current or self._current.place != file.place:
+                self._current = next((each for each in self._members if each.place == file.place), None)
+            if self._current:
+                return self._tar.read(self._current)
+            cause = f"{file.name} is no longer in its archive"
+        except DamageError as error:  # it was whole when it was listed
+            cause = str(error)
+        raise StorageError(
+            f"{self._archive.path}: reads differently than before ({cause}). Leave the input as it is, and run again."
+        )
 
 
 class _StrictHeader(tarfile.TarInfo):
@@ -108,5 +149,5 @@ def _explained() -> Iterator[None]:
         yield
     except EOFError, tarfile.ReadError:
         raise DamageError("the archive is cut off") from None
-    except OSError, isal_zlib.error, lzma.LZMAError:
+    except OSError, isal_zlib.error, lzma.LZMAError, zstd.ZstdError:
         raise CorruptStreamError("the archive's compressed data is corrupt") from None

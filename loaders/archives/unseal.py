@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ..digest import digest
@@ -9,7 +10,7 @@ from ..errors import DamageError, StorageError
 from ..storage.folder import Folder
 from ..storage.overflow import OverflowList
 from .files import CHUNK_SIZE, Extent, File, KeptFile, LooseFile, SealedFile
-from .inventory import Layout, Role, is_needed_archive, role_of
+from .inventory import Layout, Role, is_needed, is_needed_archive, role_of
 from .tars import CorruptStreamError, TarPass
 from .zip_member import ZipMember
 
@@ -40,11 +41,13 @@ class Listing(NamedTuple):
         lines = map(json.loads, self._lines())
         return next(lines)[0], (self._file(layout, *member) for member in lines)
 
-    def is_whole(self) -> bool:
-        """A power failure can leave it without its content."""
+    def is_whole(self, layout: Layout) -> bool:
+        """A power failure can leave it, or an archive that came out of the tar, without its content."""
         try:
             lines = map(json.loads, self._lines())
-            return next(lines)[1] == sum(1 for _ in lines)
+            (damage, count), files = next(lines), (self._file(layout, *member) for member in lines)
+            is_settled = not (damage and self.archive.forget_fetched())  # remote damage may have passed
+            return is_settled and count == sum(not isinstance(file, LooseFile) or _is_there(file) for file in files)
         except StopIteration, ValueError:
             return False
 
@@ -63,13 +66,15 @@ class TarSurvey:
     """Iterating reads a compressed tar once, and yields each recording as it passes. Then it writes the listing."""
 
     def __init__(self, listing: Listing, layout: Layout) -> None:
-        self.tar = TarPass(listing.archive)
+        self.tar = TarPass(listing.archive, partial(is_needed, layout=layout))
+        self.damage: str | None = None
+        self.is_doubtful = False  # whether the recordings that came before the damage may be wrong too
         self._listing = listing
         self._layout = layout
 
     def __iter__(self) -> Iterator[tuple[Extent, Role, bytes]]:
         archive, scratch = self._listing
-        members, damage = OverflowList(), None
+        members = OverflowList()
         try:
             for file in self.tar:
                 text = None
@@ -86,9 +91,10 @@ class TarSurvey:
                     continue
                 members.append(_line(file.path.removeprefix(f"{archive.path}/"), file.size, file.offset, text))
         except DamageError as error:
-            members, damage = OverflowList() if isinstance(error, CorruptStreamError) else members, str(error)
+            self.damage, self.is_doubtful = str(error), isinstance(error, CorruptStreamError)
+            members = OverflowList() if self.is_doubtful else members
         with scratch.create(self._listing.name) as out:
-            out.write(_line(damage, len(members)))
+            out.write(_line(self.damage, len(members)))
             out.writelines(members)
 
 
@@ -98,13 +104,21 @@ def _line(*values: str | int | None) -> bytes:
 
 def inflate_archive(archive: ZipMember, scratch: Folder) -> File | DamageError:
     """A zip inside a zip, as in DataShare's bundle, can be read by position only once it stands alone."""
-    try:
-        if not scratch.stat(name := _stash_name(archive)):
-            with scratch.create(name) as out:
+
+    def inflate() -> File:
+        if not _is_there(stashed := _stashed(archive, scratch)):
+            with scratch.create(stashed.stored_as) as out:
                 out.writelines(archive.chunks())
+        return stashed
+
+    try:
+        return archive.refetching(inflate)
     except DamageError as error:
         return error
-    return _stashed(archive, scratch)
+
+
+def _is_there(file: LooseFile) -> bool:
+    return bool((entry := file.folder.stat(file.stored_as)) and entry.size == file.size)
 
 
 def _stashed(file: File, scratch: Folder) -> LooseFile:

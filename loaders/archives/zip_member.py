@@ -10,7 +10,7 @@ import deflate
 from isal import isal_zlib
 
 from ..errors import DamageError
-from .files import CHUNK_SIZE, Extent, check_size
+from .files import CHUNK_SIZE, Extent, LooseFile, check_size
 
 _ZIP_HEADER = struct.Struct("<4s2xH18xHH")
 _ZIP_HEADER_ROOM = 1 << 10  # enough for the usual name and extra fields
@@ -27,6 +27,9 @@ class ZipMember(Extent):
     @property
     def is_seekable(self) -> bool:
         return False
+
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        return self.parent.stored_ranges(self.offset, self.offset + _ZIP_HEADER_ROOM + self.packed_size)
 
     def packed(self) -> Extent:
         """The bytes as they lie in the archive."""

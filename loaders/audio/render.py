@@ -50,7 +50,7 @@ def render(
 ) -> Iterator[Audio | DamageError]:
     """One result for each segment. `data` is the file's content, if the caller has it."""
     try:
-        recording = _Recording(file, data)
+        recording = _Recording(file, data, segments, encoding)
     except DamageError as error:
         yield from [error] * len(segments)
         return
@@ -72,18 +72,23 @@ def looks_ready(data: bytes | None, encoding: Encoding) -> bool:
 
 
 class _Recording:
-    def __init__(self, file: File, data: bytes | None) -> None:
+    def __init__(self, file: File, data: bytes | None, segments: Sequence[Segment], encoding: Encoding) -> None:
         if data is None and (file.size <= _HELD_SIZE or not file.is_seekable or _is_raw(file)):
             check_size(file.size)
             data = file.read()
+        head = file.read(0, _HEAD_SIZE) if data is None else data
+        form = _plain_form(head, file.size) if data is None else None
+        if form and any(_is_whole(segment, encoding.sampling_rate, *form) for segment in segments):
+            _check_frames(form[0])
+            head = data = file.read()  # its utterance would take as much memory
         self._file, self._data = file, data
+        self._stream: _Stream | None = None
         self._note: str | None = None
         self._info: flac.StreamInfo | None = None
         self._samples: np.ndarray | None = None  # all of them, where they need no general decoder
         self._mu_law: np.ndarray | None = None  # frames x channels
         self._plain_frames = 0  # set for mono 16-bit WAV and FLAC
         self._sound: soundfile.SoundFile | None = None
-        head = file.read(0, _HEAD_SIZE) if data is None else data
         if not head:
             raise DamageError("the file is empty")
         if _is_raw(file):
@@ -103,7 +108,7 @@ class _Recording:
             self._info, self._rate, self._plain_frames = info, info.rate, info.frames
 
     def render(self, segment: Segment, encoding: Encoding) -> Audio:
-        is_ready = self._is_ready(segment, encoding.sampling_rate)
+        is_ready = self._plain_frames and _is_whole(segment, encoding.sampling_rate, self._plain_frames, self._rate)
         if encoding.audio_format is None:
             if not is_ready or not isinstance(self._file, LooseFile):
                 raise DataError(
@@ -114,7 +119,11 @@ class _Recording:
             return self._copy()._replace(data=b"")
         if is_ready and self._info and encoding.audio_format == "flac":
             return self._copy()
-        samples, note = self._read(segment)
+        try:
+            samples, note = self._read(segment)
+        finally:
+            if self._stream and self._stream.error:
+                raise self._stream.error
         source_seconds, rate = len(samples) / self._rate, encoding.sampling_rate or self._rate
         if rate != self._rate:
             samples = codec.resample(samples, self._rate, rate)
@@ -124,13 +133,6 @@ class _Recording:
         data = codec.encode(samples, rate, encoding.audio_format)
         digest = sample_hash(self._data if is_ready else data, samples)
         return Audio(data, len(samples), rate, digest, source_seconds, note or self._note)
-
-    def _is_ready(self, segment: Segment, rate: int | None) -> bool:
-        """Whether the file is this segment, in a form that needs no change."""
-        frames = self._plain_frames
-        if not frames or segment.channel or rate not in (None, self._rate):
-            return False
-        return _span(segment, self._rate, frames) == (0, frames, None)
 
     def _copy(self) -> Audio:
         assert self._data
@@ -150,7 +152,8 @@ class _Recording:
             first, last, note = _span(segment, self._rate, len(self._mu_law))
             return sphere.mu_law_table().take(self._mu_law[first:last, segment.channel], mode="wrap"), note
         if self._sound is None:
-            self._sound = soundfile.SoundFile(self._file.open() if self._data is None else io.BytesIO(self._data))
+            self._stream = _Stream(self._file) if self._data is None else None
+            self._sound = soundfile.SoundFile(self._stream or io.BytesIO(self._data or b""))
         sound, self._rate = self._sound, self._sound.samplerate
         _check_channel(segment, sound.channels)
         first, last, note = _span(segment, sound.samplerate, sound.frames)
@@ -166,6 +169,37 @@ class _Recording:
         if not is_exact and not np.isfinite(samples).all():
             raise DamageError("some of its samples are not numbers")
         return samples if is_exact else samples * np.float32(codec.FULL_SCALE), note
+
+
+class _Stream:
+    """libsndfile takes an error in reading for the end of the file, so it is kept to be raised afterwards."""
+
+    def __init__(self, file: File) -> None:
+        self._reader = file.open()
+        self.seek, self.tell = self._reader.seek, self._reader.tell
+        self.error: BaseException | None = None
+
+    def readinto(self, buffer: memoryview) -> int:
+        try:
+            return 0 if self.error else self._reader.readinto(buffer)
+        except BaseException as error:
+            self.error = error
+            return 0
+
+
+def _plain_form(head: bytes, size: int) -> tuple[int, int] | None:
+    """The frames and the rate of mono 16-bit WAV or FLAC."""
+    if head.startswith(flac.MAGIC) and (info := flac.stream_info(head)).is_plain:
+        return info.frames, info.rate
+    if head.startswith(wav.MAGIC) and (layout := wav.layout(head, size)) and layout.is_plain:
+        return layout.size // 2, layout.rate
+    return None
+
+
+def _is_whole(segment: Segment, wanted_rate: int | None, frames: int, rate: int) -> bool:
+    """Whether a plain file is this segment, in a form that needs no change."""
+    is_all = round(segment.start * rate) == 0 and (segment.end is None or round(segment.end * rate) == frames)
+    return is_all and not segment.channel and wanted_rate in (None, rate)
 
 
 def _span(segment: Segment, rate: int, frames: int) -> tuple[int, int, str | None]:

@@ -9,6 +9,7 @@ from ..errors import DamageError
 
 MAGIC = b"RIFF"
 HEADER_SIZE = 44
+_EXTENSIBLE, _PCM_GUID = 0xFFFE, bytes.fromhex("0100000000001000800000aa00389b71")
 _UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe put at least this much in the header
 
 
@@ -27,6 +28,8 @@ def layout(head: bytes | memoryview, file_size: int) -> Layout | None:
         position += 8
         if name == b"fmt " and position + 16 <= len(head):
             form = struct.unpack_from("<HHI6xH", head, position)
+            if form[0] == _EXTENSIBLE and head[position + 24 : position + 40] == _PCM_GUID:
+                form = 1, *form[1:]
         elif name == b"data" and form:
             present = file_size - position
             if present < size < _UNKNOWN_SIZE:

@@ -17,7 +17,7 @@ from ..prepare.prepare import prepare
 from ..prepare.workbench import Workbench
 from ..prepare.workers import Workers, start_workers
 from ..source import Source, source_type
-from ..storage.folder import open_folder
+from ..storage.folder import Location, open_folder
 from ..storage.local import remove_drafts
 from . import lineage, seams  # noqa: F401  (they must apply however the builder was reached)
 from .cache import FILE_SIZE, write_cache
@@ -27,6 +27,7 @@ from .splits import respell, split_names
 from .streaming import Part, log_summary, plan_parts
 
 _STOCK_ARGUMENTS = frozenset(inspect.signature(datasets.DatasetBuilder.__init__).parameters)
+_PREPARING = inspect.signature(datasets.DatasetBuilder.download_and_prepare)
 _SCRATCH = "scratch"
 _INFO = datasets.config.DATASET_INFO_FILENAME
 
@@ -56,6 +57,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         stock = {key: arguments.pop(key) for key in arguments.keys() & _STOCK_ARGUMENTS}
         if stock.get("data_files"):
             raise UsageError(f"{self.source_name} finds its own files. Give their folder as data_dir, not data_files.")
+        open_folder(stock.get("cache_dir") or datasets.config.HF_DATASETS_CACHE).check_writable()
         data_dir, name = stock.pop("data_dir", None), stock.get("config_name")
         self._folder = open_folder(data_dir, stock.get("storage_options")) if data_dir else None
         self._options, self._download, self._skip_damaged = arguments, download, skip_damaged
@@ -80,9 +82,11 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         is_cached = open_folder(self.cache_dir).stat(_INFO) is not None
         return is_cached and set(splits) <= datasets.DatasetInfo.from_directory(self.cache_dir).splits.keys()
 
-    def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+    def download_and_prepare(self, output_dir: Location | None = None, *args: Any, **kwargs: Any) -> None:
+        call = _PREPARING.bind(self, output_dir, *args, **kwargs).arguments
+        open_folder(output_dir or self.cache_dir, call.get("storage_options")).check_writable()
         self._settle(self._splits)
-        super().download_and_prepare(*args, **kwargs)
+        super().download_and_prepare(output_dir, *args, **kwargs)
 
     def as_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
         return super().as_dataset(respell(split), *args, **kwargs)

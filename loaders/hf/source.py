@@ -55,6 +55,9 @@ class DatasetSource(Source[AttributionOptions]):
         if len(rates) == 1 and None not in rates:
             self.options = AttributionOptions.parse({"sampling_rate": rates.pop(), **options})
 
+    def expected_splits(self) -> list[str]:
+        return list(self._datasets)
+
     def audio_columns(self) -> list[str]:
         return list(self._audio)
 

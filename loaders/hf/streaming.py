@@ -11,6 +11,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from ..archives.files import File, SealedFile
+from ..archives.read_ahead import read_ahead
 from ..archives.tars import TarReader
 from ..audio.render import Audio, Encoding, Segment
 from ..errors import DamageError
@@ -19,6 +20,7 @@ from ..prepare.jobs import Job, by_archive, run_job
 from ..prepare.selection import objection, select
 from ..prepare.spool import Rendered
 from ..prepare.workbench import Workbench
+from ..prepare.workers import in_groups
 from ..shards.source import StoredAudio
 from ..source import Source
 from ..utterance import DAMAGED, Note, Utterance
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 _PARTS = 128  # divisible by the usual numbers of ranks and workers
 _BATCH_ROWS = 8
 _BATCH_UTTERANCES = 1024
+_READ_AHEAD = 4 << 20
 
 _Result = tuple[Utterance, list[Audio | DamageError]]
 
@@ -97,7 +100,7 @@ class Part:
             for archive, its_jobs in by_archive(jobs.values())[1].items()
             for job in its_jobs
         )
-        for job in chain(free, sealed):
+        for job in chain(_read_ahead(free), sealed):
             yield from run_job(job, self._encoding(job.file))
 
     def _encoding(self, file: File) -> Encoding:
@@ -132,6 +135,14 @@ def plan_parts(source: Source[Any], layout: Layout, workbench: Workbench, skip_d
 def log_summary(source: Source[Any], account: Account, level: int = logging.WARNING) -> None:
     for line in account.summary():
         log.log(level, "%s: %s", source.name, line)
+
+
+def _read_ahead(jobs: Iterable[Job]) -> Iterator[Job]:
+    """A shuffled stream reads many parts in turn, so each holds what it has fetched, and fetches only its own."""
+    for group in in_groups(jobs, lambda job: job.file.size, _READ_AHEAD):
+        _held = read_ahead(job.file for job in group if job.file.size <= _READ_AHEAD)
+        yield from group
+        del _held
 
 
 def _needs(utterance: Utterance) -> list[tuple[File, Segment]]:

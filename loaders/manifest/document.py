@@ -10,7 +10,7 @@ import xxhash
 from isal import igzip, isal_zlib
 
 from ..archives.files import File, KeptFile, LooseFile
-from ..errors import DataError
+from ..errors import DamageError, DataError
 from ..storage.folder import Folder
 from ..utterance import Omission, damage
 from .options import ManifestOptions
@@ -47,6 +47,8 @@ class Document:
                 yield line
                 number += line[-1] == "\n"
                 line = read()
+        except DamageError as error:
+            raise self.error(f"{error}. Leave the input as it is, and run again.") from None
         except UnicodeError as error:
             number += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
             raise self.error(f"line {number} is not {encoding.upper()} text. {_REMEDY}") from None
@@ -68,6 +70,9 @@ class Document:
     @cached_property
     def _file(self) -> File:
         """A local file is read anew for each pass. Any other is fetched once, and kept as it is stored."""
+        return self.folder.refetching(self._read)
+
+    def _read(self) -> File:
         file: File
         if self.folder.is_local and (entry := self.folder.stat(self.name)):
             file = LooseFile(self.name, entry.size, self.folder, self.name, entry.stamp)
@@ -76,7 +81,8 @@ class Document:
             file = KeptFile(self.name, len(data), data)
         try:  # before any line is used, or a broken gzip file would be blamed for what it inflates to
             digest = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64)
-        except OSError, EOFError, isal_zlib.error:
-            raise self.error("is cut off, or is not a gzip file. Copy it again.") from None
+        except DamageError, OSError, EOFError, isal_zlib.error:
+            cause = "is cut off, or is not a gzip file. Copy it again."
+            raise DamageError(f"{self.folder.locate(self.name)}: {cause}") from None
         self._stamps.append((self.name, digest.hexdigest()))
         return file

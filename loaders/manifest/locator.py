@@ -13,11 +13,10 @@ from ..archives.files import LooseFile
 from ..attribution import restricted_corpora
 from ..errors import DamageError
 from ..storage import folder as storage
-from ..storage.folder import Folder, open_folder
+from ..storage.folder import PROTOCOLS, Folder, open_folder
 from ..storage.retry import redact
 from .entry import WORKING_FOLDER
 
-_PROTOCOLS = ("http", "https", "s3", "s3a", "gs", "gcs", "hf", "az", "abfs")
 _LONGEST_NAME = 255
 
 
@@ -100,10 +99,10 @@ class Locator:
             return _Directory(open_folder(real), os.path.relpath(real, self._real_home) if home.is_local else real)
         with suppress(ValueError):
             scheme, host, path, *_ = urlsplit(url)
-            if (scheme in _PROTOCOLS or home.url.startswith(f"{scheme}://")) and "::" not in url:
+            if (scheme in PROTOCOLS or home.url.startswith(f"{scheme}://")) and "::" not in url:
                 folder = self._remote(f"{scheme}://{host}", posixpath.normpath(path or "/").strip("/"))
                 return _Directory(folder, str(folder).removeprefix(f"{home}/") if folder.url != home.url else ".")
-        raise DamageError(f"{redact(parent)} is not a path, or a URL that starts with one of {', '.join(_PROTOCOLS)}")
+        raise DamageError(f"{redact(parent)} is not a path, or a URL that starts with one of {', '.join(PROTOCOLS)}")
 
     def _remote(self, origin: str, path: str) -> Folder:
         """The manifest's credentials go only to its own bucket or host."""

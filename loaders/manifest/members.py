@@ -82,7 +82,8 @@ class Archives:
                     self.origins.add(index.about)
                     return self._splits[out.url, split].shard(file, first, last)
         try:
-            return self._other_archive(file, TarPass(file) if ".tar" in file.name.lower() else ())
+            is_tar = ".tar" in file.name.lower()
+            return file.refetching(lambda: self._other_archive(file, TarPass(file, bool) if is_tar else ()))
         except DamageError as error:
             return str(error)
 
@@ -99,7 +100,8 @@ class Archives:
             extent = kind(f"{file.path}/{names[first + number]}", sizes[number], file, offsets[number])
             return extent, extent.name.rsplit(".", 1)[0]
 
-        return _Archive(file, offsets, (names[first + number] for number in range(len(offsets))), member)
+        own = next((n for n in range(1, len(offsets)) if offsets[n] <= offsets[n - 1]), len(offsets))  # links come last
+        return _Archive(file, offsets[:own], (names[first + number] for number in range(len(offsets))), member)
 
 
 class _Samples:

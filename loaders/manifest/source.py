@@ -39,6 +39,9 @@ class Manifest(Source[ManifestOptions]):
             raise UsageError(f"{folder} holds several splits, so split= cannot name them. Import one at a time.")
         self._readings: list[Reading] | None = self._read()
 
+    def expected_splits(self) -> list[str]:
+        return list(filter(self.wants, self._splits))
+
     def extra_columns(self) -> dict[str, pa.DataType]:
         return self._extra_columns
 
@@ -91,7 +94,7 @@ class Manifest(Source[ManifestOptions]):
         self._input_folders = [folder for folder, _ in self._manifests]
         self._input_folders += chain.from_iterable(reading.folders.values() for reading in readings)
         self._stamp = xxhash.xxh3_128_hexdigest(ascii((stamps, self.about)).encode())
-        pa.default_memory_pool().release_unused()  # before the workers are forked
+        pa.default_memory_pool().release_unused()
         return readings
 
     def _survey(self, reading: Reading, stamps: list[object]) -> set[About]:

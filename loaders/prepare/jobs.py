@@ -1,11 +1,13 @@
 """Rendering many recordings, in the order in which they lie."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..archives.files import File, SealedFile
 from ..audio.render import Encoding, Segment, render
+from ..errors import DamageError
+from ..storage.folder import REFETCHES
 from .spool import Rendered
 
 
@@ -16,8 +18,14 @@ class Job(NamedTuple):
 
 
 def run_job(job: Job, encoding: Encoding) -> Iterator[Rendered]:
-    for segment, result in zip(job.segments, render(job.file, job.segments, encoding, job.data), strict=True):
-        yield job.file, segment, result
+    """From the first damage in a remote file on, its segments are fetched again."""
+    file, left, refetches = job.file, deque(job.segments), REFETCHES if job.data is None else 0
+    while left:
+        for result in render(file, list(left), encoding, job.data):
+            if isinstance(result, DamageError) and refetches and file.forget_fetched():
+                refetches -= 1
+                break
+            yield file, left.popleft(), result
 
 
 def by_archive(jobs: Iterable[Job]) -> tuple[list[Job], dict[File, list[Job]]]:

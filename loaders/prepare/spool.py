@@ -106,11 +106,13 @@ class Spool:
                 with suppress(OSError):  # it only saves room
                     os.truncate(self.folder.locate(name), length)
 
-    def add(self, results: Iterable[Rendered], threads: int = 1) -> None:
-        """With threads, a reel is written while the next is being filled."""
+    def add(self, results: Iterable[Rendered], threads: int = 1) -> list[str]:
+        """Returns the names of the new reels. With threads, one is written while the next is being filled."""
         reels = in_groups(results, lambda each: len(each[2].data) if isinstance(each[2], Audio) else 0, REEL_SIZE)
-        for _ in map_ahead(self._write, reels, min(threads, 2), ahead=1):
-            pass
+        return list(map_ahead(self._write, reels, min(threads, 2), ahead=1))
+
+    def forget(self, reels: list[str]) -> None:
+        self.folder.remove(*map(_ledger_name, reels), *reels)
 
     def gather(self, columns: list[pa.ChunkedArray]) -> Iterator[tuple[int, list[memoryview]]]:
         """Each row's number and its audio from every column of pieces, in whatever order is quickest to read."""
@@ -152,7 +154,7 @@ class Spool:
         for run, data in zip(runs, map_ahead(read, runs, self._threads(largest)), strict=True):
             for number in run:
                 audio = data[starts[number] - starts[run[0]] :][: sizes[number]]
-                if checksum(audio) != checksums[number]:
+                if checksum(audio) != checksums[number] and checksum(audio := read([number])) != checksums[number]:
                     self.folder.remove(_ledger_name(_reel_name(reels[number])))
                     raise StorageError(f"{self.folder}: a temporary file was damaged on disk. Run again to redo it.")
                 yield number, audio
@@ -163,7 +165,7 @@ class Spool:
             return 1
         return max(_FEWEST_REQUESTS, min(REEL_SIZE // (read_size + 1), _MOST_REQUESTS))
 
-    def _write(self, reel: list[Rendered]) -> None:
+    def _write(self, reel: list[Rendered]) -> str:
         # In shard order, so that a shard takes one stretch of each reel.
         reel.sort(key=lambda result: shuffle_key(result[1].utterance_id, self.seed))
         keys = [piece_key(file, segment) for file, segment, _ in reel]
@@ -181,6 +183,7 @@ class Spool:
         with pa.ipc.new_file(ledger, _LEDGER) as writer:
             writer.write_table(pa.Table.from_pylist(rows, _LEDGER))
         self.folder.write(_ledger_name(_reel_name(number)), ledger.getvalue().to_pybytes())
+        return _reel_name(number)
 
 
 def _reel_name(number: int) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress
@@ -14,7 +15,7 @@ from ..archives.tars import TarReader
 from ..archives.unseal import Listing, TarSurvey
 from ..audio.render import Segment, looks_ready
 from ..errors import MissingFileError
-from ..storage.folder import Folder
+from ..storage.folder import REFETCHES, Folder
 from .jobs import Job, run_job
 from .ledger import Keys
 from .spool import Rendered, Spool, piece_key
@@ -24,7 +25,8 @@ _GROUP_SIZE = 2 << 20
 _MOST_THREADS = 8  # beyond this, they would only wait for the interpreter lock
 
 
-def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
+def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> list[str]:
+    """Returns the names of the new reels."""
     # Once glibc has freed a block this large, it keeps freed memory, and each file's buffers cost no page faults.
     np.empty(31 << 20, np.uint8)
     threads = min(threads or usable_cores(), _MOST_THREADS)
@@ -36,7 +38,7 @@ def encode(jobs: Iterable[Job], spool: Spool, threads: int | None = 1) -> None:
     first = next(groups, [])
     # Threads that only check and copy would spend their time waiting for each other's interpreter lock.
     is_light = all(looks_ready(job.data, spool.encoding) for job in first)
-    spool.add(chain.from_iterable(map_ahead(run, chain([first], groups), 1 if is_light else threads)), threads)
+    return spool.add(chain.from_iterable(map_ahead(run, chain([first], groups), 1 if is_light else threads)), threads)
 
 
 @dataclass
@@ -55,15 +57,14 @@ class TarTask:
 
     def list_texts(self, layout: Layout) -> bool:
         """True for an archive that holds no audio, or that an earlier run has been through: those are now listed."""
-        return self.listing.is_whole() or not next(iter(TarSurvey(self.listing, layout)), None)
+        return self.listing.is_whole(layout) or not any(next(iter(each), None) for each in self._surveys(layout))
 
     def list_and_encode(
         self, layout: Layout, segments: dict[str, list[Segment]] | None, copies: dict[str, tuple[int, int]]
     ) -> None:
         """Encode `segments` (None: whole files) while listing, except where `copies` has as good a (rank, -size)."""
-        survey = TarSurvey(self.listing, layout)
 
-        def jobs(done: Keys) -> Iterator[Job]:
+        def jobs(survey: TarSurvey, done: Keys) -> Iterator[Job]:
             for file, role, data in survey:
                 self._report(survey.tar.fraction_done)
                 if role.name not in copies or (role.rank, -file.size) < copies[role.name]:
@@ -73,11 +74,13 @@ class TarTask:
                     if missing := list(compress(wanted, ~done.has(keys))):
                         yield Job(file, missing, data)
 
-        if self.spool:
-            encode(jobs(self.spool.keys()), self.spool, self.threads)
-        else:
-            for _ in jobs(Keys([])):
-                pass
+        for survey in self._surveys(layout):
+            if not self.spool:
+                deque(jobs(survey, Keys([])), maxlen=0)
+                continue
+            reels = encode(jobs(survey, self.spool.keys()), self.spool, self.threads)
+            if survey.is_doubtful and self.archive.forget_fetched():  # what was spoilt on its way must not be kept
+                self.spool.forget(reels)
 
     def encode(self, jobs: list[Job]) -> None:
         def with_data() -> Iterator[Job]:
@@ -94,6 +97,13 @@ class TarTask:
             return float(self.scratch.read(self._progress))
         except MissingFileError, ValueError:
             return 0
+
+    def _surveys(self, layout: Layout) -> Iterator[TarSurvey]:
+        """One, and more while a remote archive seems damaged."""
+        for _ in range(1 + REFETCHES):
+            yield (survey := TarSurvey(self.listing, layout))
+            if not (survey.damage and self.archive.forget_fetched()):
+                return
 
     def _report(self, fraction: float) -> None:
         if time.monotonic() - self._reported > (0.25 if self.scratch.is_local else 2):

@@ -2,17 +2,12 @@
 
 import multiprocessing
 import os
-import signal
-import sys
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     BrokenExecutor,
     Executor,
     Future,
-    ProcessPoolExecutor,
     ThreadPoolExecutor,
     as_completed,
     wait,
@@ -49,11 +44,14 @@ class Deferred[T]:
 
 
 class Workers:
-    def __init__(self, executor: Executor | None = None, count: int | None = 1, progress: bool = False) -> None:
+    def __init__(
+        self, executor: Executor | None = None, count: int | None = 1, progress: bool = False, is_ours: bool = False
+    ) -> None:
         """Without an executor, tasks run in the calling thread. `count` is None where only the executor knows it."""
         self.count = count
         self.progress = progress
         self._executor = executor
+        self._is_ours = is_ours
 
     def run[T](self, title: str, tasks: Iterable[Task[T]]) -> list[T]:
         """With an executor, each task starts as soon as `tasks` yields it."""
@@ -86,7 +84,7 @@ class Workers:
                     futures.append(self._executor.submit(_call, task.call))
             yield known, futures
         except BaseException as error:
-            if not isinstance(self._executor, _Pool):  # which ends its workers at once
+            if not self._is_ours:  # or leaving `start_workers` kills them
                 under_way = [future for future in futures if not future.cancel()]
                 if isinstance(error, DataError | UsageError):  # the caller may now remove the folder that they write to
                     wait(under_way)
@@ -114,13 +112,15 @@ def start_workers(count: int | None, executor: Executor | None = None, progress:
     elif (count := count or usable_cores()) == 1 or multiprocessing.current_process().daemon:
         yield Workers(None, 1, progress)
     else:
-        with _Pool(count) as pool:
-            yield Workers(pool, count, progress)
+        from .pool import Pool
+
+        with Pool(count) as pool:
+            yield Workers(pool, count, progress, is_ours=True)
 
 
 def usable_cores() -> int:
     """A container sees all of its host's cores, even where its quota is worth only a few."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):
             quota, period = (int(word) for name in names for word in (_CGROUP / name).read_text().split())
@@ -159,32 +159,6 @@ def in_groups[T](items: Iterable[T], size_of: Callable[[T], int], size: int) -> 
         yield group
 
 
-class _Pool(ProcessPoolExecutor):
-    """Its workers never outlive their parent, and a failure or Ctrl-C ends them at once."""
-
-    def __init__(self, count: int) -> None:
-        # Forking needs no `if __name__ == "__main__"` in the user's script, and no second round of imports.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        super().__init__(count, context, _follow_parent, (os.getpid(),))
-        self.submit(int)  # fork now, while the parent is small
-
-    def __exit__(self, error_type: object, *details: object) -> None:
-        if error_type:
-            for process in list(self._processes.values()):
-                process.kill()
-        self.shutdown()
-
-
 def _call[T](call: Callable[[], T]) -> T:
     """Dask names a task after its function, and would print a partial's arguments, credentials included."""
     return call()
-
-
-def _follow_parent(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from ..errors import DamageError
 from ..storage.folder import Folder
-from .index import Sidecar
+from .index import REMEDY, Sidecar
 
 WHOLE_BYTES = 2 << 20  # a table up to this size is fetched at once, and checked against the index
 _READERS = 8
@@ -53,4 +53,4 @@ def as_array(numbers: pa.ChunkedArray) -> np.ndarray:
 
 
 def damaged_table(folder: Folder, table: Sidecar) -> DamageError:
-    return DamageError(f"{folder.locate(table.name)}: is damaged. Copy or convert it again.")
+    return DamageError(f"{folder.locate(table.name)}: is damaged. {REMEDY}")

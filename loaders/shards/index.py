@@ -25,6 +25,8 @@ INDEX = "index.json"
 CARD = "README.md"
 SKIPPED = "skipped.jsonl"
 WORK = ".speechshards-work"  # there while a conversion is unfinished
+# A plain rerun goes by sizes and times, which damage need not change.
+REMEDY = "Copy it again, or repeat the `convert` command with --overwrite."
 
 FRAMES = "_frames"
 RATE = "_sampling_rate"
@@ -70,23 +72,27 @@ class Sidecar:
         return cls(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())  # type: ignore[call-overload]
 
     def read(self, folder: Folder) -> bytes:
-        data = folder.read(self.name)
-        if Sidecar.of(self.name, data) != self:
-            raise self._mismatch(folder)
-        return data
+        def read() -> bytes:
+            if Sidecar.of(self.name, data := folder.read(self.name)) != self:
+                raise self._mismatch(folder)
+            return data
+
+        return folder.refetching(read)
 
     def check(self, folder: Folder) -> None:
         """Like `read`, without holding the file."""
-        digest = xxhash.xxh3_64()
-        for start in range(0, self.size + 1, _CHUNK_SIZE):  # past its end, in case it has grown
-            digest.update(folder.read(self.name, start, _CHUNK_SIZE))
-        if digest.hexdigest() != self.checksum:
-            raise self._mismatch(folder)
+
+        def check() -> None:
+            digest = xxhash.xxh3_64()
+            for start in range(0, self.size + 1, _CHUNK_SIZE):  # past its end, in case it has grown
+                digest.update(folder.read(self.name, start, _CHUNK_SIZE))
+            if digest.hexdigest() != self.checksum:
+                raise self._mismatch(folder)
+
+        folder.refetching(check)
 
     def _mismatch(self, folder: Folder) -> DamageError:
-        return DamageError(
-            f"{folder.locate(self.name)}: does not match its checksum in {INDEX}. Copy or convert it again."
-        )
+        return DamageError(f"{folder.locate(self.name)}: does not match its checksum in {INDEX}. {REMEDY}")
 
 
 @dataclass(frozen=True)
@@ -158,7 +164,7 @@ class Index:
     @classmethod
     def read(cls, folder: Folder) -> Index:
         try:
-            return cls.decode(folder.read(INDEX), folder.locate(INDEX))
+            return folder.refetching(lambda: cls.decode(folder.read(INDEX), folder.locate(INDEX)))
         except MissingFileError:
             raise DataError(
                 f"{folder}: has no {INDEX}, so it is unfinished or is not a speechshards dataset. "

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from ..errors import DamageError
-from ..storage.folder import Folder
-from .index import CHECKSUM, OFFSET, SIZE, Shard
+from ..storage.folder import REFETCHES, Folder
+from .index import CHECKSUM, OFFSET, REMEDY, SIZE, Shard
 from .sample import checksum
 
 _READ_SIZE = 8 << 20
@@ -16,9 +16,20 @@ def is_intact(data: bytes | memoryview, size: int, expected: int) -> bool:
     return len(data) == size and checksum(data) == expected
 
 
+def refetched(
+    folder: Folder, shard: str, offset: int, size: int, expected: int, data: bytes | memoryview
+) -> bytes | memoryview:
+    """`data`, unless that fails its checksum and may have been spoilt on its way."""
+    for _ in range(0 if folder.is_local else REFETCHES):
+        if is_intact(data, size, expected):
+            break
+        data = folder.read(shard, offset, size)
+    return data
+
+
 def damaged_sample(shard_url: str, utterance_id: str, is_cut: bool) -> DamageError:
     cause = "is cut off" if is_cut else "does not match its checksum"
-    return DamageError(f"{shard_url}: utterance {utterance_id} {cause}. Copy or convert this shard again.")
+    return DamageError(f"{shard_url}: utterance {utterance_id} {cause}. {REMEDY}")
 
 
 def read_samples(folder: Folder, shard: Shard, rows: pa.Table) -> Iterator[memoryview | DamageError]:
@@ -29,8 +40,8 @@ def read_samples(folder: Folder, shard: Shard, rows: pa.Table) -> Iterator[memor
     ):
         if offset + size > start + len(chunk):
             chunk, start = memoryview(folder.read(shard.name, offset, max(size, _READ_SIZE))), offset
-        data = chunk[offset - start : offset - start + size]
+        data = refetched(folder, shard.name, offset, size, expected, chunk[offset - start : offset - start + size])
         if is_intact(data, size, expected):
-            yield data
+            yield memoryview(data)
         else:
             yield damaged_sample(folder.locate(shard.name), utterance_id, len(data) < size)

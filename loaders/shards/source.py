@@ -32,6 +32,9 @@ class StoredAudio(Extent):
     def is_seekable(self) -> bool:
         return False
 
+    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
+        return self.parent.stored_ranges(self.sample_offset, self.sample_offset + self.sample_size)
+
     def _read(self, start: int, size: int) -> bytes:
         data = self.parent.read(self.sample_offset, self.sample_size)
         if not is_intact(data, self.sample_size, self.sample_checksum):

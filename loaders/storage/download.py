@@ -36,6 +36,7 @@ def openslr(resource: int, name: str) -> list[str]:
 
 def fetch(download: Download, folder: Folder, progress: bool = True) -> None:
     """Bytes gather in a `.partial` file, which a later run continues. For a bucket, that is in the cache folder."""
+    folder.check_writable()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "speechshards")
     partial = Path(folder.url if folder.is_local else cache, f"{download.name}.partial")
     try:

@@ -1,12 +1,19 @@
 """A folder of named files. It pickles, and opens its own connections in each process."""
 
 import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from typing import IO, Any, NamedTuple
 
+from ..errors import DamageError
+
 type Location = str | os.PathLike[str]
+
+HUB_DATASET = r"hf://datasets/([^/@]+/[^/@?]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(.*)"
+PROTOCOLS = ("http", "https", "s3", "s3a", "gs", "gcs", "hf", "az", "abfs")  # that the data itself may send us to
+REFETCHES = 2
 
 
 class Entry(NamedTuple):
@@ -59,6 +66,16 @@ class Folder(ABC):
     def destroy(self) -> None:
         """Remove this folder with all that it holds."""
 
+    def check_writable(self) -> None:  # noqa: B027
+        """Raise a `UsageError`, without sending a request, for a place that we never write to."""
+
+    def refetching[T](self, read: Callable[[], T]) -> T:
+        """Call `read`. Remote bytes can be spoilt on their way, so damage counts only once it has come back."""
+        for _ in range(0 if self.is_local else REFETCHES):
+            with suppress(DamageError):
+                return read()
+        return read()
+
     def pinned(self, name: str) -> Folder:
         """Where the store keeps versions, this folder at the one that now serves `name`, whatever is pushed later."""
         return self
@@ -72,13 +89,28 @@ def open_folder(
 ) -> Folder:
     if isinstance(url, Folder):
         return url
-    url = os.fspath(url).removeprefix("file://")
+    url = re.sub(r"(?i)^hf:/+", "hf://", os.fspath(url).removeprefix("file://"))  # a Path drops one slash
     if "://" in url:
-        from .remote import RemoteFolder
-        from .s3 import S3Folder
-
-        kind = S3Folder if url.startswith(("s3://", "s3a://")) else RemoteFolder
-        return kind(url, dict(storage_options or {}), retry_seconds)
+        return _remote_type(url)(url, dict(storage_options or {}), retry_seconds)
     from .local import LocalFolder
 
     return LocalFolder(os.path.abspath(os.path.expanduser(url)))
+
+
+def _remote_type(url: str) -> Callable[[str, dict[str, Any], float | None], Folder]:
+    """Each is imported with its client's libraries, so only when needed."""
+    if url.startswith(("s3://", "s3a://")):
+        from .s3 import S3Folder
+
+        return S3Folder
+    if url.startswith(("http://", "https://")):
+        from .web import WebFolder
+
+        return WebFolder
+    if re.fullmatch(HUB_DATASET, url):
+        from .hub import HubFolder
+
+        return HubFolder
+    from .remote import RemoteFolder
+
+    return RemoteFolder

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
 from ..errors import DataError, MissingFileError, StorageError
 from .folder import Folder
@@ -63,11 +64,15 @@ def _flock(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
 
 @contextmanager
 def _lease(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
-    """Each run announces itself, then looks for others. A run that has fallen silent is evicted."""
-    name, released = secrets.token_hex(8), threading.Event()
+    """Each run announces itself, then looks for others. A run that has fallen silent is evicted.
+
+    Of runs that start together and see each other, the one with the lowest name goes on, once the others have left.
+    """
+    name, held, released = secrets.token_hex(8), threading.Event(), threading.Event()
 
     def announce() -> None:
-        folder.write(name, json.dumps({"machine": _machine(), "pid": os.getpid(), "time": time.time()}).encode())
+        run = {"machine": _machine(), "pid": os.getpid(), "time": time.time(), "waiting": not held.is_set()}
+        folder.write(name, json.dumps(run).encode())
 
     def beat() -> None:
         with suppress(StorageError):
@@ -83,9 +88,11 @@ def _lease(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
     heart.start()
     try:
         for other in [entry.name for entry in folder.walk() if entry.name != name]:
-            if _is_alive(folder, other):
-                raise busy
+            while rival := _next_heartbeat(folder, other):
+                if other < name or not rival.get("waiting"):
+                    raise busy
             folder.remove(other)
+        held.set()
         yield check
     finally:
         released.set()
@@ -93,18 +100,24 @@ def _lease(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
         folder.remove(name)
 
 
-def _is_alive(folder: Folder, name: str) -> bool:
+def _next_heartbeat(folder: Folder, name: str) -> dict[str, Any] | None:
+    """None if that run has ended."""
     with suppress(MissingFileError):
-        first = folder.read(name)
-        holder, deadline = json.loads(first), time.monotonic() + _SILENCE
+        first, deadline = _announcement(folder, name), time.monotonic() + _SILENCE
         while time.monotonic() < deadline:  # watching for a change needs no agreement between clocks
-            if holder["machine"] == _machine() and not _exists(holder["pid"]):
+            if first.get("machine") == _machine() and not _exists(first["pid"]):
                 time.sleep(_GRACE / 4)
-                return False
-            if folder.read(name) != first:
-                return True
+                return None
             time.sleep(_HEARTBEAT / 4)
-    return False
+            if (latest := _announcement(folder, name)) and latest != first:
+                return latest
+    return None
+
+
+def _announcement(folder: Folder, name: str) -> dict[str, Any]:
+    with suppress(ValueError, TypeError):
+        return dict(json.loads(folder.read(name)))
+    return {}
 
 
 def _machine() -> str:

@@ -2,21 +2,25 @@
 
 import asyncio
 import os
+import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
 from ..errors import MissingFileError, StorageError, UsageError
-from .client import check_url, close, connect, pin_revision
+from .client import check_url, close, connect, is_hub_client
 from .folder import Entry, Folder, open_folder
+from .ranges import Reply
 from .retry import explain, http_status, longest_silence, redact, retry
 
 _VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "created")
 _UPLOAD_PART = 16 << 20
+_NAMES_THE_HUB = re.compile(r"\bhf:[:/]|::\s*hf\b|protocol': 'hf'", re.IGNORECASE)
+_NAMES_THE_WEB = re.compile(r"\bhttps?://", re.IGNORECASE)
 
 
 class RemoteFolder(Folder):
@@ -32,8 +36,8 @@ class RemoteFolder(Folder):
         self._options = storage_options
         self._clients: dict[tuple[int, str], tuple[Any, str]] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_clients": {}, "stop": None}
+    def __reduce__(self) -> tuple[type[RemoteFolder], tuple[Any, ...]]:
+        return type(self), (self.url + self._query, self._options, self.retry_seconds)
 
     def locate(self, name: str) -> str:
         return redact(f"{self.url}/{name}" if name else self.url)
@@ -42,22 +46,38 @@ class RemoteFolder(Folder):
         url = self.url.rpartition("/")[0] if name == ".." else f"{self.url}/{name}"
         return open_folder(url + self._query, self._options, self.retry_seconds)
 
+    def check_writable(self) -> None:
+        """On the Hub, each file would become a commit, past all the guards of `push`."""
+        # The names come first, since some clients send a request as soon as they are made.
+        is_named = _NAMES_THE_HUB.search(f"{self.url} {self._options}") or _NAMES_THE_WEB.search(self.url)
+        if is_named or is_hub_client(self._connect()[0]):
+            raise UsageError(
+                f"{self}: cannot be written to, since it is on the Hub or a web server. Write to a folder or a bucket. "
+                "To upload shards to the Hub, convert them there first, then run `speechshards push OUT REPO_ID`."
+            )
+
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
-        def fetch(fs: Any, path: str) -> bytes:
+        """A reply can stop early, so it asks for the rest until the store shows that the file ends."""
+
+        def get(fs: Any, path: str) -> Reply:
             try:
-                return self._cat(fs, path, start, None if size is None else start + size)
+                return self._get(fs, path, start, end)
             except Exception as error:
                 if http_status(error) == 416:  # the range starts past the end
-                    return b""
+                    return Reply(b"")
                 raise
 
-        data = b"" if size == 0 else self._call(name, fetch, "read")
-        if size is not None and len(data) > size:
-            raise StorageError(f"{self.locate(name)}: the server ignores Range requests. Use one that honours them.")
-        return data
+        parts, end = [], None if size is None else start + size
+        while end is None or start < end:
+            data, file_size = self._call(name, get, "read")
+            parts.append(data)
+            start += len(data)
+            if not data or (file_size is not None and start >= file_size):
+                break
+        return b"".join(parts)
 
     def write(self, name: str, data: bytes) -> None:
-        self._call(name, lambda fs, path: fs.pipe_file(path, data))
+        self._call(name, lambda fs, path: fs.pipe_file(path, data), "write")
 
     @contextmanager
     def create(self, name: str) -> Iterator[IO[bytes]]:
@@ -86,7 +106,7 @@ class RemoteFolder(Folder):
     def copy(self, name: str, new_name: str, size: int) -> None:
         """Inside the store. Knowing the file's `size` can spare a request."""
         target = f"{self._connect()[1]}/{new_name}"
-        self._call(name, lambda fs, path: fs.cp_file(path, target))
+        self._call(name, lambda fs, path: fs.cp_file(path, target), "write")
 
     def move(self, name: str, new_name: str) -> None:
         self.copy(name, new_name, self._call(name, self._info)["size"])
@@ -95,7 +115,7 @@ class RemoteFolder(Folder):
     def remove(self, *names: str) -> None:
         def remove_one(name: str) -> None:
             with suppress(MissingFileError):
-                self._call(name, lambda fs, path: fs.rm_file(path))
+                self._call(name, lambda fs, path: fs.rm_file(path), "write")
 
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(remove_one, names))
@@ -103,13 +123,6 @@ class RemoteFolder(Folder):
     def destroy(self) -> None:
         # Not `fs.rm`, which takes `*` and `[` in a path for a pattern, and deletes the bucket along with its root.
         self.remove(*(entry.name for entry in self.walk()))
-
-    def pinned(self, name: str) -> Folder:
-        pin = partial(pin_revision, self.url, name, self._options, longest_silence(self.retry_seconds))
-        with suppress(MissingFileError):
-            url = retry(pin, self.locate(name), self.retry_seconds)
-            return open_folder(url + self._query, self._options, self.retry_seconds)
-        return self
 
     def disconnect(self) -> None:
         """Close the connections of a folder opened with `skip_instance_cache`. Using it again opens new ones."""
@@ -138,21 +151,31 @@ class RemoteFolder(Folder):
                     remote.discard()
                 raise
 
-        self._call(name, upload)
+        self._call(name, upload, "write")
 
-    def _cat(self, fs: Any, path: str, start: int, end: int | None) -> bytes:
-        if not fs.async_impl or not (stop := self.stop):
-            return fs.cat_file(path, start=start, end=end)
-        request = asyncio.run_coroutine_threadsafe(fs._cat_file(path, start=start, end=end), fs.loop)
+    def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:
+        if fs.async_impl:
+            data = self._wait(fs, fs._cat_file(path, start=start, end=end))
+        else:
+            data = fs.cat_file(path, start=start, end=end)
+        if end is None:
+            return Reply(data, start + len(data))
+        if len(data) > end - start:
+            raise StorageError(f"{self}: the server ignores Range requests. Use one that honours them.")
+        return Reply(data)
+
+    def _wait[T](self, fs: Any, coroutine: Coroutine[Any, Any, T]) -> T:
+        request = asyncio.run_coroutine_threadsafe(coroutine, fs.loop)
         try:
             while not wait([request], 0.05).done:
-                if stop.is_set():
+                if self.stop and self.stop.is_set():
                     raise StorageError(f"{self}: reading was stopped.")
             return request.result()
         finally:
             request.cancel()
 
     def _call[T](self, name: str, action: Callable[[Any, str], T], purpose: str = "other") -> T:
+        """`purpose` is `read`, `write` or `other`."""
         fs, root = self._connect(purpose)
         path = f"{root}/{name}" if name else root
         try:
@@ -165,10 +188,14 @@ class RemoteFolder(Folder):
     def _connect(self, purpose: str = "other") -> tuple[Any, str]:
         key = os.getpid(), purpose  # a client's event loop does not survive a fork
         if key not in self._clients:
-            url, silence = self.url + self._query, longest_silence(self.retry_seconds)
-            client = retry(lambda: connect(url, self._options, silence, purpose), str(self), self.retry_seconds)
-            self._clients.setdefault(key, client)
+            if purpose == "write":
+                self.check_writable()
+            opening = partial(self._open_client, purpose, longest_silence(self.retry_seconds))
+            self._clients.setdefault(key, retry(opening, str(self), self.retry_seconds))
         return self._clients[key]
+
+    def _open_client(self, purpose: str, silence: float) -> tuple[Any, str]:
+        return connect(self.url + self._query, self._options, silence)
 
 
 def _entry(name: str, info: dict[str, Any]) -> Entry:

@@ -8,15 +8,26 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from ..errors import MissingFileError, SpeechShardsError, StorageError, UsageError
+from ..errors import MissingFileError, OutageError, SpeechShardsError, StorageError, UsageError
 
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 15.0
 _QUIET_PAUSE = 2.0  # longer ones are logged, so that an outage does not look like a hang
 _HOPELESS = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError)
-_NETWORK_LIBRARIES = ("aiohttp", "aiobotocore", "botocore", "gcsfs", "http", "requests", "s3fs", "urllib")
-_MISCONFIGURED = re.compile(r"Credential|Certificate|CertVerif|ParamValidation|InvalidURL|Profile|Offline")
+_NETWORK_LIBRARIES = (
+    "aiohttp",
+    "aiobotocore",
+    "botocore",
+    "gcsfs",
+    "google.auth",
+    "http",
+    "requests",
+    "s3fs",
+    "urllib",
+)
+_XET_STATUS = re.compile(r"HTTP status (?:client|server) error \((\d{3}) ")  # hf_xet gives it only as text
+_MISCONFIGURED = re.compile(r"Credential(?!Retrieval)|Certificate|CertVerif|ParamValidation|InvalidURL|Profile|Offline")
 
 
 def default_patience() -> float:
@@ -82,6 +93,8 @@ def http_status(error: BaseException) -> int | None:
     for link in _chain(error):
         if type(link) is OSError and str(link).startswith("Forbidden: "):  # all that gcsfs keeps of a 403
             return 403
+        if stated := _XET_STATUS.search(str(link)):
+            return int(stated[1])
         response = getattr(link, "response", None)
         if isinstance(response, dict):
             status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
@@ -95,7 +108,7 @@ def http_status(error: BaseException) -> int | None:
 
 
 def _gave_up(what: str, cause: str, seconds: float) -> StorageError:
-    return StorageError(
+    return OutageError(
         f"{what}: still failing after {seconds:g} s of retries ({cause}). "
         "Check the service and the network, then run again."
     )
@@ -123,6 +136,8 @@ def _is_passing(error: BaseException) -> bool:
     if status := http_status(error):
         slow_upload = any("RequestTimeout" in str(link) for link in chain)  # S3 says this with a 400
         return slow_upload or status in (408, 429) or (status >= 500 and status not in (501, 507))
+    if refused := [link for link in chain if type(link).__name__ == "RefreshError"]:  # of Google's credentials
+        return bool(getattr(refused[0], "retryable", False))
     # Some file systems report a refused connection as a missing file, so the first cause decides.
     return not _is_misconfigured(error) and not isinstance(chain[-1], _HOPELESS)
 

@@ -5,14 +5,18 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from typing import IO, Any
 
+from ..errors import MissingFileError, OutageError, StorageError
+from .ranges import Reply, checked_reply, range_header
 from .remote import RemoteFolder
-from .retry import retry
+from .retry import redact, retry
 
 _PART = 32 << 20  # up to two go in one request, which takes in a whole reel of the spool
 _MOST_PARTS = 10_000
+_LARGEST_COPY = 5 * 10**9  # in one request
 _PARTS_AT_ONCE = 8
 _FEWEST_DELETES, _MOST_DELETES = 33, 1000  # in one request
 
@@ -30,7 +34,18 @@ class S3Folder(RemoteFolder):
 
         fs, root = self._connect()
         origin = _address(fs, f"{root}/{name}")
-        self._send(new_name, size, whole, part)
+        # Not every store can copy in parts, or copy at all.
+        ways = [partial(self._send, new_name, size, whole, part)]
+        ways += [partial(self._call, new_name, whole, "write")] * (2 * _PART < size <= _LARGEST_COPY)
+        for way in ways:
+            try:
+                return way()
+            except StorageError as error:
+                if isinstance(error, MissingFileError | OutageError):
+                    raise
+        with self.create(new_name) as file:
+            file.writelines(self.read(name, start, _PART) for start in range(0, size, _PART))
+        return None
 
     def remove(self, *names: str) -> None:
         for first in range(0, len(names), _MOST_DELETES):
@@ -40,12 +55,22 @@ class S3Folder(RemoteFolder):
 
     def _remove_at_once(self, names: tuple[str, ...]) -> bool:
         """Not every store takes this request. Single ones then do the work, or tell what is wrong."""
-        fs, root = self._connect()
+        fs, root = self._connect("write")
         keys = [{"Key": _address(fs, f"{root}/{name}")["Key"]} for name in names]
         with suppress(Exception):
             reply = fs.call_s3("delete_objects", Bucket=fs.split_path(root)[0], Delete={"Objects": keys, "Quiet": True})
             return not reply.get("Errors")
         return False
+
+    def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:
+        async def get() -> Reply:
+            reply = await fs._call_s3("get_object", Range=range_header(start, end), **_address(fs, path))
+            with closing(reply["Body"]) as body:
+                data = await body.read()
+            details = reply.get("ContentRange", ""), reply.get("ContentType", "")
+            return checked_reply(f"s3://{redact(path)}", start, end, data, *details)
+
+        return self._wait(fs, get())
 
     def _info(self, fs: Any, path: str) -> dict[str, Any]:
         if not (address := _address(fs, path.rstrip("/")))["Key"]:
@@ -97,7 +122,7 @@ class S3Folder(RemoteFolder):
                     fs.call_s3("abort_multipart_upload", **upload)
                 raise
 
-        self._call(name, whole if size <= 2 * _PART else in_parts)
+        self._call(name, whole if size <= 2 * _PART else in_parts, "write")
 
 
 class _Stretch(io.RawIOBase):

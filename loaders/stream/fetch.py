@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..shards.read import refetched
 from ..storage.remote import RemoteFolder
 from .cache import Cache
 from .catalog import Catalog, Place
@@ -107,7 +108,9 @@ class Fetcher:
         if places := [place for place in places if place.offset not in found]:
             start, size = places[0].offset, places[-1].offset + places[-1].size - places[0].offset
             data = memoryview(file.source.folder.read(file.name, start, size))
-            found.update({p.offset: data[p.offset - start : p.offset - start + p.size] for p in places})
+            for _, offset, length, checksum, _ in places:
+                sample = data[offset - start : offset - start + length]
+                found[offset] = refetched(file.source.folder, file.name, offset, length, checksum, sample)
             if self._cache:
                 self._cache.write(file, places, found)
             elif size == sum(place.size for place in places):  # nothing to let go of, so spare the copy

@@ -1,6 +1,8 @@
 """A stream's batches as tensors, with a transform in DataLoader workers."""
 
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from pickle import PicklingError
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset
 
 from ..errors import SpeechShardsError, UsageError
+from ..processes import FreshContext
 from .catalog import Place
 from .collate import Batch, Collator
 from .disk import Disk
@@ -46,6 +49,7 @@ class TorchLoader:
         common = {"batch_size": None, "collate_fn": _unchanged, "generator": self._generator}
         if self._has_workers:
             decoder = _Decoder(stream._collator, transform)
+            options = options | {"multiprocessing_context": options.get("multiprocessing_context") or FreshContext()}
             self._loader = DataLoader(decoder, sampler=self._feed, num_workers=num_workers, **common, **options)
         else:
             self._loader = DataLoader(self._feed, pin_memory=options.get("pin_memory", False), **common)
@@ -74,17 +78,28 @@ class TorchLoader:
         stream = self.stream
         self._generator.manual_seed(int(random_bits(1, stream.seed, stream.epoch, stream.step, stream.rank)[0]))
         if self._has_workers:
-            # Lazy, so the workers fork before any of our threads starts.
+            # Lazy, so that workers which are forked on request start before any of our threads.
             self._feed.items = map(_parcel, reader.jobs)
         else:
             self._feed.items = (_finish(batch, self._transform) for batch in reader.batches())
         try:
-            for batch in self._loader:
+            for batch in self._start():
                 if isinstance(batch, SpeechShardsError):
                     raise batch
                 yield batch
         finally:
             self._feed.items = ()
+
+    def _start(self) -> Iterator[Any]:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Got pickle error")  # the error says it better
+                return iter(self._loader)
+        except (TypeError, PicklingError) as error:
+            raise UsageError(
+                f"The transform cannot be sent to a worker process ({error}). Open such things in the transform or in "
+                '`worker_init_fn`, or give num_workers=0 or multiprocessing_context="fork".'
+            ) from error
 
 
 class _Feed(IterableDataset):

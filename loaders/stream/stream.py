@@ -84,7 +84,9 @@ class ShardStream:
 
         sources = open_sources(url, split, storage_options, retry_seconds)
         self.sampling_rate = rate = settings.sampling_rate = settings.sampling_rate or common_rate(sources)
-        self._catalog = catalog = Catalog(sources, rate, settings.min_duration, settings.max_duration)
+        farthest = min((source.folder for source in sources), key=lambda folder: folder.is_local)
+        durations = settings.min_duration, settings.max_duration
+        self._catalog = catalog = farthest.refetching(lambda: Catalog(sources, rate, *durations))
         self._collator = Collator(catalog.files, *choose_columns(sources, columns), rate)
         cache_path = cache_dir and os.path.abspath(os.path.expanduser(cache_dir))
         self._cache = Cache(cache_path, cache_bytes, catalog.files) if cache_path else None

@@ -9,8 +9,8 @@ import os
 import signal
 import sys
 import time
+from importlib import import_module
 
-from speechshards.loaders.prepare import spool
 from speechshards.scripts.cli import main
 
 KIND, STEP, LOG, PARENT = sys.argv[1], int(sys.argv[2]), sys.argv[3], os.getpid()
@@ -44,7 +44,8 @@ def logged(action):
     return step
 
 
-spool.REEL_SIZE = 200_000  # so that a miniature corpus is many pieces of work
+os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # as in `main`, so that workers inherit these changes
+import_module("speechshards.loaders.prepare.spool").REEL_SIZE = 200_000  # a miniature is then many pieces of work
 os.replace, os.unlink = logged(os.replace), logged(os.unlink)
 del sys.argv[1:4]
 main()

@@ -2,7 +2,9 @@ import math
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -77,3 +79,23 @@ def test_a_missing_extra_gives_the_install_command():
     program = "import sys; sys.modules['s3fs'] = None; from speechshards.scripts.cli import main; main()"
     result = subprocess.run([sys.executable, "-c", program, "verify", "s3://a/b"], capture_output=True, text=True)
     assert result.returncode == 1 and "pip install s3fs" in result.stderr
+
+
+@pytest.mark.parametrize("runs", [2, 4])
+def test_of_runs_that_start_together_one_goes_on(runs, corpora, shards, bucket, s3_proxy):
+    def hold_until_all_have_announced(client):
+        if "locks" in client.path and client.command == "GET" and "list-type" in client.path:
+            together.wait(20)
+        serve(client)
+
+    def run(_):
+        try:
+            return convert("swb", corpora / "swb", f"{bucket}/out", workers=1, progress=False).was_up_to_date
+        except DataError as error:
+            assert "another conversion is writing here" in str(error)
+
+    together, serve = threading.Barrier(runs), s3_proxy.serve
+    s3_proxy.serve = hold_until_all_have_announced
+    with ThreadPoolExecutor(runs) as pool:
+        assert list(pool.map(run, range(runs))).count(False) == 1
+    assert download(f"{bucket}/out") == tree(shards / "swb")

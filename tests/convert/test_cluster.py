@@ -67,7 +67,7 @@ def test_a_container_gets_the_cores_of_its_quota(files, cores, tmp_path, monkeyp
     for name, text in files.items():
         (tmp_path / name).write_text(f"{text}\n")
     monkeypatch.setattr(workers, "_CGROUP", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     assert workers.usable_cores() == cores
 
 

@@ -12,12 +12,14 @@ import pytest
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters.output.folder import Output
-from speechshards.loaders import DataError, StorageError
+from speechshards.loaders import DamageError, DataError, StorageError
 from speechshards.loaders.prepare.roster import Roster
 from speechshards.loaders.prepare.spool import Spool
+from speechshards.loaders.storage.local import LocalFolder
 from support.corpora import tree
 
 convert = partial(convert_loudly, workers=1, progress=False)
+JOURNAL = ".speechshards-work/scratch/journal.json"
 
 
 @pytest.fixture
@@ -170,3 +172,70 @@ def test_a_damaged_table_beside_loose_audio_is_mended(overwrite, corpora, tmp_pa
     (tmp_path / "test/index.parquet").unlink()
     convert("swb", corpora / "swb", tmp_path, to="nemo", overwrite=overwrite)
     assert tree(tmp_path) == expected
+
+
+@pytest.mark.parametrize("content", [b"", bytes(300), b'{"staged": ', b"null", b"{}"], ids=repr)
+@pytest.mark.parametrize("moves", [0, 2, "all"])
+def test_a_journal_lost_in_a_power_failure_is_recovered_from(content, moves, corpora, tmp_path, monkeypatch):
+    def stopping(action):
+        def step(folder, *names):
+            is_late = "journal" in str(names) if moves == "all" else len(done) == moves
+            if is_late and (tmp_path / JOURNAL).exists():
+                raise KeyboardInterrupt
+            done.extend([names] * (action.__name__ == "move"))
+            return action(folder, *names)
+
+        return step
+
+    run, done = partial(convert, "swb", corpora / "swb", tmp_path, to=["webdataset", "nemo"]), []
+    run()
+    expected = tree(tmp_path)
+    shutil.rmtree(tmp_path)
+    run(split="train")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(LocalFolder, "move", stopping(LocalFolder.move))
+        patch.setattr(LocalFolder, "remove", stopping(LocalFolder.remove))
+        run(split=["dev", "test"])
+    assert (tmp_path / "index.json").exists() == (moves != 2)
+    (tmp_path / JOURNAL).write_bytes(content)
+    run(split=["dev", "test"])
+    assert tree(tmp_path) == expected
+
+
+def test_a_lost_journal_in_a_new_folder_is_passed_over(corpora, shards, tmp_path):
+    (tmp_path / JOURNAL).parent.mkdir(parents=True)
+    (tmp_path / JOURNAL).touch()
+    convert("swb", corpora / "swb", tmp_path)
+    assert tree(tmp_path) == tree(shards / "swb")
+
+
+def test_a_spoilt_receipt_costs_only_time(corpora, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    convert("swb", corpora / "swb", tmp_path / "out")
+    (receipt,) = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    receipt.write_bytes(b"\xff")
+    assert not convert("swb", corpora / "swb", tmp_path / "out").was_up_to_date
+
+
+def test_an_inner_archive_lost_in_a_power_failure_is_taken_out_again(corpora, shards, tmp_path, stop_before_commit):
+    bundle = shutil.make_archive(tmp_path / "in/bundle", "zip", corpora / "voicebank")
+    stop_before_commit("voicebank", bundle, tmp_path / "out")
+    assert [path.write_bytes(b"") for path in (tmp_path / "out").glob(".*/**/archives/*")]
+    convert("voicebank", bundle, tmp_path / "out", skip_damaged=True)
+    assert tree(tmp_path / "out") == tree(shards / "voicebank")
+
+
+@pytest.mark.parametrize("victim", ["p232_001.wav", "noisy_testset_wav.zip"])
+def test_a_file_that_is_cut_during_the_run_is_damage(victim, corpora, tmp_path):
+    class Cutting(ThreadPoolExecutor):
+        def submit(self, *call):
+            os.truncate(file, 1001)
+            return super().submit(*call)
+
+    data = shutil.copytree(corpora / "voicebank", tmp_path / "in")
+    if victim.endswith(".wav"):
+        shutil.unpack_archive(data / "noisy_testset_wav.zip", data)
+        (data / "noisy_testset_wav.zip").unlink()
+    file = next(data.rglob(victim))
+    with Cutting(1) as executor, pytest.raises(DamageError, match=f"{victim}.*: it is cut off, or was changed"):
+        convert("voicebank", data, tmp_path / "out", split="test", executor=executor)

@@ -8,9 +8,10 @@ import pytest
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
-from speechshards.loaders import DamageError, DataError, StorageError
+from speechshards.loaders import DamageError, DataError, StorageError, UsageError
 from speechshards.loaders.miniature import miniature
-from support.corpora import read_shards, tree
+from speechshards.loaders.source import open_source
+from support.corpora import read_shards, run_cli, tree
 
 convert = partial(convert_loudly, workers=1, progress=False)
 
@@ -165,4 +166,25 @@ def test_lines_lost_from_the_omissions_are_not_passed_over(corpora, shards, out)
     with pytest.raises(DamageError, match=r"skipped\.jsonl: is damaged"):
         convert("swb", corpora / "swb", out, split="dev", overwrite=True)
     convert("swb", corpora / "swb", out)
+    shutil.rmtree(next(out.glob("edited-*")))
     assert tree(out) == tree(shards / "swb")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"split": "dev"}, {"sampling_rate": 8000}, {"limit": 3}, {"nonsense": 1}, {"options": {"tags": True}}],
+    ids=str,
+)
+def test_what_a_source_object_cannot_take_is_refused(given, corpora, tmp_path):
+    with pytest.raises(UsageError, match=f"cannot apply {next(iter(given.get('options', given)))} to a source object"):
+        convert(open_source("swb", corpora / "swb"), tmp_path, **given)
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_other_argument_is_ignored(corpora, tmp_path):
+    with pytest.raises(UsageError, match="has no data_dir"):
+        convert(open_source("swb", corpora / "swb"), corpora / "voicebank", tmp_path)
+    with pytest.raises(UsageError, match="limit is given both"):
+        convert("swb", corpora / "swb", tmp_path, limit=1, options={"limit": 2})
+    result = run_cli("convert", "swb", corpora / "swb", tmp_path, "--sample-rate=8000", "--set=sampling_rate=4000")
+    assert result.returncode == 2 and "Give it once" in result.stderr

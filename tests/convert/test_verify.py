@@ -1,18 +1,18 @@
 import json
 import shutil
 import tarfile
+from functools import partial
 
 import pyarrow as pa
 import pytest
 
-from speechshards.converters import verify
+from speechshards.converters import convert, verification, verify
+from speechshards.converters.verification import check_shard
 from speechshards.loaders import DamageError, DataError
-from speechshards.loaders.shards import verify as verification
 from speechshards.loaders.shards.index import FRAMES, Index
-from speechshards.loaders.shards.verify import check_shard
-from speechshards.loaders.storage.folder import open_folder
+from speechshards.loaders.storage.folder import Entry, open_folder
 from speechshards.loaders.tables.paged import PagedTable
-from support.corpora import run_cli
+from support.corpora import run_cli, tree
 
 
 @pytest.fixture
@@ -103,3 +103,25 @@ def test_a_missing_edited_or_newer_index_says_so(out):
     (out / "index.json").unlink()
     with pytest.raises(DataError, match="unfinished"):
         verify(out)
+
+
+@pytest.mark.parametrize("victim", ["dev/audio_0.tar", "dev/index.parquet", "nemo/audio/dev/*.flac", "nemo/dev.json"])
+@pytest.mark.parametrize("verified", ["here", "on another machine"])
+def test_the_remedy_mends_bit_rot(victim, verified, corpora, tmp_path, monkeypatch):
+    def entry(name, status):
+        return Entry(name, status.st_size, "rot changes no time")
+
+    monkeypatch.setattr("speechshards.loaders.storage.local._entry", entry)
+    again = partial(convert, "swb", corpora / "swb", out := tmp_path / "out", to=["webdataset", "nemo"], workers=1)
+    again()
+    expected = tree(out)
+    flip(min(out.glob(victim)), 600)
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(DamageError, match="repeat the `convert` command with --overwrite"),
+    ):
+        if verified != "here":
+            patch.setenv("XDG_CACHE_HOME", str(tmp_path / "elsewhere"))
+        verify(out, workers=1)
+    assert not again(overwrite=verified != "here").was_up_to_date
+    assert expected.items() <= tree(out).items()

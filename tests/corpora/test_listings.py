@@ -108,7 +108,7 @@ def test_a_tar_is_listed_again_if_its_listing_was_cut(corpora, tmp_path):
     data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
     layout = open_source("librispeech", corpora / "librispeech")
     listing = Listing(KeptFile("dev-clean.tar.gz", len(data), data), open_folder(tmp_path))
-    assert not listing.is_whole()
+    assert not listing.is_whole(layout)
     with pytest.raises(StorageError, match="every worker sees this folder"):
         listing.read(layout)
     recordings = [file.path for file, _, _ in TarSurvey(listing, layout)]
@@ -117,7 +117,7 @@ def test_a_tar_is_listed_again_if_its_listing_was_cut(corpora, tmp_path):
     whole = (tmp_path / listing.name).read_bytes()
     for rest in (whole, b"", bytes(len(whole)), whole[:-5], whole[: whole.rindex(b"\n", 0, -1) + 1]):
         (tmp_path / listing.name).write_bytes(rest)
-        assert listing.is_whole() == (rest == whole)
+        assert listing.is_whole(layout) == (rest == whole)
 
 
 def test_a_member_that_has_left_its_tar_is_not_passed_over(corpora):

@@ -110,7 +110,7 @@ def test_an_unfinished_first_push_gives_way_to_another(hub, versions, small_comm
 
 
 @pytest.mark.parametrize("sign", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_push_does_not_send_finished_shards_again(hub, versions, sign):
+def test_a_killed_push_does_not_send_finished_shards_again(hub, lfs, versions, sign):
     hub.answer(503, math.inf, "PUT /lfs/", headers={"Retry-After": "60"}, skip=5)
     with subprocess.Popen([*CLI, "push", versions[14], REPO], stderr=subprocess.PIPE, text=True) as child:
         while child.poll() is None and (len(hub.uploads) < 5 or len(hub.matching("PUT")) < 9):
@@ -133,20 +133,23 @@ def pauses(monkeypatch):
     return taken
 
 
+LFS_STEPS = ["/batch", "PUT", "POST /lfs"]
 STEPS = [
     "GET /api/datasets/[^/]+/[^/]+$",
     "/tree/",
     "/resolve/",
     "/preupload/",
-    "/batch",
-    "PUT",
-    "POST /lfs",
+    "/xet-write-token/",
+    "/v1/xorbs/",
+    "/v1/shards",
     "/commit/",
 ]
 
 
-@pytest.mark.parametrize("step", [*STEPS, "/repos/create", "/validate-yaml"])
-def test_every_request_survives_faults(hub, versions, pauses, step):
+@pytest.mark.parametrize("step", [*STEPS, *LFS_STEPS, "/repos/create", "/validate-yaml"])
+def test_every_request_survives_faults(hub, versions, pauses, step, request):
+    if step in LFS_STEPS:
+        request.getfixturevalue("lfs")
     hub.answer(429, 2, step)
     hub.answer(502, 1, step)
     hub.cut(0, 1, step)
@@ -155,7 +158,7 @@ def test_every_request_survives_faults(hub, versions, pauses, step):
     assert_holds_only(hub, versions[2])
 
 
-def test_an_outage_that_outlasts_the_clients_own_retries(hub, versions, pauses):
+def test_an_outage_that_outlasts_the_clients_own_retries(hub, lfs, versions, pauses):
     hub.answer(503, 30, "PUT")
     push(versions[2], REPO)
     assert_holds_only(hub, versions[2])
@@ -189,7 +192,31 @@ def test_a_silent_connection_times_out_and_the_client_is_left_as_it_was(hub, ver
     assert (get_session().timeout, are_progress_bars_disabled()) == before
 
 
-def test_a_full_quota_gives_the_remedy(hub, versions):
+@pytest.mark.parametrize("step", ["/xet-write-token/", "/v1/xorbs/", "/shards"])
+@pytest.mark.parametrize(("status", "cause"), [(401, "does not accept the token"), (403, "does not let this token")])
+def test_a_refusal_through_xet_ends_the_push_at_once(hub, versions, step, status, cause):
+    hub.answer(status, math.inf, step)
+    with pytest.raises(StorageError, match=f"{cause}.*hf auth login"):
+        push(versions[2], REPO)
+    assert len(hub.matching("/preupload/")) <= 3  # once for each file
+
+
+def test_a_token_that_is_renewed_during_a_push_is_taken_up(hub, versions, monkeypatch):
+    def renew_during_first_upload(client):
+        if "/preupload/" in client.path and hub.token != "hf_renewed":
+            monkeypatch.setenv("HF_TOKEN", "hf_renewed")
+            hub.token = "hf_renewed"
+        serve(client)
+
+    serve, hub.serve = hub.serve, renew_during_first_upload
+    push(versions[3], REPO)
+    assert hub.token == "hf_renewed"
+    assert_holds_only(hub, versions[3])
+
+
+@pytest.mark.parametrize("protocol", ["hub", "lfs"])
+def test_a_full_quota_gives_the_remedy(hub, versions, protocol, request):
+    request.getfixturevalue(protocol)
     hub.quota = 30_000
     with pytest.raises(StorageError, match=r"storage on the Hub is full.*upgrade"):
         push(versions[14], REPO)

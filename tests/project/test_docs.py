@@ -1,4 +1,4 @@
-"""Runs the code in the README and docs/: each page's Python blocks and `speechshards` commands, in order."""
+"""Runs each page of the README and docs/ as a plain script: its Python blocks and `speechshards` commands, in order."""
 
 import os
 import re
@@ -8,10 +8,11 @@ import sys
 
 import pytest
 
-from support.corpora import ROOT
+from support.corpora import ROOT, STRICT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(python|bash)\n((?s:.*?))^```", re.MULTILINE)
+COUNT_RUNS = 'open("runs", "a").write("once")\n'  # a worker must not run the script again
 
 
 def program(page):
@@ -36,10 +37,11 @@ def test_the_code_runs(page, corpora, shards, hub, tmp_path):
     shutil.copytree(corpora, tmp_path / "speechshards-demo/corpora")
     shutil.copytree(shards, tmp_path / "speechshards-demo/shards")
     no_viewer = "import datasets; datasets.config.USE_PARQUET_EXPORT = False\n" * ("load_dataset" in program(page))
-    (tmp_path / "page.py").write_text(no_viewer + program(page))
+    (tmp_path / "page.py").write_text(COUNT_RUNS + no_viewer + program(page))
     environment = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
-    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr[-3000:]
+    result = subprocess.run([*STRICT, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0 and "fork()" not in result.stderr, result.stderr[-3000:]
+    assert (tmp_path / "runs").read_text() == "once"
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name)

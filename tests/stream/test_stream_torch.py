@@ -89,7 +89,9 @@ def test_a_stream_in_a_dataloader_of_ones_own_is_refused(small):
 
     stream = ShardStream(small.path)
     for dataset in stream, Wrapper():
-        loop = iter(torch.utils.data.DataLoader(dataset, batch_size=None, num_workers=2))
+        loop = iter(
+            torch.utils.data.DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context="fork")
+        )
         with pytest.raises(UsageError, match="to_torch"):
             next(loop)
         loop._shutdown_workers()  # left to the garbage collector, this takes seconds

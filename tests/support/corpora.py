@@ -20,6 +20,7 @@ from speechshards.loaders.utterance import Clip, Utterance
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = [sys.executable, "-m", "speechshards.scripts.cli"]
+STRICT = [sys.executable, "-W", "always:This process"]  # shows the warning about forking while threads run
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""A Hub on loopback that serves the unmodified `huggingface_hub` and `datasets` clients. It speaks LFS, not Xet.
+"""A Hub on loopback that serves the unmodified `huggingface_hub` and `datasets` clients. It takes Xet and LFS.
 
 with Hub() as hub:
     subprocess.run([...], env=os.environ | hub.environment())
@@ -24,6 +24,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 import yaml
 
+from . import xet
 from .proxy import FaultProxy, LoopbackServer
 
 _REPO = r"(?P<repo>[^/]+/[^/]+)"
@@ -39,12 +40,17 @@ _ROUTES = {
     rf"POST /api/datasets/{_REPO}/commit/main": "commit",
     rf"POST /datasets/{_REPO}\.git/info/lfs/objects/batch": "batch",
     rf"(?:GET|HEAD) /datasets/{_REPO}/resolve/(?P<revision>[^/]+)/(?P<path>.+)": "resolve",
+    rf"GET /api/datasets/{_REPO}/xet-write-token/main": "xet_token",
+    r"POST /xet/\w+/v1/xorbs/default/(?P<xorb>\w+)": "put_xorb",
+    r"POST /xet/\w+/v1/shards": "put_shard",
     r"PUT /lfs/(?P<oid>\w+)/(?P<part>\d+)": "put_part",
     r"POST /lfs/(?P<oid>\w+)": "join_parts",
     r"(?:GET|HEAD) /lfs/(?P<oid>\w+)": "download",
 }
 _LARGE_KINDS = (".arrow", ".flac", ".gz", ".parquet", ".tar", ".wav", ".zip")
 _LARGE_BYTES = 10_000_000
+_LICENSES = ("apache-2.0", "cc-by-4.0", "cc-by-nc-4.0", "cc0-1.0", "mit", "other", "unknown")  # a few of the real list
+_LANGUAGES = ("de", "en", "ko", "pt", "yue")
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,9 @@ class Hub(FaultProxy):
         super().__init__("")
         self.repos = {}
         self.uploads = []  # the SHA-256 of each large file, as often as it arrived whole
-        self._writing, self._signature = threading.RLock(), secrets.token_hex(8)
+        self._writing, self._xorbs, self._xet_key = threading.RLock(), {}, secrets.token_hex(8)
+        self._new_xorbs = set()
+        self.expire_signed_urls()
 
     def __enter__(self):
         self._resources = ExitStack()
@@ -105,13 +113,16 @@ class Hub(FaultProxy):
         return {
             "HF_ENDPOINT": self.url,
             "HF_TOKEN": self.token,
-            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_XET": "0",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
             # `datasets` also asks datasets-server.<host>. As its proxy, this server answers that with a 404.
             "http_proxy": self.url,
             "no_proxy": "127.0.0.1",
         }
+
+    def expire_signed_urls(self):
+        self._signature = f"{secrets.token_hex(8)}%2F%3D"  # as with a CDN, it holds only if it comes back as given
 
     def write(self, repo_id, files, private=True):
         """Commit {name: bytes, or None to delete} from behind the scenes. A new repository is made if need be."""
@@ -127,7 +138,7 @@ class Hub(FaultProxy):
 
     def _forward(self, client, body):
         url = urlsplit(client.path)
-        request = SimpleNamespace(headers=client.headers, body=body, query=parse_qs(url.query))
+        request = SimpleNamespace(headers=client.headers, body=body, query=parse_qs(url.query), url=url)
         try:
             for pattern, name in _ROUTES.items():
                 if not url.netloc and (found := re.fullmatch(pattern, f"{client.command} {url.path}")):
@@ -153,8 +164,10 @@ class Hub(FaultProxy):
             raise _RefusalError(403, "You must use a write token to upload to a repository")
 
     def _admit_to_storage(self, request):
-        if "Authorization" in request.headers or request.query.get("signature") != [self._signature]:
-            raise _RefusalError(400, "Storage takes a signed URL, and must never see the token")
+        if "Authorization" in request.headers:
+            raise _RefusalError(400, "Storage must never see the token")
+        if request.url.query != f"signature={self._signature}":
+            raise _RefusalError(403, "The signature is wrong, or has expired")
 
     def _open(self, request, repo, revision="main", write=False):
         if write or repo not in self.repos or self.repos[repo].private:
@@ -182,10 +195,10 @@ class Hub(FaultProxy):
     def _validate(self, request):
         header = re.match(r"---\n(.*?)\n---\n", json.loads(request.body)["content"], re.DOTALL)
         try:
-            yaml.safe_load(header[1] if header else "")
+            errors = list(_card_errors(yaml.safe_load(header[1] if header else "") or {}))
         except yaml.YAMLError as error:
-            return 400, {}, {"errors": [{"message": str(error)}]}
-        return {}
+            errors = [str(error)]
+        return (400, {}, {"errors": [{"message": each} for each in errors]}) if errors else {}
 
     def _info(self, request, repo, revision="main"):
         commit = self._open(request, repo, revision)
@@ -230,6 +243,30 @@ class Hub(FaultProxy):
             header = {"chunk_size": str(self.part_size), **parts}
             each["actions"] = {"upload": {"href": self._signed(each["oid"]), "header": header}}
         return {"transfer": "multipart", "objects": objects}
+
+    def _xet_token(self, request, repo):
+        self._open(request, repo, write=True)
+        if sum((self._blobs / oid).stat().st_size for oid in set(self.uploads)) > self.quota:
+            raise _RefusalError(403, "Private repository storage limit reached, please upgrade your plan")
+        # The client remembers what each address has, and ports come round again.
+        return {"casUrl": f"{self.storage.url}/xet/{self._xet_key}", "accessToken": self._xet_key, "exp": 1 << 32}
+
+    def _admit_to_xet(self, request):
+        if request.headers["Authorization"] != f"Bearer {self._xet_key}":
+            raise _RefusalError(401, "Xet takes its own token")
+
+    def _put_xorb(self, request, xorb):
+        self._admit_to_xet(request)
+        self._xorbs[xorb] = xet.chunks_of(request.body)
+        self._new_xorbs.add(xorb)
+        return {"was_inserted": True}
+
+    def _put_shard(self, request):
+        self._admit_to_xet(request)
+        for data, xorbs in xet.files_of(request.body, self._xorbs):
+            self.uploads += [self._store("", data).sha256] * bool(xorbs & self._new_xorbs)
+            self._new_xorbs -= xorbs
+        return {"result": 1}
 
     def _put_part(self, request, oid, part):
         self._admit_to_storage(request)
@@ -327,6 +364,16 @@ class Hub(FaultProxy):
             return repo.commits[-1]
 
 
+def _card_errors(metadata):
+    if metadata.get("license", "unknown") not in _LICENSES:
+        yield f'"license" must be one of {", ".join(_LICENSES)}'
+    if not re.fullmatch(r"[a-z0-9.-]+", metadata.get("license_name", "none")):
+        yield '"license_name" fails to match the required pattern'
+    if not re.fullmatch(r"https?://\S+|LICENSE(\.md)?", metadata.get("license_link", "LICENSE")):
+        yield '"license_link" must be a valid uri'
+    yield from (f'"{each}" must be an ISO 639 code' for each in metadata.get("language", ()) if each not in _LANGUAGES)
+
+
 def _is_large(name, size):
     return size > _LARGE_BYTES or (size > 0 and name.endswith(_LARGE_KINDS))
 
@@ -357,8 +404,16 @@ def hub(monkeypatch):
             for name, value in list(vars(module).items()):
                 if name.isupper() and isinstance(value, str) and value.startswith(before):
                     monkeypatch.setattr(module, name, server.url + value.removeprefix(before))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
         monkeypatch.setattr(hf_api.api, "endpoint", server.url)
         monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
         HfFileSystem.clear_instance_cache()
         yield server
         HfFileSystem.clear_instance_cache()
+
+
+@pytest.fixture
+def lfs(hub, monkeypatch):
+    """Uploads go by Git LFS, as they do where Xet is turned off."""
+    monkeypatch.setenv("HF_HUB_DISABLE_XET", "1")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)

@@ -32,6 +32,38 @@ class _Fault:
     skip: int = 0
 
 
+def _cut_without_a_length(status, headers, data):
+    return status, headers, None, data[: len(data) // 2]
+
+
+def _capped(status, headers, data):
+    if span := re.fullmatch(r"bytes (\d+)-\d+/(\d+)", headers.get("Content-Range", "")):
+        data = data[: max(len(data) // 2, 10_000)]
+        headers = headers | {"Content-Range": f"bytes {span[1]}-{int(span[1]) + len(data) - 1}/{span[2]}"}
+    return status, headers, len(data), data
+
+
+def _web_page(*_):
+    page = b"<!DOCTYPE html><title>Back soon</title>"
+    return 200, {"Content-Type": "text/html; charset=utf-8"}, len(page), page
+
+
+def _flipped(status, headers, data):
+    """Every 2 kB, so that whichever member is wanted has a wrong bit."""
+    spoilt = bytearray(data)
+    for position in range(min(len(data) // 2, 700), len(data), 2000):
+        spoilt[position] ^= 4
+    return status, headers, len(data), spoilt
+
+
+SPOILERS = {
+    "cut without a length": _cut_without_a_length,
+    "capped": _capped,
+    "web page": _web_page,
+    "flipped": _flipped,
+}
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -49,7 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def start_reply(self, status, headers, size):
         self.send_response_only(status)
-        for name, value in {**headers, "Content-Length": size}.items():
+        for name, value in (headers | ({"Connection": "close"} if size is None else {"Content-Length": size})).items():
             self.send_header(name, value)
         self.end_headers()
 
@@ -136,6 +168,10 @@ class FaultProxy(LoopbackServer):
         """Like `cut`, but fall silent until the client hangs up."""
         self._faults.append(_Fault("stall", after, times, match))
 
+    def spoil(self, how, times=1, match="", skip=0):
+        """Change the reply in a way that the client's HTTP library takes for a success. See `SPOILERS`."""
+        self._faults.append(_Fault(how, 0, times, match, skip=skip))
+
     def heal(self):
         self._faults.clear()
 
@@ -155,6 +191,10 @@ class FaultProxy(LoopbackServer):
             client.start_reply(fault.value, fault.headers, 0)
             return
         status, headers, size, data = self._forward(client, body)
+        if fault and fault.kind in SPOILERS:
+            (status, headers, size, data), fault = SPOILERS[fault.kind](status, headers, bytes(data)), None
+            client.close_connection = size is None
+            data = b"" if client.command == "HEAD" else data
         data = data[: fault.value] if fault else data
         request.sent = len(data)
         if not fault or fault.value:

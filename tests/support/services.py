@@ -65,7 +65,7 @@ def s3_server(tmp_path_factory):
 def bucket(s3_server, monkeypatch):
     """The `s3://` URL of an empty bucket, which this process and its children reach with no options."""
     name = f"test-{uuid.uuid4().hex[:12]}"
-    connect("s3://", {"endpoint_url": s3_server}, silence=60, purpose="other")[0].mkdir(name)
+    connect("s3://", {"endpoint_url": s3_server}, silence=60)[0].mkdir(name)
     _use_endpoint(s3_server, monkeypatch)
     yield f"s3://{name}"
     _forget_default_clients()

@@ -1,22 +1,38 @@
 """Checking an output folder against its index."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from itertools import chain, islice, product
 from typing import Any
 
 import pyarrow as pa
 
-from ..audio import codec, flac
-from ..audio.render import sample_hash
-from ..errors import DamageError, MissingFileError
-from ..prepare.workers import Deferred, Task, start_workers
-from ..storage.folder import Folder, Location, open_folder
-from ..tables.batches import spans
-from ..tables.paged import PagedTable
-from .index import CARD, CHECKSUM, FRAMES, OFFSET, RATE, SIZE, Index, Shard, Split, hash_column, shard_spans
-from .read import read_samples
-from .sample import TRAILER, parse_sample
+from ..loaders.audio import codec, flac
+from ..loaders.audio.render import sample_hash
+from ..loaders.errors import DamageError, MissingFileError, StorageError
+from ..loaders.prepare.workers import Deferred, Task, Workers, start_workers
+from ..loaders.shards.index import (
+    CARD,
+    CHECKSUM,
+    FRAMES,
+    OFFSET,
+    RATE,
+    REMEDY,
+    SIZE,
+    Index,
+    Shard,
+    Split,
+    hash_column,
+    path_column,
+    shard_spans,
+)
+from ..loaders.shards.read import read_samples, refetched
+from ..loaders.shards.sample import TRAILER, checksum, parse_sample
+from ..loaders.storage.folder import PROTOCOLS, Folder, Location, open_folder
+from ..loaders.tables.batches import spans
+from ..loaders.tables.paged import PagedTable
+from .output.receipt import receipts_of
 
 _FAULTS_SHOWN = 10  # for each file
 _PART_SIZE = 64 << 20
@@ -43,17 +59,17 @@ def verify(
             if sidecar.name != CARD:  # people add to their card
                 sidecar.check(folder)
         except (DamageError, MissingFileError) as error:
-            faults.append(str(error))
+            faults.append(_fault(folder, sidecar.name, error))
     for name, split in index.splits.items():
         try:
             table = PagedTable(index.table_parts(folder, name, _columns(index, split)), _PAGE_SIZE)
         except (DamageError, MissingFileError) as error:
-            faults.append(str(error))
+            faults.append(_fault(folder, split.table.name, error))
             continue
         for shard, first, last in shard_spans(split.shards):
             tasks[shard] = list(_shard_tasks(folder, shard, table, first, last, decode))
-        if split.loose_audio:
-            check = partial(_check_files, folder, split, index.audio_columns, decode)
+        if split.loose_audio or not split.shards:
+            check = partial(_check_files, folder, split, index.audio_columns, decode, storage_options)
             loose_tasks += _tasks(check, table, FRAMES, 0, len(table))
     with start_workers(workers, progress=progress) as pool:
         results = iter(pool.run("Verifying", [*chain.from_iterable(tasks.values()), *loose_tasks]))
@@ -61,6 +77,8 @@ def verify(
         faults += _first_faults(folder, shard, islice(results, len(its_tasks)))
     faults += chain.from_iterable(results)
     if faults:
+        with suppress(StorageError):
+            receipts_of(folder).destroy()  # or a rerun of `convert` would find nothing to do
         raise DamageError("\n  ".join((f"{folder} is damaged:", *faults)))
     return index
 
@@ -74,18 +92,36 @@ def check_shard(
     )
 
 
-def check_loose(audio: bytes, row: Mapping[str, Any], column: str, decode: bool = False) -> None:
-    """Raise a `DamageError` with the cause unless this is the audio that a row of the index describes."""
+def altered_audio(folder: Folder, index: Index, name: str, workers: Workers) -> list[str]:
+    """The loose files of a split that are there, but not as written. None can be told without its table."""
+    split = index.splits[name]
+    try:
+        table = PagedTable(index.table_parts(folder, name, _columns(index, split)), _PAGE_SIZE)
+    except DamageError, MissingFileError:
+        return []
+    tasks = _tasks(partial(_altered_files, folder, split, index.audio_columns), table, FRAMES, 0, len(table))
+    return list(chain.from_iterable(workers.run("Looking for edits", tasks)))
+
+
+def read_loose(folder: Folder, name: str, row: Mapping[str, Any], column: str, decode: bool = False) -> bytes:
+    """Raises a `DamageError` with the cause unless the file has the audio that a row of the index describes."""
+    return folder.refetching(lambda: _checked(folder.read(name), row, column, decode))
+
+
+def _checked(audio: bytes, row: Mapping[str, Any], column: str, decode: bool) -> bytes:
     _check_length(audio, row[FRAMES], decode)
     if audio.startswith(flac.MAGIC):
         flac.check(audio, flac.stream_info(audio))
     if (codec.measure(audio)[1], sample_hash(audio, None)) != (row[RATE], row[hash_column(column)]):
         raise DamageError("its audio does not match the index")
+    return audio
 
 
 def _columns(index: Index, split: Split) -> list[str]:
-    loose = [RATE, *map(hash_column, index.audio_columns)] if split.loose_audio else []
-    return ["id", FRAMES, *([OFFSET, SIZE, CHECKSUM] if split.shards else []), *loose]
+    columns = ["id", FRAMES, *([OFFSET, SIZE, CHECKSUM] if split.shards else [])]
+    if split.loose_audio or not split.shards:
+        columns += [RATE, *map(hash_column, index.audio_columns)]
+    return columns if split.loose_audio or split.shards else [*columns, *map(path_column, index.audio_columns)]
 
 
 def _tasks(
@@ -117,15 +153,16 @@ def _first_faults(folder: Folder, shard: Shard, results: Iterable[list[str]]) ->
 
 
 def _check_ends(folder: Folder, shard: Shard, first_id: str, last_id: str) -> list[str]:
+    trailer = shard.size - len(TRAILER), len(TRAILER), checksum(TRAILER)
     if not (entry := folder.stat(shard.name)):
         cause = f"is missing, with its {shard.utterances} utterances from {first_id} on"
     elif entry.size != shard.size:
         cause = f"has {entry.size} bytes, and should have {shard.size}"
-    elif folder.read(shard.name, shard.size - len(TRAILER), len(TRAILER)) != TRAILER:
+    elif refetched(folder, shard.name, *trailer, folder.read(shard.name, *trailer[:2])) != TRAILER:
         cause = f"the end of the tar, after utterance {last_id}, is damaged"
     else:
         return []
-    return [f"{folder.locate(shard.name)}: {cause}. Copy or convert this shard again."]
+    return [f"{folder.locate(shard.name)}: {cause}. {REMEDY}"]
 
 
 def _check_samples(folder: Folder, shard: Shard, decode: bool, rows: pa.Table) -> list[str]:
@@ -140,23 +177,51 @@ def _check_samples(folder: Folder, shard: Shard, decode: bool, rows: pa.Table) -
                 for audio in parse_sample(data).audio:
                     _check_length(audio, frames[number], decode)
             except DamageError as error:
-                faults.append(
-                    f"{folder.locate(shard.name)}: utterance {rows['id'][number]}: {error}. Convert it again."
-                )
+                faults.append(f"{folder.locate(shard.name)}: utterance {rows['id'][number]}: {error}. {REMEDY}")
     return faults
 
 
-def _check_files(folder: Folder, split: Split, columns: list[str], decode: bool, rows: pa.Table) -> list[str]:
-    faults = []
+def _check_files(
+    folder: Folder, split: Split, columns: list[str], decode: bool, options: Mapping[str, Any] | None, rows: pa.Table
+) -> list[str]:
+    """The split's loose audio, or else the source files that its manifests read in place."""
+    faults, open_sources = [], cache(partial(_source_folder, folder, options))
     for row, column in product(rows.to_pylist(), columns):
-        name = split.loose_name(row["id"], column)
+        if split.loose_audio:
+            home, name, remedy = folder, split.loose_name(row["id"], column), REMEDY
+        else:
+            parent, _, name = row[path_column(column)].rpartition("/")
+            home, remedy = open_sources(parent), "The manifests read it in place. Put it back, or convert anew."
         try:
-            check_loose(folder.read(name), row, column, decode)
+            read_loose(home, name, row, column, decode)
         except DamageError as error:
-            faults.append(f"{folder.locate(name)}: {error}. Convert it again.")
-        except MissingFileError as error:
-            faults.append(str(error))
+            faults.append(f"{home.locate(name)}: {error}. {remedy}")
+        except MissingFileError:
+            faults.append(f"{home.locate(name)}: is missing. {remedy}")
     return faults
+
+
+def _altered_files(folder: Folder, split: Split, columns: list[str], rows: pa.Table) -> list[str]:
+    names = []
+    for row, column in product(rows.to_pylist(), columns):
+        try:
+            read_loose(folder, name := split.loose_name(row["id"], column), row, column)
+        except DamageError:
+            names.append(name)
+        except MissingFileError:
+            pass
+    return names
+
+
+def _source_folder(out: Folder, options: Mapping[str, Any] | None, url: str) -> Folder:
+    """An index may come from anybody, so OUT's credentials go only to its own bucket or host."""
+    if "::" in url or ("://" in url and url.partition("://")[0] not in PROTOCOLS):
+        raise DamageError(f"{out}: its index names audio in {url}, which is not a path or a plain URL. Do not use it.")
+    return open_folder(url or "/", options if out.is_local or url.split("/")[:3] == str(out).split("/")[:3] else None)
+
+
+def _fault(folder: Folder, name: str, error: Exception) -> str:
+    return f"{folder.locate(name)}: is missing. {REMEDY}" if isinstance(error, MissingFileError) else str(error)
 
 
 def _check_length(audio: bytes | memoryview, expected: int, decode: bool) -> None:

@@ -1,0 +1,40 @@
+"""A commit writes the card and the manifests anew, and loose audio too. That must not cost users their changes."""
+
+from collections.abc import Iterator
+
+from ...loaders.digest import digest
+from ...loaders.errors import DamageError, MissingFileError
+from ...loaders.prepare.workers import Workers
+from ...loaders.shards.index import CARD, Index, Sidecar
+from ...loaders.storage.folder import Folder
+from ...loaders.utterance import Note
+from ..verification import altered_audio
+
+_COPY_SIZE = 16 << 20
+
+
+def keep_edits(folder: Folder, old: Index, staying: list[str], workers: Workers) -> Iterator[Note]:
+    """Copies each file that is about to go and is no longer as we wrote it."""
+    names = [sidecar.name for sidecar in old.sidecars if _is_altered(folder, sidecar)]
+    for name, split in old.splits.items():
+        if split.loose_audio and name not in staying:
+            names += altered_audio(folder, old, name, workers)
+    entries = [entry for entry in map(folder.stat, names) if entry and entry.size]
+    shelter = f"edited-{digest(entries)[:8]}"  # no split has a hyphen in its name
+    for name, size, _ in entries:
+        if name == CARD:
+            data = folder.read(CARD)
+            folder.write(copy := f"README-edited-{Sidecar.of(CARD, data).checksum[:8]}.md", data)
+            yield Note("your edited card is kept as", copy)
+        else:
+            with folder.create(copy := f"{shelter}/{name}") as file:
+                file.writelines(folder.read(name, start, _COPY_SIZE) for start in range(0, size, _COPY_SIZE))
+            yield Note("files that had been changed were written anew, and your versions are kept as", copy)
+
+
+def _is_altered(folder: Folder, sidecar: Sidecar) -> bool:
+    try:
+        sidecar.check(folder)
+    except (DamageError, MissingFileError) as error:
+        return isinstance(error, DamageError)
+    return False
