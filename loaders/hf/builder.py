@@ -21,8 +21,8 @@ from ..storage.folder import Location, open_folder
 from ..storage.local import remove_drafts
 from . import lineage, seams  # noqa: F401  (they must apply however the builder was reached)
 from .cache import FILE_SIZE, write_cache
-from .info import info_of
-from .layout import Layout, features_of
+from .info import features_of, info_of
+from .layout import Layout
 from .splits import respell, split_names
 from .streaming import Part, log_summary, plan_parts
 

@@ -5,11 +5,13 @@ It joins the distinct values of each field with a blank line, so reading must al
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from datasets import DatasetInfo, Features
+from datasets import Audio, DatasetInfo, Features
 
 from ..about import About
 from ..attribution import UNKNOWN
+from ..source import Source
 
 _RESTRICTED = " (restricted: do not share this audio)"
 _LABELS = {"title": "Title", "language": "Language", "credit": "Credit", "license_url": "Licence terms"}
@@ -28,6 +30,12 @@ def info_of(source_name: str, about: About, features: Features | None = None) ->
         license=(about.license or UNKNOWN) + _RESTRICTED * about.restricted,
         features=features,
     )
+
+
+def features_of(source: Source[Any], sampling_rate: int | None) -> Features:
+    columns = Features.from_arrow_schema(source.schema())
+    audio = {column: Audio(sampling_rate=sampling_rate) for column in source.audio_columns()}
+    return Features({"id": columns["id"], **audio, **columns})
 
 
 def sources_of(info: DatasetInfo) -> set[str]:

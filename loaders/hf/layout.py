@@ -1,24 +1,14 @@
-"""A source's rows as `datasets` holds them."""
+"""A source's rows as `datasets` holds them. Workers use this, and would take a second to import `datasets` itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from datasets import Audio, Features
-from datasets.table import table_cast
 
 from ..audio import flac
 from ..audio.codec import AudioFormat
 from ..shards.sample import audio_field, sample_key
-from ..source import Source
-
-
-def features_of(source: Source[Any], sampling_rate: int | None) -> Features:
-    columns = Features.from_arrow_schema(source.schema())
-    audio = {column: Audio(sampling_rate=sampling_rate) for column in source.audio_columns()}
-    return Features({"id": columns["id"], **audio, **columns})
 
 
 @dataclass(frozen=True)
@@ -35,7 +25,11 @@ class Layout:
             fields = (audio_field(column, "flac" if value[:4] == flac.MAGIC else "wav") for value in values)
             parts = _binary(values), pa.array([f"{key}.{field}" for key, field in zip(keys, fields, strict=True)])
             rows = rows.append_column(column, pa.StructArray.from_arrays(parts, ["bytes", "path"]))
-        return table_cast(rows.select(self.schema.names), self.schema)
+        if (rows := rows.select(self.schema.names)).schema == self.schema:
+            return rows.replace_schema_metadata(self.schema.metadata)
+        from datasets.table import table_cast
+
+        return table_cast(rows, self.schema)
 
 
 def _binary(values: list[bytes | memoryview]) -> pa.Array:
