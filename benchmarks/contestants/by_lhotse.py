@@ -1,5 +1,6 @@
 """Lhotse's own recipe, then its Shar export, on all cores: `by_lhotse.py CORPUS DATA_DIR SCRATCH OUT`."""
 
+import multiprocessing
 import random
 import sys
 from collections.abc import Iterator
@@ -29,6 +30,7 @@ def cuts_of(corpus: str, root: Path) -> Iterator[Any]:
 
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("fork")  # its fastest
     corpus, (data_dir, scratch, out) = sys.argv[1], map(Path, sys.argv[2:])
     lhotse.set_current_audio_backend("LibsndfileBackend")  # its fastest for these files
     unpack(data_dir, scratch)

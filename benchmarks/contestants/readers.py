@@ -5,6 +5,7 @@ Imports are free for all. The peers' clocks start at their first request for a b
 
 import io
 import json
+import multiprocessing
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -91,6 +92,7 @@ def time_epoch(batches: Callable[[], Batches]) -> dict[str, float]:
 if __name__ == "__main__":
     reader, shards, *served_at = sys.argv[1:]
     if reader in ("webdataset", "datasets", "lhotse"):
+        multiprocessing.set_start_method("fork")  # their fastest
         root = served_at[0] if served_at else shards
         tars = [f"{root}/{path.relative_to(shards)}" for path in sorted(Path(shards).glob("*/*.tar"))]
         loader = by_lhotse(shards) if reader == "lhotse" else globals()[f"by_{reader}"](tars)
