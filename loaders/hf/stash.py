@@ -5,9 +5,12 @@ from typing import Any
 
 import xxhash
 
-from ..archives.files import Extent, File, LooseFile
-from ..errors import StorageError
-from ..storage.folder import Folder, open_folder
+from ..archives.files import Extent, File, KeptFile, LooseFile
+from ..audio.render import Encoding, Segment, render
+from ..errors import DamageError
+from ..storage.folder import REFETCHES, Folder, open_folder
+from ..storage.ranges import checked_reply
+from ..storage.retry import retry
 from .seams import read_audio_file
 
 
@@ -40,11 +43,22 @@ def _content(value: dict[str, Any]) -> bytes | File | None:
     if data is not None or not path:
         return data
     if "://" in path:
-        try:
-            return read_audio_file(path)
-        except OSError as error:
-            cause = f"cannot be fetched ({type(error).__name__})"
-            raise StorageError(f"The dataset's file {file_name(path)}: {cause}. Check it, then run again.") from None
+        return _fetch(path)
     folder, name = open_folder(os.path.dirname(path)), os.path.basename(path)
     entry = folder.stat(name)
     return LooseFile(path, entry.size if entry else 0, folder, name, entry.stamp if entry else "")
+
+
+def _fetch(url: str) -> bytes:
+    """As `Folder.refetching`: once stashed, bytes that were spoilt on their way would count as damage."""
+    name = file_name(url)
+
+    def get() -> bytes:
+        return checked_reply(name, 0, None, read_audio_file(url), "", "").data
+
+    for _ in range(1 + REFETCHES):
+        data = retry(get, f"The dataset's file {name}")
+        (audio,) = render(KeptFile(name, len(data), data), [Segment(name)], Encoding(None, "wav"))
+        if not isinstance(audio, DamageError):
+            break
+    return data

@@ -96,8 +96,10 @@ def _continue(url: str, size: int, file: FileIO) -> None:
         position = had if response.status == 206 else 0  # a server may ignore the range
         if response.headers.get_content_type() == "text/html":
             raise StorageError(f"{url}: answers with a web page, not with the archive.")
-        if response.length not in (None, size - position):
-            raise StorageError(f"{url}: offers {position + response.length} bytes, but the archive has {size}.")
+        total = response.headers.get("Content-Range", "").rpartition("/")[2]  # the reply itself may be capped
+        offered = int(total) if total.isdigit() else response.length and position + response.length
+        if offered not in (None, size):
+            raise StorageError(f"{url}: offers {offered} bytes, but the archive has {size}.")
         while position < size:
             try:
                 chunk = response.read1(min(_CHUNK, size - position))

@@ -77,6 +77,13 @@ def test_cut_connections_are_continued(server, get):
     assert server.bytes_sent() == len(DATA) and len(server.requests) == 9
 
 
+@pytest.mark.parametrize("how", ["capped", "cut without a length"])
+def test_replies_that_stop_early_are_continued(server, get, how):
+    server.spoil(how, 3)
+    assert get("good") == {NAME: DATA}
+    assert server.bytes_sent() == len(DATA)
+
+
 def test_a_server_that_ignores_ranges(server, get):
     server.files.honour_range = False
     server.cut(after=300_000)

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 import pytest
 import soundfile
+from datasets import Audio, Dataset
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import info, verify
@@ -102,6 +103,20 @@ def test_audio_spoilt_inside_a_compressed_tar_is_not_kept(bucket, s3_proxy, tmp_
         s3_proxy.spoil("flipped", 1, r"GET .*\.gz", skip)
         convert("voicebank", url, tmp_path / str(skip))
         assert tree(tmp_path / str(skip)) == tree(tmp_path / "expected")
+
+
+@pytest.mark.parametrize("how", ["cut without a length", "web page", "flipped", 503])
+def test_audio_that_a_dataset_refers_to_is_fetched_again(how, tmp_path):
+    soundfile.write(tmp_path / "a.flac", np.random.default_rng(0).integers(-999, 999, 16000, np.int16), 16000)
+
+    def rows(folder):
+        return Dataset.from_dict({"audio": [f"{folder}/a.flac"], "text": ["a"]}).cast_column("audio", Audio())
+
+    convert(rows(tmp_path), tmp_path / "expected")
+    with FileServer(tmp_path) as server, FaultProxy(server.url) as proxy:
+        proxy.answer(how, 2) if how == 503 else proxy.spoil(how, 2, "GET")
+        convert(rows(proxy.url), tmp_path / "out")
+    assert tree(tmp_path / "out") == tree(tmp_path / "expected")
 
 
 def test_an_outage_under_a_long_recording_is_not_damage(bucket, s3_proxy, tmp_path, monkeypatch, capfd):
