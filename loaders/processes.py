@@ -1,12 +1,15 @@
 """Worker processes that are safe to start from any script or notebook.
 
 Forking is unsafe while threads run. Python's other start methods run the user's script again in each worker, and
-cannot find what a notebook defines. loky starts a fresh interpreter, and sends it such functions and classes by value.
+cannot find what a notebook defines. loky starts a fresh interpreter, which gets such functions and classes by value.
 """
 
 import os
 import pkgutil
 import signal
+import threading
+import time
+from collections.abc import Callable
 from multiprocessing.context import SpawnContext
 from multiprocessing.reduction import ForkingPickler
 from types import FunctionType
@@ -14,11 +17,12 @@ from typing import Any
 
 from loky.backend.process import LokyProcess
 
+from .pickling import ByValue
+
 
 class _Process(LokyProcess):
-    def run(self) -> None:
-        ForkingPickler.reducer_override = _by_name  # type: ignore[assignment,method-assign]
-        super().run()
+    def __init__(self, *, target: Callable[..., object], args: tuple[Any, ...]) -> None:
+        super().__init__(target=_work, args=(os.getpid(), ByValue((target, args))))
 
     def kill(self) -> None:
         """loky has only `terminate`, which a stopped process would not heed."""
@@ -30,6 +34,23 @@ class FreshContext(SpawnContext):
     """Its queues are the standard ones, through which PyTorch shares tensors without a copy."""
 
     Process = _Process
+
+
+def end_with(parent: int) -> None:
+    """Even if that has ended already."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _work(parent: int, call: tuple[Callable[..., object], tuple[Any, ...]]) -> None:
+    end_with(parent)
+    ForkingPickler.reducer_override = _by_name  # type: ignore[assignment,method-assign]
+    call[0](*call[1])
 
 
 def _by_name(_: ForkingPickler, value: object) -> Any:

@@ -1,5 +1,6 @@
 """The tables of an output folder's splits, in the two orders that manifests need."""
 
+from ...loaders.errors import DamageError, MissingFileError
 from ...loaders.shards.index import Index
 from ...loaders.storage.folder import Folder
 from ...loaders.tables.paged import PagedTable
@@ -16,7 +17,13 @@ class Tables:
 
     def stored(self, split: str) -> PagedTable:
         if split not in self._stored:
-            self._stored[split] = PagedTable(self._index.table_parts(self._out, split))
+            try:
+                self._stored[split] = PagedTable(self._index.table_parts(self._out, split))
+            except DamageError, MissingFileError:
+                raise DamageError(
+                    f"{self._out.locate(self._index.splits[split].table.name)}: is missing or damaged, and the "
+                    f"manifests need it. Copy it again, add the split {split} to this command, or choose a new OUT."
+                ) from None
         return self._stored[split]
 
     def by_id(self, split: str) -> PagedTable:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...loaders.errors import DataError
+from ...loaders.errors import DamageError, DataError, MissingFileError
 from ...loaders.shards.index import CARD, SKIPPED, as_stored
 from ...loaders.source import Source
 from ...loaders.storage.folder import Folder
@@ -80,11 +80,15 @@ def splits_that_stay(
     if request.overwrite and not source.requested and known and index.source == source.name:
         staying = [name for name in staying if name in known]  # another split scheme replaces the old one whole
     difference = _difference(output, source, settings)
-    if staying and not difference:
-        there = index.schema(output.folder, staying[0])
+    for name in () if difference else staying:
+        try:
+            there = index.schema(output.folder, name)
+        except DamageError, MissingFileError:  # it is compared when its own turn to be mended comes
+            continue
         if not there.equals(here := as_stored(source.schema())) or index.audio_columns != source.audio_columns():
             there, here = _columns(there, index.audio_columns), _columns(here, source.audio_columns())
             difference = f"columns: {there} there, {here} here"
+        break
     _refuse_mixture(output, staying, difference)
     return staying
 

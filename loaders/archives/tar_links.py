@@ -2,10 +2,14 @@
 
 import posixpath
 import tarfile
-from collections import defaultdict
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-_MOST_HOPS = 8
+from ..errors import DamageError
+
+_MOST_HOPS = 8  # on the way to a link's target
+_MOST_LINKS = 4  # in one further name
 
 
 class Links:
@@ -15,34 +19,52 @@ class Links:
         self._is_needed = is_needed
         self._targets: dict[str, str] = {}
         self._folders: set[str] = set()
+        self._files = array("q")  # hashes of their names, which take little memory
         self._names: dict[str, list[str]] = defaultdict(list)  # the links, by the file or folder that they lead to
 
     def note(self, entry: tarfile.TarInfo) -> None:
-        self._folders.add(folder := entry.name.rpartition("/")[0])
-        if entry.islnk() or entry.issym():
-            target = posixpath.join(folder, entry.linkname) if entry.issym() else entry.linkname
-            self._targets[posixpath.normpath(entry.name)] = posixpath.normpath(target)
+        self._folders.add(folder := posixpath.dirname(name := posixpath.normpath(entry.name)))
+        if entry.issym():
+            self._targets[name] = posixpath.join(folder, entry.linkname)
+        elif entry.islnk() and posixpath.normpath(entry.linkname) != name:  # as when `tar` is given a file twice
+            self._targets[name] = entry.linkname
+        elif entry.isreg():
+            self._files.append(hash(name))
 
     def resolve(self) -> bool:
         """Once all members have been noted. False if no link can be of use."""
-        folders = {above for folder in self._folders for above in _upwards(posixpath.normpath(folder))}
-        for name, target in self._targets.items():
-            for _ in range(_MOST_HOPS):
-                target = self._targets.get(target, target)
-            self._names[target].append(name)
-        return any(target in folders or any(map(self._is_needed, names)) for target, names in self._names.items())
+        folders = {above for folder in self._folders for above in _upwards(folder)}
+        for name in self._targets:
+            self._names[self._follow(name, _MOST_HOPS)].append(name)
+        needed = {hash(target): target for target, names in self._names.items() if any(map(self._is_needed, names))}
+        for key, count in Counter(filter(needed.__contains__, self._files)).items():
+            if count > 1:
+                raise DamageError(f"{needed[key]} is stored twice, and has links to it; unpack the archive first")
+        return bool(needed or folders & self._names.keys())
 
     def other_names(self, name: str) -> Iterator[str]:
-        own = posixpath.normpath(name)
-        for each in (own, *self._names.get(own, ())):
-            names = [] if each == own else [each]
-            for folder in _upwards(posixpath.dirname(each)):
-                inside = (link for link in self._names.get(folder, ()) if not link.startswith(f"{folder}/"))  # no loops
-                names += (link + each.removeprefix(folder) for link in inside)
+        names = [posixpath.normpath(name)]
+        for _ in range(_MOST_LINKS):
+            names = [other for each in names for other in self._through_one_link(each)]
             yield from filter(self._is_needed, names)
 
+    def _through_one_link(self, name: str) -> Iterator[str]:
+        for target in _upwards(name):
+            for link in self._names.get(target, ()):
+                if not f"{link}/".startswith(f"{target}/"):  # or it is a loop
+                    yield link + name.removeprefix(target)
 
-def _upwards(folder: str) -> Iterator[str]:
-    while folder.strip("/."):
-        yield folder
-        folder = posixpath.dirname(folder)
+    def _follow(self, path: str, hops: int) -> str:
+        """As `realpath`."""
+        real = "/" * path.startswith("/")
+        for part in path.split("/"):
+            real = posixpath.normpath(posixpath.join(real, part))
+            if hops and real in self._targets:
+                real = self._follow(self._targets[real], hops - 1)
+        return real
+
+
+def _upwards(path: str) -> Iterator[str]:
+    while path.strip("/."):
+        yield path
+        path = posixpath.dirname(path)

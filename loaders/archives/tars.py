@@ -19,7 +19,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zX": lzma.open,
     b"\x28\xb5\x2f\xfd": _open_zstd,
-    b"P*M\x18": _open_zstd,  # pzstd starts with a frame to skip
+    **{bytes([first]) + b"*M\x18": _open_zstd for first in range(0x50, 0x60)},  # a frame to skip, as pzstd writes
 }
 _MAX_EXTENDED_HEADER = 1 << 20
 _CHUNK = 1 << 20

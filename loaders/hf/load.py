@@ -19,7 +19,7 @@ __all__ = ["load_dataset", "register"]
 
 _STOCK = inspect.signature(datasets.load_dataset)
 _FOR_PREPARING = ("download_config", "download_mode", "verification_mode", "num_proc")
-_OF_NO_EFFECT = ("revision", "save_infos")
+_OF_NO_EFFECT = ("revision", "save_infos", "trust_remote_code")
 
 
 def load_dataset(path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:

@@ -5,8 +5,6 @@ import os
 import pickle
 import signal
 import tempfile
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
@@ -15,10 +13,9 @@ from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from ..errors import UsageError
-from ..processes import FreshContext
+from ..pickling import ByValue
+from ..processes import FreshContext, end_with
 
 _LARGEST_MESSAGE = 16_000  # Python sends anything larger in several writes
 
@@ -47,15 +44,10 @@ class Pool(ProcessPoolExecutor):
             wait([child.sentinel], 5)
 
 
-class _Call:
-    """Arrives as the call itself, with any class that the user's script defines."""
-
-    def __init__(self, call: Callable[[], Any]) -> None:
-        self._call = call
-
+class _Call(ByValue):
     def __reduce__(self) -> tuple[Any, ...]:
         try:
-            return pickle.loads, (cloudpickle.dumps(self._call),)
+            return super().__reduce__()
         except (TypeError, pickle.PicklingError) as error:
             raise UsageError(
                 f"The source cannot be sent to a worker process ({error}). Keep locks and open files out of it, "
@@ -97,10 +89,5 @@ def _warm_up() -> None:
 
 
 def _follow_parent(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    end_with(parent)

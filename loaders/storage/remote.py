@@ -115,7 +115,7 @@ class RemoteFolder(Folder):
     def remove(self, *names: str) -> None:
         def remove_one(name: str) -> None:
             with suppress(MissingFileError):
-                self._call(name, lambda fs, path: fs.rm_file(path), "write")
+                self._call(name, self._delete, "write")
 
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(remove_one, names))
@@ -136,6 +136,9 @@ class RemoteFolder(Folder):
 
     def _find(self, fs: Any, path: str) -> dict[str, dict[str, Any]]:
         return fs.find(path, detail=True)
+
+    def _delete(self, fs: Any, path: str) -> None:
+        fs.rm_file(path)
 
     def _upload(self, name: str, file: IO[bytes]) -> None:
         def upload(fs: Any, path: str) -> None:

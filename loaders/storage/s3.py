@@ -18,17 +18,33 @@ _PART = 32 << 20  # up to two go in one request, which takes in a whole reel of 
 _MOST_PARTS = 10_000
 _LARGEST_COPY = 5 * 10**9  # in one request
 _PARTS_AT_ONCE = 8
+_NOT_THE_STORE = "the server answers with a web page, or with something else that no store sends"
 _FEWEST_DELETES, _MOST_DELETES = 33, 1000  # in one request
+# What the store's own answer always has. The client takes any reply with status 200 for one.
+_PROOFS = {
+    "complete_multipart_upload": "ETag",
+    "copy_object": "CopyObjectResult",
+    "create_multipart_upload": "UploadId",
+    "delete_objects": "Deleted",
+    "head_object": "ContentLength",
+    "list_objects_v2": "IsTruncated",
+    "put_object": "ETag",
+    "upload_part": "ETag",
+    "upload_part_copy": "CopyPartResult",
+}
 
 
 class S3Folder(RemoteFolder):
+    def write(self, name: str, data: bytes) -> None:
+        self._put(name, len(data), lambda start, end: data[start:end])
+
     def copy(self, name: str, new_name: str, size: int) -> None:
         def whole(fs: Any, path: str) -> None:
-            fs.call_s3("copy_object", CopySource=origin, **_address(fs, path))
+            _request(fs, "copy_object", CopySource=origin, **_address(fs, path))
 
         def part(fs: Any, start: int, end: int, where: dict[str, Any]) -> str:
-            reply = fs.call_s3(
-                "upload_part_copy", CopySource=origin, CopySourceRange=f"bytes={start}-{end - 1}", **where
+            reply = _request(
+                fs, "upload_part_copy", CopySource=origin, CopySourceRange=f"bytes={start}-{end - 1}", **where
             )
             return reply["CopyPartResult"]["ETag"]
 
@@ -58,7 +74,7 @@ class S3Folder(RemoteFolder):
         fs, root = self._connect("write")
         keys = [{"Key": _address(fs, f"{root}/{name}")["Key"]} for name in names]
         with suppress(Exception):
-            reply = fs.call_s3("delete_objects", Bucket=fs.split_path(root)[0], Delete={"Objects": keys, "Quiet": True})
+            reply = _request(fs, "delete_objects", Bucket=fs.split_path(root)[0], Delete={"Objects": keys})
             return not reply.get("Errors")
         return False
 
@@ -75,21 +91,36 @@ class S3Folder(RemoteFolder):
     def _info(self, fs: Any, path: str) -> dict[str, Any]:
         if not (address := _address(fs, path.rstrip("/")))["Key"]:
             return {"type": "directory"}
-        head = fs.call_s3("head_object", fs.kwargs, fs.req_kw, **address)
-        return {**head, "type": "file", "size": head["ContentLength"]}
+        head = _request(fs, "head_object", **address)
+        size = head["ContentLength"]  # a file may have been stored as HTML, and then a range confirms that
+        if not (self._get(fs, path, 0, 64).file_size == size if _is_web_page(head) else size or "ETag" in head):
+            raise ConnectionError(_NOT_THE_STORE)
+        return {**head, "type": "file", "size": size}
 
     def _find(self, fs: Any, path: str) -> dict[str, dict[str, Any]]:
         bucket, key, _ = fs.split_path(path)
-        return fs.find(bucket, prefix=key and f"{key}/", detail=True)
+        query, found = {"Bucket": bucket, "Prefix": key and f"{key}/"}, dict[str, dict[str, Any]]()
+        while True:
+            page = _request(fs, "list_objects_v2", **query)
+            found |= {f"{bucket}/{each['Key']}": {**each, "size": each["Size"]} for each in page.get("Contents", ())}
+            if not page["IsTruncated"]:
+                return found
+            query["ContinuationToken"] = page["NextContinuationToken"]
+
+    def _delete(self, fs: Any, path: str) -> None:
+        _request(fs, "delete_object", **_address(fs, path))
 
     def _upload(self, name: str, file: IO[bytes]) -> None:
+        self._put(name, file.seek(0, os.SEEK_END), partial(_Stretch, file))
+
+    def _put(self, name: str, size: int, body: Callable[[int, int], object]) -> None:
         def whole(fs: Any, path: str) -> None:
-            fs.call_s3("put_object", Body=_Stretch(file, 0, size), **_address(fs, path))
+            _request(fs, "put_object", Body=body(0, size), **_address(fs, path))
 
         def part(fs: Any, start: int, end: int, where: dict[str, Any]) -> str:
-            return fs.call_s3("upload_part", Body=_Stretch(file, start, end), **where)["ETag"]
+            return _request(fs, "upload_part", Body=body(start, end), **where)["ETag"]
 
-        self._send(name, size := file.seek(0, os.SEEK_END), whole, part)
+        self._send(name, size, whole, part)
 
     def _send(
         self,
@@ -103,7 +134,7 @@ class S3Folder(RemoteFolder):
 
         def in_parts(fs: Any, path: str) -> None:
             upload, ended = _address(fs, path), threading.Event()
-            upload["UploadId"] = fs.call_s3("create_multipart_upload", **upload)["UploadId"]
+            upload["UploadId"] = _request(fs, "create_multipart_upload", **upload)["UploadId"]
 
             def send(start: int) -> dict[str, Any]:
                 end, number = min(start + step, size), {"PartNumber": start // step + 1}
@@ -116,7 +147,7 @@ class S3Folder(RemoteFolder):
                         parts = list(pool.map(send, range(0, size, step)))
                     finally:
                         ended.set()
-                fs.call_s3("complete_multipart_upload", MultipartUpload={"Parts": parts}, **upload)
+                _request(fs, "complete_multipart_upload", MultipartUpload={"Parts": parts}, **upload)
             except BaseException:
                 with suppress(Exception):
                     fs.call_s3("abort_multipart_upload", **upload)
@@ -143,6 +174,19 @@ class _Stretch(io.RawIOBase):
         data = os.pread(self._file.fileno(), left if size < 0 else min(size, left), self._start + self._position)
         self._position += len(data)
         return data
+
+
+def _request(fs: Any, method: str, **arguments: Any) -> dict[str, Any]:
+    reply = fs.call_s3(method, fs.req_kw, **arguments)
+    if _is_web_page(reply) if method not in _PROOFS else reply.get(_PROOFS[method]) in (None, {}):
+        raise ConnectionError(_NOT_THE_STORE)
+    return reply
+
+
+def _is_web_page(reply: dict[str, Any]) -> bool:
+    details = reply["ResponseMetadata"]
+    is_empty = details["HTTPStatusCode"] == 204 or details["HTTPHeaders"].get("content-length") == "0"
+    return not is_empty and details["HTTPHeaders"].get("content-type", "").startswith("text/html")
 
 
 def _address(fs: Any, path: str) -> dict[str, str]:

@@ -92,6 +92,17 @@ def test_a_file_in_the_way_is_named_before_any_work(corpora, tmp_path):
     convert("ksponspeech", corpora / "ksponspeech", first, **request)
 
 
+@pytest.mark.parametrize("name", ["nemo/test.json", "test/audio_0.tar", "nemo/dev.json", "README.md", "test"])
+def test_so_is_an_empty_folder_or_a_broken_link(name, corpora, tmp_path):
+    again = partial(convert, "swb", corpora / "swb", tmp_path, to=["webdataset", "nemo"])
+    again(split="dev")
+    (path := tmp_path / name).unlink(missing_ok=True)
+    path.symlink_to("absent") if name == "test" else path.mkdir(parents=True)
+    with Counting() as executor, pytest.raises(DataError, match=f"{name}: is in the way"):
+        again(split="test", executor=executor)
+    assert not executor.tasks and (tmp_path / "index.json").exists()
+
+
 @pytest.mark.parametrize("kind", ["manifest", "dataset"])
 def test_so_it_is_where_only_the_data_names_the_splits(kind, corpora, tmp_path):
     convert("swb", corpora / "swb", tmp_path / "export", to="nemo")

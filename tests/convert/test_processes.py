@@ -17,7 +17,8 @@ from support.corpora import CLI, STRICT, tree
 
 # A corpus, a transform and the class of its results, all defined in the user's own program.
 PROGRAM = """
-import dataclasses, os, threading, time
+import dataclasses, functools, os, threading, time, typing
+import torch
 from speechshards.converters import convert, verify
 from speechshards.loaders import ShardStream, UsageError, load_dataset
 from speechshards.loaders.storage.folder import open_folder
@@ -27,21 +28,30 @@ with open("runs", "a") as log:
     log.write("once")
 threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
 
+if typing.TYPE_CHECKING:
+    from elsewhere import Batch, Role, Tensor
+type Number = int
+
+@functools.cache
+def factorial(number: Number) -> Number:
+    return number * factorial(number - 1) if number else 1
+
 class Mine(Switchboard):
-    pass
+    def role(self, path: str) -> Role:
+        return factorial(3) and super().role(path)
 
 class Silence(Exception):
     pass
 
 @dataclasses.dataclass
 class Features:
-    energy: object
-    process: int
+    energy: Tensor
+    process: Number
 
-def features(batch):
+def features(batch: Batch, *, power: Number = 2) -> Features:
     if silent:
         raise Silence
-    return Features(batch["audio"].square().sum(1), os.getpid())
+    return Features(batch["audio"].pow(power * factorial(1)).sum(1), os.getpid())
 
 convert(Mine(open_folder(DATA), None, {}), "out", workers=2)
 verify("out", workers=2)
@@ -52,6 +62,10 @@ batches = list(stream.to_torch(2, features))
 assert sum(len(batch.energy) for batch in batches) == stream.utterances
 assert all(type(batch) is Features and batch.energy.is_shared() for batch in batches)
 assert len({batch.process for batch in batches} - {os.getpid()}) == 2
+
+shared, private = torch.zeros(1).share_memory_(), torch.zeros(1)
+steps = list(stream.to_torch(1, lambda batch: int(shared.add_(1) + private.add_(1))))
+assert (shared, private) == (len(steps), 0)
 
 silent, lock, errors = True, threading.Lock(), []
 for transform in features, lambda batch: lock:
@@ -186,3 +200,25 @@ def test_a_worker_cannot_die_halfway_through_its_result(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     result = subprocess.run([sys.executable, "-c", DYING], env=environment, capture_output=True, text=True, timeout=60)
     assert "A worker died" in result.stdout and not list(tmp_path.iterdir()), result.stderr
+
+
+def test_a_loaders_workers_end_with_a_parent_that_is_killed_as_they_start(shards):
+    program = f"""
+from speechshards.loaders import ShardStream
+list(ShardStream({str(shards / "swb")!r}, "train", batch_size=4).to_torch(1, len))"""
+    with psutil.Popen([sys.executable, "-c", program]) as parent:
+        while not (
+            workers := [
+                each
+                for each in parent.children()
+                if "libtorch" in str(each.memory_maps()) and "popen_loky" in str(each.cmdline())
+            ]
+        ):
+            assert parent.poll() is None
+            time.sleep(0.02)
+        parent.kill()
+    try:
+        assert have_ended(workers)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            workers[0].kill()

@@ -125,3 +125,19 @@ def test_the_remedy_mends_bit_rot(victim, verified, corpora, tmp_path, monkeypat
         verify(out, workers=1)
     assert not again(overwrite=verified != "here").was_up_to_date
     assert expected.items() <= tree(out).items()
+
+
+@pytest.mark.parametrize("to", ["webdataset", "nemo"])
+def test_splits_that_were_converted_apart_can_be_mended(to, corpora, tmp_path):
+    again = partial(convert, "swb", corpora / "swb", tmp_path, to=to, workers=1, overwrite=True)
+    for split in "dev", "test":
+        again(split=split)
+    expected = tree(tmp_path)
+    for table in tmp_path.glob("*/index.parquet"):
+        flip(table, 100)
+    if to == "nemo":
+        with pytest.raises(DamageError, match="add the split test to this command"):
+            again(split="dev")
+    for split in [["dev", "test"]] if to == "nemo" else ["dev", "test"]:
+        again(split=split)
+    assert tree(tmp_path) == expected

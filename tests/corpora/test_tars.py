@@ -89,11 +89,23 @@ def link_a_folder(root):
     (root / "nowhere").symlink_to("/absent")
 
 
+def link_through_links(root):
+    chapter, *_ = sorted(root.glob("LibriSpeech/dev-clean/*/*"))
+    (root / "v1").mkdir()
+    (root / "current").symlink_to("v1")
+    (first := min(chapter.glob("*.flac"))).rename(root / "v1/blob")
+    first.symlink_to("../current/blob")
+    chapter.rename(root / "chapter")
+    chapter.symlink_to("../../chapter")
+    link_a_folder(root)
+
+
 LINKS = {
     "between recordings": link_two_recordings,
     "hard": partial(link_to_a_store, link="hard", store="A"),
     "symbolic": partial(link_to_a_store, link="symbolic", store="Z"),
     "to a folder": link_a_folder,
+    "through links": link_through_links,
 }
 
 
@@ -108,6 +120,15 @@ def test_links_are_read_as_when_unpacked(links, kind, unpacked, tmp_path):
     expected = {row["id"]: len(row["audio"]) for row in read_shards(tmp_path / "out")["dev_clean"]}
     rows = load_dataset("librispeech", data_dir=archive.parent, split="dev_clean", streaming=True)
     assert {row["id"]: len(row["audio"]["array"]) for row in rows} == expected
+
+
+def test_links_to_a_name_that_was_stored_twice_are_refused(unpacked, tmp_path):
+    link_two_recordings(unpacked)
+    first, *_, last = sorted(unpacked.rglob("*.flac"))
+    with tarfile.open(pack(unpacked, tmp_path / "in/corpus.tar"), "a") as tar:
+        tar.add(last, first.relative_to(unpacked))
+    with pytest.raises(DamageError, match=f"{first.name} is stored twice"):
+        convert(tmp_path / "in", tmp_path / "out")
 
 
 def test_a_manifest_finds_a_link_in_a_tar(unpacked, tmp_path):

@@ -6,8 +6,10 @@ import math
 import shutil
 import tarfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
@@ -129,6 +131,41 @@ def test_an_outage_under_a_long_recording_is_not_damage(bucket, s3_proxy, tmp_pa
     with pytest.raises(StorageError, match=r"long\.wav: still failing"):
         convert("manifest", f"{url}/train.json", tmp_path / "out")
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("headers", [{"Content-Type": "text/html"}, None], ids=["empty", "page"])
+def test_no_request_to_a_bucket_takes_a_web_page_for_its_answer(headers, corpora, bucket, s3_proxy, tmp_path):
+    """A third of the requests fail. An empty answer is a true one for a removal, so that gets only the page."""
+
+    def sometimes(client):
+        if random.random() > 1 / 3 or (headers and client.command == "DELETE"):
+            return serve(client)
+        client.rfile.read(int(client.headers.get("Content-Length", 0)))
+        page = b"" if headers else random.choice([b"<!DOCTYPE html><title>Soon</title>", b"<html><br>Soon</html>"])
+        client.start_reply(
+            200,
+            {"Content-Type": "text/html", "ETag": '"1"'}
+            if page and client.command == "HEAD"
+            else {"Content-Type": "text/html"},
+            len(page),
+        )
+        return client.command == "HEAD" or client.wfile.write(page)
+
+    url, random = upload(corpora / "swb", f"{bucket}/in"), Random(0)
+    convert("swb", url, tmp_path, split="dev")
+    serve, s3_proxy.serve = s3_proxy.serve, sometimes
+    convert("swb", url, f"{bucket}/out", split="dev")
+    verify(f"{bucket}/out", workers=1)
+    s3_proxy.serve, out = serve, open_folder(f"{bucket}/out")
+    assert {entry.name: out.read(entry.name) for entry in out.walk()} == tree(tmp_path)
+
+
+def test_a_listing_goes_on_past_a_web_page(bucket, s3_proxy):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(partial(open_folder(bucket).write, data=b""), names := {f"a+{n} b" for n in range(1001)}))
+    s3_proxy.spoil("web page", 1, "continuation-token")
+    assert {entry.name for entry in open_folder(bucket).walk()} == names
+    assert len(s3_proxy.matching("continuation-token")) == 2
 
 
 def test_a_web_page_does_not_give_a_file_its_size(tmp_path):
