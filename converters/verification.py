@@ -118,10 +118,14 @@ def _checked(audio: bytes, row: Mapping[str, Any], column: str, decode: bool) ->
 
 
 def _columns(index: Index, split: Split) -> list[str]:
-    columns = ["id", FRAMES, *([OFFSET, SIZE, CHECKSUM] if split.shards else [])]
-    if split.loose_audio or not split.shards:
+    columns, is_in_place = ["id", FRAMES], not (split.shards or split.loose_audio)
+    if split.shards:
+        columns += [OFFSET, SIZE, CHECKSUM]
+    if split.loose_audio or is_in_place:
         columns += [RATE, *map(hash_column, index.audio_columns)]
-    return columns if split.loose_audio or split.shards else [*columns, *map(path_column, index.audio_columns)]
+    if is_in_place:
+        columns += map(path_column, index.audio_columns)
+    return columns
 
 
 def _tasks(

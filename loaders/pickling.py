@@ -40,11 +40,11 @@ class _Pickler(cloudpickle.Pickler):
             return (pickle.loads, (bytes(ForkingPickler.dumps(value)),)) if is_shared else NotImplemented
         if isinstance(value, ForwardRef):
             return str, (value.__forward_arg__,)
-        if isinstance(value, FunctionType | _CACHED_FUNCTION | TypeAliasType) and _is_out_of_reach(value):
-            if isinstance(value, TypeAliasType):
-                return str, (value.__name__,)
-            if not isinstance(value, FunctionType):
-                return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, TypeAliasType) and _is_out_of_reach(value):
+            return str, (value.__name__,)
+        if isinstance(value, _CACHED_FUNCTION) and _is_out_of_reach(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, FunctionType) and _is_out_of_reach(value):
             value = _annotated_with_text(value)
         return super().reducer_override(value)
 

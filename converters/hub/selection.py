@@ -15,8 +15,6 @@ from ..verification import check_shard
 
 log = logging.getLogger(__name__)
 
-_COPY_BYTES = 16 << 20
-
 
 class Selection:
     def __init__(self, folder: Folder, requested: list[str]) -> None:
@@ -60,7 +58,7 @@ class Selection:
 
     def _download(self, shard: Shard, copy: Folder) -> None:
         with copy.create(shard.name) as out:
-            out.writelines(self.folder.read(shard.name, at, _COPY_BYTES) for at in range(0, shard.size, _COPY_BYTES))
+            out.writelines(self.folder.chunks(shard.name, shard.size))
         self._refuse_damage(copy, shard)
 
     def _refuse_damage(self, folder: Folder, shard: Shard) -> None:

@@ -10,8 +10,6 @@ from ...loaders.storage.folder import Folder
 from ...loaders.utterance import Note
 from ..verification import altered_audio
 
-_COPY_SIZE = 16 << 20
-
 
 def keep_edits(folder: Folder, old: Index, staying: list[str], workers: Workers) -> Iterator[Note]:
     """Copies each file that is about to go and is no longer as we wrote it."""
@@ -28,7 +26,7 @@ def keep_edits(folder: Folder, old: Index, staying: list[str], workers: Workers)
             yield Note("your edited card is kept as", copy)
         else:
             with folder.create(copy := f"{shelter}/{name}") as file:
-                file.writelines(folder.read(name, start, _COPY_SIZE) for start in range(0, size, _COPY_SIZE))
+                file.writelines(folder.chunks(name, size))
             yield Note("files that had been changed were written anew, and your versions are kept as", copy)
 
 

@@ -6,15 +6,17 @@ Without it, a rerun converts again and compares the content.
 
 import os
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...loaders.digest import digest
 from ...loaders.errors import DamageError, StorageError
 from ...loaders.shards.index import CARD
-from ...loaders.source import Source
 from ...loaders.storage.folder import Folder, open_folder
-from ..request import Request
-from .folder import Output
+
+if TYPE_CHECKING:  # `verify` needs only `receipts_of`
+    from ...loaders.source import Source
+    from ..request import Request
+    from .folder import Output
 
 
 def receipts_of(out: Folder) -> Folder:

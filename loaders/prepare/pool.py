@@ -22,8 +22,10 @@ _LARGEST_MESSAGE = 16_000  # Python sends anything larger in several writes
 
 class Pool(ProcessPoolExecutor):
     def __init__(self, count: int) -> None:
-        context = multiprocessing.get_context("fork") if _has_one_thread() else FreshContext()
-        super().__init__(count, context, _follow_parent, (os.getpid(),))
+        if _has_one_thread():
+            super().__init__(count, multiprocessing.get_context("fork"), _follow_parent, (os.getpid(),))
+        else:  # these end with their parent by themselves
+            super().__init__(count, FreshContext(), _ignore_ctrl_c)
         others = set(multiprocessing.active_children())
         # Workers inherit this, so Ctrl-C is ours alone to handle, even while they start.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -88,6 +90,10 @@ def _warm_up() -> None:
     from . import tasks  # noqa: F401
 
 
-def _follow_parent(parent: int) -> None:
+def _ignore_ctrl_c() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _follow_parent(parent: int) -> None:
+    _ignore_ctrl_c()
     end_with(parent)

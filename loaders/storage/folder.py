@@ -14,6 +14,7 @@ type Location = str | os.PathLike[str]
 HUB_DATASET = r"hf://datasets/([^/@]+/[^/@?]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(.*)"
 PROTOCOLS = ("http", "https", "s3", "s3a", "gs", "gcs", "hf", "az", "abfs")  # that the data itself may send us to
 REFETCHES = 2
+_CHUNK_SIZE = 16 << 20
 
 
 class Entry(NamedTuple):
@@ -65,6 +66,10 @@ class Folder(ABC):
     @abstractmethod
     def destroy(self) -> None:
         """Remove this folder with all that it holds."""
+
+    def chunks(self, name: str, size: int) -> Iterator[bytes]:
+        """From front to back, for a file of this size that may be too large for memory."""
+        return (self.read(name, start, _CHUNK_SIZE) for start in range(0, size, _CHUNK_SIZE))
 
     def check_writable(self) -> None:  # noqa: B027
         """Raise a `UsageError`, without sending a request, for a place that we never write to."""

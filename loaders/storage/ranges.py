@@ -18,6 +18,10 @@ def range_header(start: int, end: int | None) -> str:
     return f"bytes={start}-{'' if end is None else end - 1}"
 
 
+def ranges_ignored(where: str) -> StorageError:
+    return StorageError(f"{where}: the server ignores Range requests. Use one that honours them.")
+
+
 def checked_reply(where: str, start: int, end: int | None, data: bytes, content_range: str, content_type: str) -> Reply:
     """Raises ConnectionError where another request may fare better."""
     given = _CONTENT_RANGE.fullmatch(content_range)
@@ -29,5 +33,5 @@ def checked_reply(where: str, start: int, end: int | None, data: bytes, content_
     if given or 0 < start >= len(data):
         raise ConnectionError("the reply does not hold the bytes that were asked for")
     if start or (end is not None and len(data) > end):
-        raise StorageError(f"{where}: the server ignores Range requests. Use one that honours them.")
+        raise ranges_ignored(where)
     return Reply(data, len(data))

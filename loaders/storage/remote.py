@@ -14,7 +14,7 @@ from typing import IO, Any
 from ..errors import MissingFileError, StorageError, UsageError
 from .client import check_url, close, connect, is_hub_client
 from .folder import Entry, Folder, open_folder
-from .ranges import Reply
+from .ranges import Reply, ranges_ignored
 from .retry import explain, http_status, longest_silence, redact, retry
 
 _VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "created")
@@ -164,7 +164,7 @@ class RemoteFolder(Folder):
         if end is None:
             return Reply(data, start + len(data))
         if len(data) > end - start:
-            raise StorageError(f"{self}: the server ignores Range requests. Use one that honours them.")
+            raise ranges_ignored(str(self))
         return Reply(data)
 
     def _wait[T](self, fs: Any, coroutine: Coroutine[Any, Any, T]) -> T:

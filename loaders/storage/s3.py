@@ -52,7 +52,8 @@ class S3Folder(RemoteFolder):
         origin = _address(fs, f"{root}/{name}")
         # Not every store can copy in parts, or copy at all.
         ways = [partial(self._send, new_name, size, whole, part)]
-        ways += [partial(self._call, new_name, whole, "write")] * (2 * _PART < size <= _LARGEST_COPY)
+        if 2 * _PART < size <= _LARGEST_COPY:
+            ways.append(partial(self._call, new_name, whole, "write"))
         for way in ways:
             try:
                 return way()
@@ -60,7 +61,7 @@ class S3Folder(RemoteFolder):
                 if isinstance(error, MissingFileError | OutageError):
                     raise
         with self.create(new_name) as file:
-            file.writelines(self.read(name, start, _PART) for start in range(0, size, _PART))
+            file.writelines(self.chunks(name, size))
         return None
 
     def remove(self, *names: str) -> None:
@@ -92,8 +93,10 @@ class S3Folder(RemoteFolder):
         if not (address := _address(fs, path.rstrip("/")))["Key"]:
             return {"type": "directory"}
         head = _request(fs, "head_object", **address)
-        size = head["ContentLength"]  # a file may have been stored as HTML, and then a range confirms that
-        if not (self._get(fs, path, 0, 64).file_size == size if _is_web_page(head) else size or "ETag" in head):
+        size = head["ContentLength"]
+        # A file may have been stored as HTML, and then a range confirms that.
+        is_genuine = self._get(fs, path, 0, 64).file_size == size if _is_web_page(head) else size > 0 or "ETag" in head
+        if not is_genuine:
             raise ConnectionError(_NOT_THE_STORE)
         return {**head, "type": "file", "size": size}
 
@@ -178,7 +181,8 @@ class _Stretch(io.RawIOBase):
 
 def _request(fs: Any, method: str, **arguments: Any) -> dict[str, Any]:
     reply = fs.call_s3(method, fs.req_kw, **arguments)
-    if _is_web_page(reply) if method not in _PROOFS else reply.get(_PROOFS[method]) in (None, {}):
+    is_genuine = reply.get(_PROOFS[method]) not in (None, {}) if method in _PROOFS else not _is_web_page(reply)
+    if not is_genuine:
         raise ConnectionError(_NOT_THE_STORE)
     return reply
 

@@ -11,13 +11,7 @@ import pytest
 from speechshards.converters import convert, verify
 from speechshards.loaders import DamageError, DataError, StorageError
 from speechshards.loaders.storage.folder import open_folder
-from support.corpora import CLI, run_cli, tree
-
-
-def upload(local, url):
-    for name, data in tree(local).items():
-        open_folder(url).write(name, data)
-    return url
+from support.corpora import CLI, run_cli, tree, upload
 
 
 def download(url):

@@ -152,7 +152,7 @@ def test_files_deleted_on_the_hub_come_back(hub, shards):
 @pytest.mark.parametrize("large_kinds", [(".tar", ".parquet"), ()], ids=["lfs", "inline"])
 def test_from_a_bucket(hub, bucket, tmp_path, monkeypatch, large_kinds):
     monkeypatch.setattr(stand_in, "_LARGE_KINDS", large_kinds)
-    monkeypatch.setattr("speechshards.converters.hub.selection._COPY_BYTES", 10_000)
+    monkeypatch.setattr("speechshards.loaders.storage.folder._CHUNK_SIZE", 10_000)
     monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
     for out in (f"{bucket}/out", tmp_path / "out"):

@@ -21,17 +21,11 @@ from speechshards.converters import info, verify
 from speechshards.loaders import DamageError, ShardStream, StorageError, load_dataset
 from speechshards.loaders.storage import s3
 from speechshards.loaders.storage.folder import open_folder
-from support.corpora import make_shards, read_shards, tree
+from support.corpora import make_shards, read_shards, tree, upload
 from support.proxy import SPOILERS, FaultProxy, FileServer, LoopbackServer
 
 convert = partial(convert_loudly, workers=1, progress=False, skip_damaged=True)
 each_spoiler = pytest.mark.parametrize("how", SPOILERS)
-
-
-def upload(local, url):
-    for name, data in tree(local).items():
-        open_folder(url).write(name, data)
-    return url
 
 
 @pytest.fixture(params=["s3", "http"])

@@ -16,6 +16,7 @@ from speechshards.loaders.archives.files import KeptFile
 from speechshards.loaders.audio import wav
 from speechshards.loaders.miniature import SENTENCES, babble, miniature
 from speechshards.loaders.source import CORPORA, Source
+from speechshards.loaders.storage.folder import open_folder
 from speechshards.loaders.utterance import Clip, Utterance
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -96,3 +97,9 @@ def tree(folder):
 
 def run_cli(*arguments, **options):
     return subprocess.run([*CLI, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def upload(local, url):
+    for name, data in tree(local).items():
+        open_folder(url).write(name, data)
+    return url
