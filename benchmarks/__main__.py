@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from speechshards.loaders.prepare.workers import usable_cores
-from speechshards.loaders.source import CORPORA
+from speechshards.loaders.core.sources import CORPORA
+from speechshards.loaders.core.workers.workers import usable_cores
 
 from . import conversion, interfaces, scaling, streaming
 from .corpora import Speech, generate

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from speechshards.loaders.audio import codec, wav
-from speechshards.loaders.miniature import SENTENCES, babble
+from speechshards.loaders.core.audio import codec, wav
+from speechshards.loaders.core.corpus.miniature import SENTENCES, babble
 from speechshards.loaders.swb.miniature import sphere
 
 Members = Iterator[tuple[str, str, bytes]]  # archive, name, content

@@ -16,7 +16,7 @@ __all__ = ["convert", "info", "push", "verify"]
 _HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": ".verification"}
 
 if sys.modules.get("datasets"):  # the program may go on to add rows to a saved dataset of ours
-    import_module("..loaders.hf.lineage", __name__)
+    import_module("..loaders.dataset.lineage", __name__)
 
 
 def __getattr__(name: str) -> Any:

@@ -8,9 +8,8 @@ from typing import Any
 import pyarrow as pa
 import yaml
 
-from ..loaders.about import About
-from ..loaders.shards.index import INDEX, SKIPPED, Index
-from ..loaders.shards.sample import audio_field
+from ..loaders.core.corpus import About
+from ..loaders.core.format import INDEX, SKIPPED, Index, audio_field
 
 _DTYPES = {"double": "float64", "float": "float32", "halffloat": "float16"}
 # Those on the Hub's list that data is released under.

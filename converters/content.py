@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from ..loaders.errors import DataError
-from ..loaders.shards.index import FRAMES, RATE, hash_column
-from ..loaders.source import Source
-from ..loaders.tables.paged import PagedTable
+from ..loaders.core.corpus import Source
+from ..loaders.core.errors import DataError
+from ..loaders.core.format import FRAMES, RATE, hash_column
+from ..loaders.core.tables.paged import PagedTable
 
 
 class Content(NamedTuple):

@@ -6,17 +6,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..loaders.audio.codec import AudioFormat
-from ..loaders.digest import digest
-from ..loaders.errors import DamageError, DataError, StorageError, UsageError
-from ..loaders.prepare.account import Account
-from ..loaders.prepare.prepare import prepare
-from ..loaders.prepare.spool import ShortReelError
-from ..loaders.prepare.workers import Workers, start_workers
-from ..loaders.shards.index import Index
-from ..loaders.shards.skipped import read_skipped
-from ..loaders.source import Source, open_source
-from ..loaders.storage.folder import Location, open_folder
+from ..loaders.core.audio import AudioFormat
+from ..loaders.core.corpus import Source
+from ..loaders.core.digest import digest
+from ..loaders.core.errors import DamageError, DataError, StorageError, UsageError
+from ..loaders.core.format import Index, read_skipped
+from ..loaders.core.prepare import Account, ShortReelError, prepare
+from ..loaders.core.sources import source_type
+from ..loaders.core.storage import Location, open_folder
+from ..loaders.core.workers import Workers, start_workers
 from .content import content_of
 from .manifests.layout import Layouts
 from .output.conflicts import refuse_overlap, refuse_settings, refuse_strangers, splits_that_stay
@@ -106,9 +104,9 @@ def _open(
     source: Any, data_dir: Location, splits: list[str], options: dict[str, Any], storage: Mapping[str, Any] | None
 ) -> Source[Any]:
     if isinstance(source, str):
-        return open_source(source.removeprefix("loaders/"), data_dir, splits, options, storage)
+        return source_type(source.removeprefix("loaders/"))(open_folder(data_dir, storage), splits, options)
     if not isinstance(source, Source):
-        from ..loaders.hf.source import DatasetSource
+        from ..loaders.dataset.source import DatasetSource
 
         return DatasetSource(source, splits, options)
     if given := ["split"] * bool(splits) + list(options):

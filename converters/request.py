@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..loaders.audio.codec import AudioFormat
-from ..loaders.errors import UsageError
-from ..loaders.shards.index import split_name
-from ..loaders.sizes import parse_size
+from ..loaders.core.audio import AudioFormat
+from ..loaders.core.corpus import split_name
+from ..loaders.core.errors import UsageError
+from ..loaders.core.sizes import parse_size
 from .manifests.formats import FORMATS, SHARDS
 
 

@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..loaders.prepare.spool import piece_column, shuffle_key
-from ..loaders.shards.index import CHECKSUM, OFFSET, SHARD, SIZE, Shard, shard_spans, size_column
-from ..loaders.shards.sample import TRAILER, member_size
-from ..loaders.tables.paged import PagedTable
-from ..loaders.tables.sort import sort
+from ..loaders.core.format import CHECKSUM, OFFSET, SHARD, SIZE, TRAILER, Shard, member_size, shard_spans, size_column
+from ..loaders.core.prepare import piece_column, shuffle_key
+from ..loaders.core.tables.paged import PagedTable
+from ..loaders.core.tables.sort import sort
 from .request import Request
 
 ORDER = "_shuffle_key"

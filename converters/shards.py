@@ -10,14 +10,12 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow as pa
 
-from ..loaders.errors import MissingFileError, StorageError
-from ..loaders.prepare.drain import Withdrawal, drain
-from ..loaders.prepare.spool import Spool, piece_columns
-from ..loaders.prepare.workers import Deferred, Workers
-from ..loaders.shards.index import SIZE, Shard, shard_spans
-from ..loaders.shards.sample import TRAILER, audio_field, checksum, member, sample_key
-from ..loaders.storage.folder import Folder
-from ..loaders.tables.paged import PagedTable
+from ..loaders.core.errors import MissingFileError, StorageError
+from ..loaders.core.format import SIZE, TRAILER, Shard, audio_field, checksum, member, sample_key, shard_spans
+from ..loaders.core.prepare import Spool, Withdrawal, drain, piece_columns
+from ..loaders.core.storage import Folder
+from ..loaders.core.tables.paged import PagedTable
+from ..loaders.core.workers import Deferred, Workers
 from .content import json_rows
 from .shard_plan import ORDER, ShardPlan, offsets_of
 

@@ -6,17 +6,26 @@ from typing import Any
 import pyarrow.compute as pc
 import xxhash
 
-from ..loaders.digest import digest
-from ..loaders.prepare.drain import drain
-from ..loaders.prepare.prepare import Prepared
-from ..loaders.prepare.spool import piece_columns
-from ..loaders.prepare.workers import Workers
-from ..loaders.shards.index import CARD, RATE, SKIPPED, Index, Shard, Sidecar, Split, write_table
-from ..loaders.shards.skipped import damaged_skipped, encode_skipped, read_skipped, still_true
-from ..loaders.source import Source
-from ..loaders.storage.folder import Folder
-from ..loaders.tables.paged import PagedTable
-from ..loaders.utterance import Omission
+from ..loaders.core.corpus import Omission, Source
+from ..loaders.core.digest import digest
+from ..loaders.core.format import (
+    CARD,
+    RATE,
+    SKIPPED,
+    Index,
+    Shard,
+    Sidecar,
+    Split,
+    damaged_skipped,
+    encode_skipped,
+    read_skipped,
+    still_true,
+    write_table,
+)
+from ..loaders.core.prepare import Prepared, drain, piece_columns
+from ..loaders.core.storage import Folder
+from ..loaders.core.tables.paged import PagedTable
+from ..loaders.core.workers import Workers
 from .card import card
 from .content import Content
 from .manifests.formats import SHARDS

@@ -8,11 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..loaders.audio import codec, flac
-from ..loaders.audio.render import sample_hash
-from ..loaders.errors import DamageError, MissingFileError, StorageError
-from ..loaders.prepare.workers import Deferred, Task, Workers, start_workers
-from ..loaders.shards.index import (
+from ..loaders.core.audio import codec, flac, sample_hash
+from ..loaders.core.errors import DamageError, MissingFileError, StorageError
+from ..loaders.core.format import (
     CARD,
     CHECKSUM,
     FRAMES,
@@ -20,18 +18,22 @@ from ..loaders.shards.index import (
     RATE,
     REMEDY,
     SIZE,
+    TRAILER,
     Index,
     Shard,
     Split,
+    checksum,
     hash_column,
+    parse_sample,
     path_column,
+    read_samples,
+    refetched,
     shard_spans,
 )
-from ..loaders.shards.read import read_samples, refetched
-from ..loaders.shards.sample import TRAILER, checksum, parse_sample
-from ..loaders.storage.folder import PROTOCOLS, Folder, Location, open_folder
-from ..loaders.tables.batches import spans
-from ..loaders.tables.paged import PagedTable
+from ..loaders.core.storage import PROTOCOLS, Folder, Location, open_folder
+from ..loaders.core.tables import spans
+from ..loaders.core.tables.paged import PagedTable
+from ..loaders.core.workers import Deferred, Task, Workers, start_workers
 from .output.receipt import receipts_of
 
 _FAULTS_SHOWN = 10  # for each file

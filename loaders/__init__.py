@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import DamageError, DataError, SpeechShardsError, StorageError, UsageError
+from .core.errors import DamageError, DataError, SpeechShardsError, StorageError, UsageError
 
 if TYPE_CHECKING:
-    from .hf.load import load_dataset, register
+    from .core.hf.load import load_dataset, register
     from .stream.stream import ShardStream
 
 __all__ = [
@@ -21,7 +21,7 @@ __all__ = [
 ]
 
 # Imported on first use: `datasets` alone takes a second, and a training job has no need of it.
-_HOMES = {"ShardStream": ".stream.stream", "load_dataset": ".hf.load", "register": ".hf.load"}
+_HOMES = {"ShardStream": ".stream.stream", "load_dataset": ".core.hf.load", "register": ".core.hf.load"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from ..loaders.errors import SpeechShardsError, UsageError
+from ..loaders.core.errors import SpeechShardsError, UsageError
+from ..loaders.core.sources import SOURCES
 
 
 class _Commands(click.Group):
@@ -85,12 +86,7 @@ def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arg
 
     \b
     SOURCE       its options for --set, default first
-    librispeech  case=lower|upper
-    swb          splits=conversation|speaker|kaldi|charniak-johnson|none, tags=false, alignments=false
-    ksponspeech  transcription=orthographic|phonetic, punctuation=false
-    voicebank    speakers=28|56|all, valid_speakers=p226,p287, lexicon=PATH
-    manifest     split, license, encoding, channel, audio_column, text_column, ... (DATA_DIR is the manifest)
-    shards       (DATA_DIR is an earlier OUT)
+    {sources}
     all of them  min_duration, max_duration, limit
 
     \b
@@ -112,6 +108,9 @@ def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arg
             raise UsageError("--sample-rate and --set sampling_rate are one option. Give it once.")
         arguments["options"]["sampling_rate"] = sample_rate
     tell_conversion(converters.convert(source, data_dir, out, **arguments), out)
+
+
+convert.help = str(convert.help).format(sources="\n".join(f"{name:<12} {usage}" for name, usage in SOURCES.items()))
 
 
 @cli.command()
@@ -143,7 +142,7 @@ def info(out: str, as_json: bool, html: str | None) -> None:
       speechshards info shards --html report.html
     """
     from .. import converters
-    from ..loaders.storage.folder import open_folder
+    from ..loaders.core.storage import open_folder
     from .summary import tell
 
     if html:

@@ -5,10 +5,9 @@ import sys
 
 from ..converters import convert, verify
 from ..loaders import DataError, ShardStream
-from ..loaders.miniature import miniature, pack
-from ..loaders.source import CORPORA
-from ..loaders.storage.folder import open_folder
-from ..loaders.storage.local import DRAFT
+from ..loaders.core.corpus.miniature import miniature, pack
+from ..loaders.core.sources import CORPORA
+from ..loaders.core.storage import DRAFT, open_folder
 from .summary import tell, tell_conversion, tell_intact
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..converters.conversion import Conversion
-    from ..loaders.shards.index import Index
+    from ..loaders.core.format import Index
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -37,6 +37,6 @@ def tell_intact(index: Index, out: str) -> None:
 
 
 def _shown(out: str) -> str:
-    from ..loaders.storage.retry import redact
+    from ..loaders.core.storage import redact
 
     return redact(out).rstrip("/")

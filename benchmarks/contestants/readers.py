@@ -25,7 +25,7 @@ def ours(mode: str, url: str) -> Callable[[], Batches]:
     import s3fs  # noqa: F401
 
     from speechshards.loaders import ShardStream
-    from speechshards.loaders.storage.folder import open_folder
+    from speechshards.loaders.core.storage.folder import open_folder
 
     splits, state = list(json.loads(open_folder(url).read("index.json"))["splits"]), None
     if mode == "resumed":

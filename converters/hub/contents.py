@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...loaders.errors import DamageError, DataError
-from ...loaders.shards.index import CARD, INDEX, SKIPPED, Index, Split
+from ...loaders.core.errors import DamageError, DataError
+from ...loaders.core.format import CARD, INDEX, SKIPPED, Index, Split
 from .repository import Head
 
 # Between the commits of one push, this names our files that the index does not: {name: version}.

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from huggingface_hub import RepoCard
 
-from ...loaders.shards.index import CARD, INDEX, SKIPPED, Sidecar, Split
-from ...loaders.shards.skipped import encode_skipped, read_skipped, still_true
-from ...loaders.utterance import Omission
+from ...loaders.core.corpus import Omission
+from ...loaders.core.format import CARD, INDEX, SKIPPED, Sidecar, Split, encode_skipped, read_skipped, still_true
 from ..card import card
 from ..manifests.formats import SHARDS
 from .contents import Contents

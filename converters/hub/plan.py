@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass, replace
 from posixpath import basename, dirname
 
-from ...loaders.shards.index import CARD, Shard, Sidecar, Split
+from ...loaders.core.format import CARD, Shard, Sidecar, Split
 from .contents import PENDING, Contents, file_sizes
 from .description import UNFINISHED_CARD, describe, keep_edits
 from .repository import Head

@@ -11,11 +11,11 @@ from typing import Any
 
 from huggingface_hub import CommitOperationAdd
 
-from ...loaders.errors import StorageError
-from ...loaders.prepare.workers import Task, Workers
-from ...loaders.progress import show_progress
-from ...loaders.shards.index import Shard
-from ...loaders.storage.folder import Location, open_folder
+from ...loaders.core.errors import StorageError
+from ...loaders.core.format import Shard
+from ...loaders.core.progress import show_progress
+from ...loaders.core.storage import Location, open_folder
+from ...loaders.core.workers import Task, Workers
 from ..request import listed
 from .contents import Contents
 from .plan import Commit, Plan

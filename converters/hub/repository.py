@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import (  # type: ignore[attr-defined]
+from huggingface_hub.utils import (
     are_progress_bars_disabled,
     build_hf_headers,
     disable_progress_bars,
@@ -18,9 +18,8 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     validate_repo_id,
 )
 
-from ...loaders.errors import DataError, StorageError, UsageError
-from ...loaders.storage.folder import Folder, open_folder
-from ...loaders.storage.retry import http_status, longest_silence, redact, retry
+from ...loaders.core.errors import DataError, StorageError, UsageError
+from ...loaders.core.storage import Folder, http_status, longest_silence, open_folder, redact, retry
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write there."
 _FULL = re.compile(r"storage (limit|space)|quota", re.IGNORECASE)

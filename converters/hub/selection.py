@@ -6,11 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ...loaders.errors import DamageError, DataError
-from ...loaders.shards.index import CARD, CHECKSUM, FRAMES, OFFSET, SIZE, SKIPPED, Index, Shard, Sidecar, shard_spans
-from ...loaders.shards.skipped import read_skipped
-from ...loaders.storage.folder import Entry, Folder, open_folder
-from ...loaders.tables.paged import PagedTable
+from ...loaders.core.errors import DamageError, DataError
+from ...loaders.core.format import (
+    CARD,
+    CHECKSUM,
+    FRAMES,
+    OFFSET,
+    SIZE,
+    SKIPPED,
+    Index,
+    Shard,
+    Sidecar,
+    read_skipped,
+    shard_spans,
+)
+from ...loaders.core.storage import Entry, Folder, open_folder
+from ...loaders.core.tables.paged import PagedTable
 from ..verification import check_shard
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from itertools import chain
 
 import pyarrow as pa
 
-from ...loaders.attribution import restricted_corpora
-from ...loaders.errors import DataError
-from ...loaders.shards.index import Index
-from ...loaders.source import SOURCES, source_type
-from ...loaders.storage.folder import Folder
+from ...loaders.core.corpus import restricted_corpora
+from ...loaders.core.errors import DataError
+from ...loaders.core.format import Index
+from ...loaders.core.sources import SOURCES, source_type
+from ...loaders.core.storage import Folder
 
 # In the Hub's spelling. Licences that bar commercial use or derived works are not open.
 _OPEN_LICENCES = re.compile(

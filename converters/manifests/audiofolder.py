@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from ...loaders.tables.batches import in_batches
+from ...loaders.core.tables import in_batches
 from .export import Export
 from .merges import RESERVED_BY_DATASETS
 from .rows import BATCH

@@ -5,10 +5,10 @@ import string
 import unicodedata
 from collections.abc import Iterator
 
+from ...loaders.core.corpus import traits_of
 from .export import BROKEN_LINE, LINE_BREAK, Export, csv_field
 from .rows import Row
 
-_IMPORTER_NAMES = {"swb": "swb", "librispeech": "librivox"}
 _ENGLISH = " '" + string.ascii_lowercase
 _NOT_ENGLISH = re.compile(f"[^{_ENGLISH}]")
 _GAPS = re.compile(r"(?:[\s_\u2010-\u2015-]|\[(?:laughter|noise|vocalized-noise)\])+")
@@ -22,7 +22,7 @@ def english(text: str) -> str:
 
 
 def file_names(source: str, split: str) -> list[str]:
-    prefix = _IMPORTER_NAMES.get(source)
+    prefix = traits_of(source, {}).file_prefix
     return [f"{prefix}-{split.replace('_', '-')}.csv" if prefix else f"{split}.csv", "alphabet.txt"]
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
 
-from ...loaders.errors import DataError
-from ...loaders.shards.index import Index, Sidecar
-from ...loaders.storage.folder import Folder
-from ...loaders.utterance import Omission
+from ...loaders.core.corpus import Omission
+from ...loaders.core.errors import DataError
+from ...loaders.core.format import Index, Sidecar
+from ...loaders.core.storage import Folder
 from .formats import FORMATS
 from .rows import BATCH, Place, Row, read_rows
 from .tables import Tables

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pyarrow.compute as pc
 
-from ...loaders.shards.index import path_column
+from ...loaders.core.format import path_column
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches, encode_lines
 from .rows import Place, Row
 

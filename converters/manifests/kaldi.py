@@ -8,9 +8,9 @@ from operator import itemgetter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.shards.sample import sample_key
-from ...loaders.tables.paged import PagedTable
-from ...loaders.tables.sort import sort
+from ...loaders.core.format import sample_key
+from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables.sort import sort
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches
 from .rows import Row
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ...loaders.audio.codec import AudioFormat
-from ...loaders.errors import UsageError
-from ...loaders.shards.index import Index
-from ...loaders.source import Source
+from ...loaders.core.audio import AudioFormat
+from ...loaders.core.corpus import Source
+from ...loaders.core.errors import UsageError
+from ...loaders.core.format import Index
 from ..request import Request
 from .formats import FORMATS, SHARDS
 from .merges import refuse_merges

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from ...loaders.shards.sample import BLOCK, member_size
+from ...loaders.core.format import BLOCK, member_size
 from .export import Export, batches
 from .rows import Place, Row
 

@@ -11,18 +11,15 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.audio import codec, wav
-from ...loaders.digest import digest
-from ...loaders.errors import MissingFileError
-from ...loaders.prepare.drain import Withdrawal
-from ...loaders.prepare.spool import REEL_SIZE, Spool, piece_column, piece_columns
-from ...loaders.prepare.workers import Deferred, map_ahead
-from ...loaders.shards.index import Split
-from ...loaders.shards.sample import checksum
-from ...loaders.storage.folder import Folder
-from ...loaders.storage.retry import explain
-from ...loaders.tables.paged import PagedTable
-from ...loaders.tables.sort import sort
+from ...loaders.core.audio import codec, wav
+from ...loaders.core.digest import digest
+from ...loaders.core.errors import MissingFileError
+from ...loaders.core.format import Split, checksum
+from ...loaders.core.prepare import REEL_SIZE, Spool, Withdrawal, piece_column, piece_columns
+from ...loaders.core.storage import Folder, explain
+from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables.sort import sort
+from ...loaders.core.workers import Deferred, map_ahead
 
 _MOST_ROWS_PER_TASK = 4096
 _UPLOADS = 16

@@ -6,12 +6,11 @@ from dataclasses import asdict
 from importlib import import_module
 from types import ModuleType
 
-from ...loaders.about import LICENSE_SIDECAR
-from ...loaders.errors import DataError
+from ...loaders.core.corpus import LICENSE_SIDECAR
+from ...loaders.core.errors import DataError
+from ...loaders.core.format import Index, as_array, hash_column
+from ...loaders.core.storage import Folder
 from ...loaders.manifest.hashes import HASHES_SIDECAR, encode_hashes
-from ...loaders.shards.columns import as_array
-from ...loaders.shards.index import Index, hash_column
-from ...loaders.storage.folder import Folder
 from .export import Export
 from .formats import FORMATS
 from .merges import refuse_shared_ids

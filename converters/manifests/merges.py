@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, pairwise
 from typing import Any
 
-from ...loaders.errors import DataError, UsageError
-from ...loaders.shards.index import Index, Split
-from ...loaders.source import Source
-from ...loaders.tables.batches import python_rows
-from ...loaders.tables.paged import PagedTable
-from ...loaders.tables.sort import sort
+from ...loaders.core.corpus import Source
+from ...loaders.core.errors import DataError, UsageError
+from ...loaders.core.format import Index, Split
+from ...loaders.core.tables import python_rows
+from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables.sort import sort
 from ..request import Request
 from .formats import SHARDS
 

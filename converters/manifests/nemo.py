@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ...loaders.shards.index import SHARD
-from ...loaders.shards.sample import sample_key
+from ...loaders.core.format import SHARD, sample_key
 from .export import Export
 from .rows import Row
 

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ...loaders.audio import wav
-from ...loaders.shards.index import FRAMES, OFFSET, RATE, SHARD, Index, path_column, size_column
-from ...loaders.shards.sample import audio_offsets
-from ...loaders.tables.batches import in_batches
-from ...loaders.tables.paged import PagedTable
+from ...loaders.core.audio import wav
+from ...loaders.core.format import FRAMES, OFFSET, RATE, SHARD, Index, audio_offsets, path_column, size_column
+from ...loaders.core.tables import in_batches
+from ...loaders.core.tables.paged import PagedTable
 
 BATCH = 1024
 _COMMON = ("id", "text", "speaker_id", "duration", FRAMES, RATE)

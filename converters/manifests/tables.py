@@ -1,10 +1,10 @@
 """The tables of an output folder's splits, in the two orders that manifests need."""
 
-from ...loaders.errors import DamageError, MissingFileError
-from ...loaders.shards.index import Index
-from ...loaders.storage.folder import Folder
-from ...loaders.tables.paged import PagedTable
-from ...loaders.tables.sort import sort
+from ...loaders.core.errors import DamageError, MissingFileError
+from ...loaders.core.format import Index
+from ...loaders.core.storage import Folder
+from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables.sort import sort
 
 
 class Tables:

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...loaders.errors import DamageError, DataError, MissingFileError
-from ...loaders.shards.index import CARD, SKIPPED, as_stored
-from ...loaders.source import Source
-from ...loaders.storage.folder import Folder
+from ...loaders.core.corpus import Source
+from ...loaders.core.errors import DamageError, DataError, MissingFileError
+from ...loaders.core.format import CARD, SKIPPED, as_stored
+from ...loaders.core.storage import Folder
 from ..content import Content
 from ..manifests.formats import SHARDS
 from ..manifests.layout import Layouts

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...loaders.digest import digest
-from ...loaders.errors import DamageError, MissingFileError
-from ...loaders.prepare.workers import Workers
-from ...loaders.shards.index import CARD, Index, Sidecar
-from ...loaders.storage.folder import Folder
-from ...loaders.utterance import Note
+from ...loaders.core.corpus import Note
+from ...loaders.core.digest import digest
+from ...loaders.core.errors import DamageError, MissingFileError
+from ...loaders.core.format import CARD, Index, Sidecar
+from ...loaders.core.storage import Folder
+from ...loaders.core.workers import Workers
 from ..verification import altered_audio
 
 

@@ -4,11 +4,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from ...loaders.errors import DamageError, DataError, MissingFileError
-from ...loaders.shards.index import INDEX, WORK, Index
-from ...loaders.storage.folder import Folder
-from ...loaders.storage.local import remove_drafts
-from ...loaders.storage.lock import lock
+from ...loaders.core.errors import DamageError, DataError, MissingFileError
+from ...loaders.core.format import INDEX, WORK, Index
+from ...loaders.core.storage import Folder, lock, remove_drafts
 from .journal import JOURNAL, SCRATCH, Journal, commit, finish_commit, flush
 from .obstacles import refuse_obstacles
 

@@ -8,14 +8,13 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from ...loaders.errors import DamageError, MissingFileError
-from ...loaders.prepare.workers import in_groups, map_ahead
-from ...loaders.shards.index import INDEX, WORK, Index
-from ...loaders.storage.folder import Entry, Folder
-from ...loaders.storage.retry import explain
+from ...loaders.core.errors import DamageError, MissingFileError
+from ...loaders.core.format import INDEX, WORK, Index
+from ...loaders.core.storage import Entry, Folder, explain
+from ...loaders.core.workers import in_groups, map_ahead
 
 if TYPE_CHECKING:
-    from ...loaders.storage.remote import RemoteFolder
+    from ...loaders.core.storage.remote import RemoteFolder
 
 SCRATCH = f"{WORK}/scratch"
 JOURNAL = f"{SCRATCH}/journal.json"

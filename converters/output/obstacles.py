@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cache
 from itertools import accumulate
 
-from ...loaders.errors import DataError
-from ...loaders.storage.folder import Folder
+from ...loaders.core.errors import DataError
+from ...loaders.core.storage import Folder
 
 
 class InTheWayError(DataError):

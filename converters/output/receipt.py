@@ -8,13 +8,13 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ...loaders.digest import digest
-from ...loaders.errors import DamageError, StorageError
-from ...loaders.shards.index import CARD
-from ...loaders.storage.folder import Folder, open_folder
+from ...loaders.core.digest import digest
+from ...loaders.core.errors import DamageError, StorageError
+from ...loaders.core.format import CARD
+from ...loaders.core.storage import Folder, open_folder
 
 if TYPE_CHECKING:  # `verify` needs only `receipts_of`
-    from ...loaders.source import Source
+    from ...loaders.core.corpus import Source
     from ..request import Request
     from .folder import Output
 

@@ -6,12 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ...loaders.audio import codec
-from ...loaders.errors import DamageError
-from ...loaders.shards.index import CHECKSUM, OFFSET, RATE, REMEDY, SHARD, SIZE, Index, Split, path_column
-from ...loaders.shards.read import damaged_sample, is_intact, refetched
-from ...loaders.shards.sample import parse_sample
-from ...loaders.storage.folder import Folder, open_folder
+from ...loaders.core.audio import codec
+from ...loaders.core.errors import DamageError
+from ...loaders.core.format import (
+    CHECKSUM,
+    OFFSET,
+    RATE,
+    REMEDY,
+    SHARD,
+    SIZE,
+    Index,
+    Split,
+    damaged_sample,
+    is_intact,
+    parse_sample,
+    path_column,
+    refetched,
+)
+from ...loaders.core.storage import Folder, open_folder
 from ..verification import read_loose
 from .profile import Profile
 

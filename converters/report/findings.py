@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ...loaders.shards.index import Index
+from ...loaders.core.format import Index
 from .profile import Profile
 
 EXAMPLES = 3

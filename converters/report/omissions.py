@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from ...loaders.shards.index import SKIPPED
-from ...loaders.shards.skipped import damaged_skipped
-from ...loaders.storage.folder import Folder
+from ...loaders.core.format import SKIPPED, damaged_skipped
+from ...loaders.core.storage import Folder
 from .findings import EXAMPLES
 
 _SCHEMA = pa.schema(dict.fromkeys(("id", "split", "reason", "file", "format"), pa.string()))

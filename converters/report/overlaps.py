@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.shards.index import Index, hash_column
-from ...loaders.tables.batches import in_batches
+from ...loaders.core.format import Index, hash_column
+from ...loaders.core.tables import in_batches
 from .findings import EXAMPLES, Example, Finding, Unchecked, counted, names, original_settings
 from .profile import EVALUATION, TRAINING, Profile, recording_columns
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from ...loaders.audio import codec
+from ...loaders.core.audio import codec
 from . import charts, wording
 from .characters import code_point, visible
 from .excerpts import MOST_SECONDS, Excerpt

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.shards.index import Index, Split, hash_column
-from ...loaders.storage.folder import Folder
-from ...loaders.tables.paged import PagedTable
+from ...loaders.core.format import Index, Split, hash_column
+from ...loaders.core.storage import Folder
+from ...loaders.core.tables.paged import PagedTable
 from .characters import Alphabet
 
 TRAINING, EVALUATION = "training", "evaluation"

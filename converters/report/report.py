@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ...loaders.shards.index import Index
-from ...loaders.storage.folder import Folder, Location, open_folder
-from ...loaders.tables.paged import PagedTable
+from ...loaders.core.format import Index
+from ...loaders.core.storage import Folder, Location, open_folder
+from ...loaders.core.tables.paged import PagedTable
 from . import overlaps, transcripts
 from .findings import Finding, Unchecked, names
 from .omissions import left_out

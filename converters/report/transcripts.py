@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...loaders.shards.index import Index
+from ...loaders.core.format import Index
 from .characters import code_point, is_syllable_or_ideograph, visible
 from .findings import EXAMPLES, Example, Finding, Unchecked, counted, names
 from .profile import EVALUATION, Profile

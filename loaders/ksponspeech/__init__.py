@@ -1,1 +1,3 @@
 """KsponSpeech."""
+
+USAGE = "transcription=orthographic|phonetic, punctuation=false"

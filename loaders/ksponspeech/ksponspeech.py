@@ -1,6 +1,6 @@
 """The `datasets` builder of KsponSpeech."""
 
-from ..hf.builder import SourceBuilder
+from ..core.hf.builder import SourceBuilder
 
 
 class KsponSpeechBuilder(SourceBuilder):

@@ -1,1 +1,3 @@
 """LibriSpeech and Mini LibriSpeech."""
+
+USAGE = "case=lower|upper"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..audio import codec
-from ..miniature import SENTENCES, Miniature, Truth, babble
-from ..shards.index import split_name
+from ..core.audio import codec
+from ..core.corpus.miniature import SENTENCES, Miniature, Truth, babble
+from ..corpus import split_name
 
 _READERS = {"train-clean-100": {"19": "F", "26": "M", "103": "F", "118": "M"}, "dev-clean": {"84": "F", "174": "M"}}
 

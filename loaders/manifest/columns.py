@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..errors import DamageError
+from ..core.errors import DamageError
 from .entry import BESIDE, Entry, Reference
 from .options import ManifestOptions
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from ..utterance import Omission
+from ..core.corpus import Omission
 from .columns import AUDIO_NAMES, Row, fold
 from .document import Document
 

@@ -9,10 +9,10 @@ from typing import IO, Any
 import xxhash
 from isal import igzip, isal_zlib
 
-from ..archives.files import File, KeptFile, LooseFile
-from ..errors import DamageError, DataError
-from ..storage.folder import Folder
-from ..utterance import Omission, damage
+from ..core.archives import File, KeptFile, LooseFile
+from ..core.corpus import Omission, damage
+from ..core.errors import DamageError, DataError
+from ..core.storage import Folder
 from .options import ManifestOptions
 
 _REMEDY = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."

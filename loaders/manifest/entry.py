@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..errors import DamageError
+from ..core.errors import DamageError
 
 BATCH = 1024  # the rows that are objects at one time
 BESIDE = ("", "clips")  # Common Voice keeps its audio in clips/

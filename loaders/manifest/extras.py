@@ -8,8 +8,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from ..source import COMMON_COLUMNS
-from ..utterance import Utterance
+from ..core.corpus import COMMON_COLUMNS, Utterance
 
 type Batches = Callable[[], Iterable[list[Utterance]]]
 

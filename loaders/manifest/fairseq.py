@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, repeat
 
-from ..utterance import Omission
+from ..core.corpus import Omission
 from .document import Document
 from .entry import BESIDE_OR_HERE, Entry, Reference
 

@@ -9,9 +9,9 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import DataError
-from ..storage.folder import Folder
-from ..utterance import Omission
+from ..core.corpus import Omission
+from ..core.errors import DataError
+from ..core.storage import Folder
 from .columns import Dialect, Row, fold
 from .delimited import find_header, read_rows
 from .document import Document

@@ -6,13 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..archives.files import File
-from ..audio import flac, wav
-from ..audio.render import sample_hash
-from ..errors import DamageError, MissingFileError
-from ..shards.columns import as_array, read_columns
-from ..shards.index import Index, hash_column
-from ..storage.folder import Folder
+from ..core.archives import File
+from ..core.audio import flac, sample_hash, wav
+from ..core.errors import DamageError, MissingFileError
+from ..core.format import Index, as_array, hash_column, read_columns
+from ..core.storage import Folder
 
 # Beside each export's licence, so that the folder can travel without the index.
 HASHES_SIDECAR = "speechshards-license.hashes"

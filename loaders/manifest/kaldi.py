@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..errors import DamageError
-from ..storage.overflow import OverflowDict
-from ..utterance import Omission, damage
+from ..core.corpus import Omission, damage
+from ..core.errors import DamageError
+from ..core.tables.overflow import OverflowDict
 from .document import Document
 from .entry import WORKING_FOLDER, Entry, Reference, refuse_command, seconds, span
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain, compress, count
 from typing import Any
 
-from ..errors import DamageError
-from ..prepare.squeezed import SqueezedList
-from ..storage.overflow import OverflowDict
-from ..utterance import UNMENTIONED, Omission
+from ..core.corpus import UNMENTIONED, Omission
+from ..core.errors import DamageError
+from ..core.tables.overflow import OverflowDict
+from ..core.tables.squeezed import SqueezedList
 from .columns import as_text
 from .document import Document
 from .entry import BATCH, BESIDE_OR_HERE, Entry, Reference, refuse_command, seconds, span

@@ -8,13 +8,11 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from ..about import About
-from ..archives.files import LooseFile
-from ..attribution import restricted_corpora
-from ..errors import DamageError
-from ..storage import folder as storage
-from ..storage.folder import PROTOCOLS, Folder, open_folder
-from ..storage.retry import redact
+from ..core.archives import LooseFile
+from ..core.corpus import About, restricted_corpora
+from ..core.errors import DamageError
+from ..core.storage import PROTOCOLS, Folder, open_folder, redact
+from ..core.storage import folder as storage
 from .entry import WORKING_FOLDER
 
 _LONGEST_NAME = 255

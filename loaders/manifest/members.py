@@ -7,17 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..about import About
-from ..archives.files import Extent, LooseFile
-from ..archives.tars import TarPass
-from ..errors import DamageError
-from ..prepare.squeezed import SqueezedList
-from ..shards.columns import as_array
-from ..shards.index import Index, shard_spans
-from ..shards.sample import audio_field, audio_offsets, sample_key
-from ..shards.source import sample_columns, stored_audio
-from ..storage.folder import Folder
-from ..storage.overflow import OverflowDict
+from ..core.archives import Extent, LooseFile, TarPass
+from ..core.corpus import About
+from ..core.errors import DamageError
+from ..core.format import (
+    Index,
+    as_array,
+    audio_field,
+    audio_offsets,
+    sample_columns,
+    sample_key,
+    shard_spans,
+    stored_audio,
+)
+from ..core.storage import Folder
+from ..core.tables.overflow import OverflowDict
+from ..core.tables.squeezed import SqueezedList
 from .origins import index_in
 
 type Member = tuple[Extent, str]  # with the id that it suggests

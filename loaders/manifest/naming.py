@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..shards.sample import checksum
-from ..utterance import Clip
+from ..core.corpus import Clip
+from ..core.format import checksum
 
 
 class Namer:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..utterance import Omission
+from ..core.corpus import Omission
 from .columns import Columns, Dialect, Row
 from .document import Document
 from .entry import BESIDE_OR_HERE, Entry, seconds, span

@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from ..attribution import AttributionOptions
+from ..core.corpus import AttributionOptions
 from .splits import legal_split
 
 

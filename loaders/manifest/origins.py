@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..about import LICENSE_SIDECAR, About
-from ..archives.files import File
-from ..errors import DamageError, StorageError
-from ..prepare.workers import in_groups, map_ahead, usable_cores
-from ..shards.index import INDEX, Index
-from ..storage.folder import Folder
+from ..core.archives import File
+from ..core.corpus import LICENSE_SIDECAR, About
+from ..core.errors import DamageError, StorageError
+from ..core.format import INDEX, Index
+from ..core.storage import Folder
+from ..core.workers import in_groups, map_ahead, usable_cores
 from .hashes import HASHES_SIDECAR, hash_of, hashes_in_index, unlisted
 
 _MANIFEST_LEVELS = 3  # up to <format>/ from <format>/<split>/sharded_manifests/

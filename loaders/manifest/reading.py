@@ -6,11 +6,10 @@ from typing import Any
 
 import soundfile
 
-from ..archives.files import File
-from ..archives.packing import PackedFile, Packing
-from ..errors import DamageError
-from ..prepare.squeezed import SqueezedList
-from ..utterance import Clip, Omission, Utterance
+from ..core.archives import File, PackedFile, Packing
+from ..core.corpus import Clip, Omission, Utterance
+from ..core.errors import DamageError
+from ..core.tables.squeezed import SqueezedList
 from .columns import as_text
 from .document import Document
 from .entry import Entry, Reference

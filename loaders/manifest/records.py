@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from ..prepare.workers import in_groups
-from ..utterance import Omission
+from ..core.corpus import Omission
+from ..core.workers import in_groups
 from .document import Document
 
 type Record = tuple[str, dict[str, Any]]  # with its place

@@ -8,14 +8,10 @@ from typing import Any
 import pyarrow as pa
 import xxhash
 
-from ..about import About
-from ..attribution import UNKNOWN, combine, restricted_corpora
-from ..errors import DataError, UsageError
-from ..prepare.workbench import Workbench
-from ..shards.source import StoredAudio
-from ..source import Source
-from ..storage.folder import Folder
-from ..utterance import Finding, Utterance
+from ..core.corpus import UNKNOWN, About, Finding, Source, Utterance, Workspace, combine, restricted_corpora
+from ..core.errors import DataError, UsageError
+from ..core.format import StoredAudio
+from ..core.storage import Folder
 from .document import Document
 from .extras import Extras
 from .formats import find_manifests, read_manifest
@@ -62,7 +58,7 @@ class Manifest(Source[ManifestOptions]):
             return f"it holds {', '.join(self._splits)}. To give its split another name, use --set split=NAME."
         return "it has no rows that can be used."
 
-    def utterances(self, workbench: Workbench) -> Iterator[Finding]:
+    def utterances(self, workspace: Workspace) -> Iterator[Finding]:
         readings, self._readings = self._readings or self._read(), None
         yield from self.options.licence_notes(self.about, self._licences)
         for reading in readings:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..errors import DamageError
-from ..utterance import Omission
+from ..core.corpus import Omission
+from ..core.errors import DamageError
 from .columns import Columns, Dialect, Row
 from .document import Document
 from .entry import BESIDE_OR_HERE, Entry, seconds, span

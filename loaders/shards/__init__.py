@@ -1,1 +1,3 @@
-"""The shard and index format, which the writer and every reader share."""
+"""An earlier output folder as a source."""
+
+USAGE = "(DATA_DIR is an earlier OUT)"

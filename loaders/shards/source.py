@@ -1,57 +1,16 @@
 """An earlier output folder as a source."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
 import pyarrow as pa
 
-from ..archives.files import Extent, File, LooseFile
-from ..attribution import AttributionOptions
-from ..errors import DamageError
-from ..prepare.workbench import Workbench
-from ..source import COMMON_COLUMNS, Source
-from ..storage.folder import Folder
-from ..utterance import Clip, Finding, Note, Utterance
-from .index import CHECKSUM, OFFSET, SIZE, Index, Shard, size_column
-from .read import is_intact
-from .sample import audio_offsets, checksum
-
-
-@dataclass(slots=True, eq=False)
-class StoredAudio(Extent):
-    """One audio member, read only if its whole sample matches the checksum."""
-
-    sample_offset: int
-    sample_size: int
-    sample_checksum: int
-
-    @property
-    def is_seekable(self) -> bool:
-        return False
-
-    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
-        return self.parent.stored_ranges(self.sample_offset, self.sample_offset + self.sample_size)
-
-    def _read(self, start: int, size: int) -> bytes:
-        data = self.parent.read(self.sample_offset, self.sample_size)
-        if not is_intact(data, self.sample_size, self.sample_checksum):
-            raise DamageError("it does not match its checksum in the index")
-        start += self.offset - self.sample_offset
-        return data[start : start + size]
-
-
-def sample_columns(audio_columns: list[str]) -> list[str]:
-    return ["id", OFFSET, SIZE, CHECKSUM, *map(size_column, audio_columns)]
-
-
-def stored_audio(shard: File, sample: Sequence[Any]) -> list[StoredAudio]:
-    """The member of each audio column, given a row's `sample_columns`."""
-    utterance_id, offset, size, expected, *sizes = sample
-    path, places = f"{shard.path}/{utterance_id}", zip(sizes, audio_offsets(offset, sizes), strict=True)
-    return [StoredAudio(path, length, shard, start, offset, size, expected) for length, start in places]
+from ..core.archives import File, LooseFile
+from ..core.corpus import COMMON_COLUMNS, AttributionOptions, Clip, Finding, Note, Source, Utterance, Workspace
+from ..core.format import Index, Shard, checksum, sample_columns, stored_audio
+from ..core.storage import Folder
 
 
 class Shards(Source[AttributionOptions]):
@@ -81,7 +40,7 @@ class Shards(Source[AttributionOptions]):
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"made_from": self.index.settings}
 
-    def utterances(self, workbench: Workbench) -> Iterator[Finding]:
+    def utterances(self, workspace: Workspace) -> Iterator[Finding]:
         yield from self.options.overruled(self.about)
         for name in self.index.splits:
             if name in self._splits:

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
 
-from ..shards.read import is_intact
-from ..storage.retry import explain
+from ..core.format import is_intact
+from ..core.storage import explain
 from .catalog import Place, ShardFile
 
 log = logging.getLogger(__name__)

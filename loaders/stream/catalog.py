@@ -11,10 +11,8 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from ..errors import DataError
-from ..shards.columns import as_array, damaged_table, read_columns
-from ..shards.index import CHECKSUM, FRAMES, OFFSET, RATE, SIZE
-from ..shards.sample import TRAILER
+from ..core.errors import DataError
+from ..core.format import CHECKSUM, FRAMES, OFFSET, RATE, SIZE, TRAILER, as_array, damaged_table, read_columns
 from .sources import Source
 from .threads import Threads
 

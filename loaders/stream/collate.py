@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.codec import Encoded, resample
-from ..errors import DamageError
-from ..shards.columns import damaged_table
-from ..shards.read import damaged_sample, is_intact
-from ..shards.sample import parse_sample
+from ..core.audio import Encoded, resample
+from ..core.errors import DamageError
+from ..core.format import damaged_sample, damaged_table, is_intact, parse_sample
 from .catalog import Place, ShardFile, resampled_length
 from .disk import Disk
 from .memory import Recycler

@@ -1,6 +1,6 @@
 """Samples straight from local shards."""
 
-from ..storage.local import OpenFile
+from ..core.storage import OpenFile
 from .catalog import Place, ShardFile
 
 _MOST_OPEN = 64  # a window draws on about half as many

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..shards.read import refetched
-from ..storage.remote import RemoteFolder
+from ..core.format import refetched
+from ..core.storage.remote import RemoteFolder
 from .cache import Cache
 from .catalog import Catalog, Place
 from .memory import pack

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, IterableDataset
 
-from ..errors import SpeechShardsError, UsageError
-from ..processes import FreshContext
+from ..core.errors import SpeechShardsError, UsageError
+from ..core.workers.processes import FreshContext
 from .catalog import Place
 from .collate import Batch, Collator
 from .disk import Disk

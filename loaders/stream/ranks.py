@@ -3,8 +3,8 @@
 import os
 import sys
 
-from ..errors import UsageError
-from ..prepare.workers import usable_cores
+from ..core.errors import UsageError
+from ..core.workers import usable_cores
 
 
 def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:

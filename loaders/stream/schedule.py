@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .plan import Plan, Planner, TooFewUtterancesError
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import numbers
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .batching import Limits
 
 DEFAULT_BATCH_SECONDS = 200.0

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DataError, UsageError
-from ..shards.columns import read_columns
-from ..shards.index import INDEX, OFFSET, Index, Split
-from ..storage.folder import Folder, Location, open_folder
+from ..core.errors import DataError, UsageError
+from ..core.format import INDEX, OFFSET, Index, Split, read_columns
+from ..core.storage import Folder, Location, open_folder
 
 type Splits = str | Sequence[str] | None
 type Datasets = Location | Sequence[Location | tuple[Location, Splits]]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .schedule import Legs, Position
 
 STATE_VERSION = 1

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from ..errors import UsageError
-from ..sizes import parse_size
-from ..storage.folder import Location
+from ..core.errors import UsageError
+from ..core.sizes import parse_size
+from ..core.storage import Location
 from .cache import Cache
 from .catalog import Catalog
 from .collate import Batch, Collator

@@ -7,6 +7,11 @@ from typing import Literal
 type Scheme = Literal["conversation", "speaker", "kaldi", "charniak-johnson", "none"]
 
 KALDI_DEV_SEGMENTS = 4000
+SHARED_SPEAKERS = "People took part in many calls, and these splits go by call. Use splits=speaker to part them."
+SHARED_CALLS = {
+    "speaker": "These splits go by speaker, so the two sides of a call can fall apart. Each side has its own channel.",
+    "kaldi": "Kaldi's dev set ends after a fixed number of segments, in the middle of a call.",
+}
 
 
 def names(scheme: Scheme) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The `datasets` builder of Switchboard."""
 
-from ..hf.builder import SourceBuilder
+from ..core.hf.builder import SourceBuilder
 
 
 class SwitchboardBuilder(SourceBuilder):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..audio import wav
-from ..miniature import SENTENCES, Miniature, Truth, babble
+from ..core.audio import wav
+from ..core.corpus.miniature import SENTENCES, Miniature, Truth, babble
 from .release import TEST, set_of
 
 RATE = 48000

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..storage.download import Download
+from ..corpus import Download
 
 TEST, TRAIN_28, TRAIN_56 = "testset", "trainset_28spk", "trainset_56spk"
 DATASHARE = "https://datashare.ed.ac.uk"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from importlib.resources import files
 
-from ..archives.files import File
-from ..archives.lines import read_lines
-from ..errors import DamageError, DataError
+from ..core.archives import read_lines
+from ..core.errors import DamageError
+from ..corpus import DataError, File
 
 _VOWELS = "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW"
 _CONSONANTS = "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH"

@@ -1,6 +1,6 @@
 """The `datasets` builder of VoiceBank."""
 
-from ..hf.builder import SourceBuilder
+from ..core.hf.builder import SourceBuilder
 
 
 class VoiceBankBuilder(SourceBuilder):

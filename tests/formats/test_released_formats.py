@@ -8,7 +8,7 @@ import pytest
 
 from speechshards.converters import convert, info, verify
 from speechshards.loaders import ShardStream, load_dataset
-from speechshards.loaders.shards.index import FORMAT_VERSION
+from speechshards.loaders.core.format.index import FORMAT_VERSION
 from speechshards.loaders.stream.state import STATE_VERSION
 from support.corpora import read_shards
 

@@ -9,8 +9,8 @@ from functools import cache
 import pytest
 
 from speechshards.converters import convert
-from speechshards.loaders.errors import DamageError
-from speechshards.loaders.miniature import miniature, pack
+from speechshards.loaders.core.corpus.miniature import miniature, pack
+from speechshards.loaders.core.errors import DamageError
 from support.corpora import read_shards, tree
 
 original = cache(miniature)

@@ -12,12 +12,13 @@ import pytest
 import soundfile
 
 from speechshards.converters import convert
-from speechshards.loaders.archives.files import KeptFile
-from speechshards.loaders.audio import wav
-from speechshards.loaders.miniature import SENTENCES, babble, miniature
-from speechshards.loaders.source import CORPORA, Source
-from speechshards.loaders.storage.folder import open_folder
-from speechshards.loaders.utterance import Clip, Utterance
+from speechshards.loaders.core.archives.files import KeptFile
+from speechshards.loaders.core.audio import wav
+from speechshards.loaders.core.corpus.miniature import SENTENCES, babble, miniature
+from speechshards.loaders.core.corpus.source import Source
+from speechshards.loaders.core.corpus.utterance import Clip, Utterance
+from speechshards.loaders.core.sources import CORPORA, source_type
+from speechshards.loaders.core.storage.folder import open_folder
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = [sys.executable, "-m", "speechshards.scripts.cli"]
@@ -57,13 +58,17 @@ class _Babble(Source):
         super().__init__(None, None, {"sampling_rate": sampling_rate})
         self.durations = durations
 
-    def utterances(self, workbench):
+    def utterances(self, workspace):
         rng, rate = np.random.default_rng(0), self.options.sampling_rate
         tape = babble(max(self.durations) + 1, rate, rng)
         for number, seconds in enumerate(self.durations):
             data = wav.encode(tape[rng.integers(rate) :][: round(seconds * rate)], rate)
             clip, text = Clip(KeptFile(f"{number}.wav", len(data), data)), SENTENCES[number % len(SENTENCES)]
             yield Utterance(f"u{number:05d}", "train", clip, text, text.upper(), f"s{number // 8}")
+
+
+def open_source(name, folder, splits=None, options=None, storage_options=None):
+    return source_type(name)(open_folder(folder, storage_options), splits, options or {})
 
 
 def make_shards(out, durations, sampling_rate=16000, **options):

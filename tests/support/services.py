@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from speechshards.loaders.storage.client import connect
+from speechshards.loaders.core.storage.client import connect
 
 from .proxy import FaultProxy
 

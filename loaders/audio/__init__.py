@@ -1,1 +1,0 @@
-"""Decoding, cutting, resampling and encoding."""

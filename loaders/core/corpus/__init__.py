@@ -1,0 +1,24 @@
+"""What a source is, and what it yields."""
+
+from .about import LICENSE_SIDECAR, About
+from .attribution import OPEN_NAMES, UNKNOWN, AttributionOptions, combine, restricted_corpora
+from .corpus import Corpus
+from .inventory import Closed, FileRules, Inventory, Role, is_needed, is_needed_archive, role_of
+from .options import Options, names
+from .source import COMMON_COLUMNS, SegmentFinder, Source, Workspace
+from .splits import split_name
+from .traits import Traits, traits_of
+from .utterance import (
+    DAMAGED,
+    NO_AUDIO,
+    NO_WORDS,
+    TOO_LONG,
+    TOO_SHORT,
+    UNMENTIONED,
+    Clip,
+    Finding,
+    Note,
+    Omission,
+    Utterance,
+    damage,
+)

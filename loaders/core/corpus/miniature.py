@@ -1,0 +1,74 @@
+"""Miniature corpora in their real packing, for the demo and the tests. The audio is synthetic; no one speaks."""
+
+import gzip
+import io
+import tarfile
+import zipfile
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..sources import module_of
+from ..storage import Location, open_folder
+
+# Model-written.
+SENTENCES = (
+    "the ferry left before dawn",
+    "she didn't bring a map",
+    "we counted seven herons",
+    "rain fell on the old roof",
+    "it's a long way by road",
+    "he mended the garden gate",
+    "the kettle was still warm",
+    "they walked home at dusk",
+)
+
+
+class Truth(NamedTuple):
+    """An utterance that a conversion must keep."""
+
+    split: str | None  # None where the corpus defines none
+    rate: int
+    samples: np.ndarray
+    raw_text: str
+
+
+@dataclass
+class Miniature:
+    archives: dict[str, dict[str, bytes]] = field(default_factory=dict)  # the members of each, by name
+    truth: dict[str, Truth] = field(default_factory=dict)
+
+    def write(self, folder: Location) -> None:
+        for name, members in self.archives.items():
+            open_folder(folder).write(name, pack(name, members))
+
+
+def miniature(corpus: str, seed: int = 0) -> Miniature:
+    return module_of(corpus, "miniature").build(np.random.default_rng(seed))
+
+
+def babble(seconds: float, rate: int, rng: np.random.Generator) -> np.ndarray:
+    """A wavering voice that pulses like syllables, as 16-bit samples."""
+    time = np.arange(round(seconds * rate)) / rate
+    pitch = rng.uniform(100, 220) * (1 + 0.1 * np.sin(2 * np.pi * rng.uniform(1, 3) * time))
+    phase = 2 * np.pi * np.cumsum(pitch) / rate
+    voice = sum(np.sin(harmonic * phase) * rng.uniform(0.3, 1) / harmonic for harmonic in range(1, 9))
+    syllables = np.sin(np.pi * rng.uniform(3, 5) * time) ** 2
+    return (6000 * voice * syllables + rng.normal(0, 30, len(time))).astype(np.int16)
+
+
+def pack(name: str, members: dict[str, bytes]) -> bytes:
+    """A zip, a tar or a gzipped tar, going by `name`. Equal members give equal bytes."""
+    out = io.BytesIO()
+    if name.lower().endswith(".zip"):
+        with zipfile.ZipFile(out, "w") as archive:
+            for path, data in members.items():
+                archive.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED, 1)
+        return out.getvalue()
+    with tarfile.open(fileobj=out, mode="w") as tar:
+        for path, data in members.items():
+            entry = tarfile.TarInfo(path)
+            entry.size = len(data)
+            tar.addfile(entry, io.BytesIO(data))
+    return out.getvalue() if name.lower().endswith(".tar") else gzip.compress(out.getvalue(), 1, mtime=0)

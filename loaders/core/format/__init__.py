@@ -1,0 +1,31 @@
+"""The shard and index format, which the writer and every reader share."""
+
+from .columns import as_array, damaged_table, read_columns
+from .index import (
+    CARD,
+    CHECKSUM,
+    FRAMES,
+    INDEX,
+    OFFSET,
+    RATE,
+    REMEDY,
+    SHARD,
+    SIZE,
+    SKIPPED,
+    WORK,
+    Index,
+    Shard,
+    Sidecar,
+    Split,
+    as_stored,
+    hash_column,
+    is_index,
+    path_column,
+    shard_spans,
+    size_column,
+    write_table,
+)
+from .read import damaged_sample, is_intact, read_samples, refetched
+from .sample import BLOCK, TRAILER, audio_field, audio_offsets, checksum, member, member_size, parse_sample, sample_key
+from .skipped import damaged_skipped, encode_skipped, read_skipped, still_true
+from .stored import StoredAudio, sample_columns, stored_audio

@@ -1,0 +1,48 @@
+"""Writing prepared splits as the files of a `datasets` cache, a task for each file."""
+
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from datasets import SplitInfo
+from datasets.naming import filenames_for_dataset_split
+
+from ..prepare import Prepared, piece_columns
+from ..storage import Folder
+from ..tables import spans
+from ..tables.paged import PagedTable
+from ..workers import Deferred, Task, Workers
+from .cache_file import audio_sizes, write_file
+from .row_format import RowFormat
+
+FILE_SIZE = 128 << 20
+
+
+def write_cache(
+    prepared: Prepared,
+    row_format: RowFormat,
+    folder: Folder,
+    name: str,
+    file_format: str,
+    file_size: int,
+    workers: Workers,
+) -> list[SplitInfo]:
+    def call(rows: PagedTable, first: int, last: int, file_name: str) -> partial[int]:
+        return partial(write_file, rows.read(None, first, last), row_format, prepared.spool, folder, file_name)
+
+    tasks, infos = [], []
+    for split, rows in prepared.splits.items():
+        sizes = np.concatenate(
+            [audio_sizes(part, row_format) for part in rows.parts(piece_columns(row_format.audio_columns))]
+        )
+        files = list(spans(sizes, file_size))
+        lengths = [last - first for first, last in files] if len(files) > 1 else None
+        infos.append(SplitInfo(split, num_examples=len(rows), shard_lengths=lengths))
+        file_names = filenames_for_dataset_split("", name, split, file_format, lengths)
+        for file_name, (first, last) in zip(file_names, files, strict=True):
+            write = Deferred(call, rows, first, last, file_name)
+            tasks.append(Task(write, int(sizes[first:last].sum())))
+    written = iter(workers.run("Writing the cache", tasks))
+    for info in infos:
+        info.num_bytes = sum(islice(written, len(info.shard_lengths) if info.shard_lengths else 1))
+    return infos

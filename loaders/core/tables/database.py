@@ -1,0 +1,57 @@
+"""The one DuckDB database of a process. What does not fit in its memory goes to a temporary folder."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..errors import StorageError
+
+_PREFIX = "speechshards-tables-"
+_SETTINGS: dict[str, Any] = {
+    "memory_limit": "96MB",
+    "threads": 1,  # the cores are the workers', and those can be forked only while we have one thread
+    "async_threads": 0,
+    "autoload_known_extensions": False,
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+@contextmanager
+def connection() -> Iterator[Any]:
+    """For one thread."""
+    import duckdb  # a stream and a worker do without its 60 MB
+
+    try:
+        with _database(os.getpid())[0].cursor() as cursor:
+            yield cursor
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise out_of_room(error) from None
+
+
+def out_of_room(error: Exception) -> StorageError:
+    return StorageError(
+        f"A temporary file for the list of utterances: {str(error).splitlines()[0].rstrip('.')}. "
+        "Set TMPDIR to a folder with room before the program starts, and run it again."
+    )
+
+
+@cache
+def _database(process: int) -> tuple[Any, tempfile.TemporaryDirectory[str]]:
+    import duckdb
+
+    for left in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/lock"):  # by runs that were killed
+        with suppress(OSError), left.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(left.parent)
+    folder = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+    descriptor, path = tempfile.mkstemp(dir=folder.name)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    os.rename(path, f"{folder.name}/lock")
+    return duckdb.connect(config=_SETTINGS | {"temp_directory": folder.name}), folder

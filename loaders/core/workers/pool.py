@@ -1,0 +1,99 @@
+"""A pool whose workers never outlive it or their parent, and whose end cannot be held up by a dead one."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
+from multiprocessing.connection import wait
+from multiprocessing.reduction import ForkingPickler
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from .pickling import ByValue
+from .processes import FreshContext, end_with
+
+_LARGEST_MESSAGE = 16_000  # Python sends anything larger in several writes
+
+
+class Pool(ProcessPoolExecutor):
+    def __init__(self, count: int) -> None:
+        if _has_one_thread():
+            super().__init__(count, multiprocessing.get_context("fork"), _follow_parent, (os.getpid(),))
+        else:  # these end with their parent by themselves
+            super().__init__(count, FreshContext(), _ignore_ctrl_c)
+        others = set(multiprocessing.active_children())
+        # Workers inherit this, so Ctrl-C is ours alone to handle, even while they start.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            for _ in range(count):  # all start now, and import while the caller looks for their first tasks
+                super().submit(_warm_up)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        self._children = set(multiprocessing.active_children()) - others
+
+    def submit[T](self, function: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
+        return super().submit(_run, _Call(partial(function, *arguments, **options)))  # type: ignore[arg-type]
+
+    def __exit__(self, *_: object) -> None:
+        """Asking them to stop would hang if one had died with the queue's lock."""
+        self.kill_workers()
+        for child in self._children:  # none may write after its caller has given up the folder
+            wait([child.sentinel], 5)
+
+
+class _Call(ByValue):
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            return super().__reduce__()
+        except (TypeError, pickle.PicklingError) as error:
+            raise UsageError(
+                f"The source cannot be sent to a worker process ({error}). Keep locks and open files out of it, "
+                "or use workers=1."
+            ) from None
+
+
+class _Result:
+    """Arrives as its value. A large one goes by file, since a worker that died halfway would hang the pipe's reader."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if len(data := bytes(ForkingPickler.dumps(self._value))) < _LARGEST_MESSAGE - 1000:
+            return pickle.loads, (data,)
+        with tempfile.NamedTemporaryFile(prefix="speechshards-", delete=False) as file:
+            file.write(data)
+        return _collect, (Path(file.name),)
+
+
+def _run(call: Callable[[], Any]) -> _Result:
+    return _Result(call())
+
+
+def _collect(path: Path) -> Any:
+    data = path.read_bytes()
+    path.unlink()
+    return pickle.loads(data)
+
+
+def _has_one_thread() -> bool:
+    """Then forking is safe, and spares each worker its imports. The command line keeps to one."""
+    return len(list(Path("/proc/self/task").glob("*"))) == 1
+
+
+def _warm_up() -> None:
+    pass
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _follow_parent(parent: int) -> None:
+    _ignore_ctrl_c()
+    end_with(parent)

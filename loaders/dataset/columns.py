@@ -1,0 +1,82 @@
+"""Which of a dataset's columns are the id, the text and the audio, and which are kept beside them."""
+
+import re
+from typing import Any
+
+import pyarrow as pa
+
+from ..core.corpus import COMMON_COLUMNS
+from ..core.errors import DataError
+from ..core.format import audio_field
+from .files import file_name
+from .rows import Batch
+
+_ID_COLUMNS = ("id", "__key__")
+TEXT_COLUMNS = ("text", "sentence", "transcription", "transcript", "txt")
+_NOT_KEPT = {*COMMON_COLUMNS, "__key__", "__url__"}
+
+
+def audio_columns(heads: dict[str, Batch]) -> dict[str, str]:
+    """The dataset's name for each of ours. Without a column `audio`, its first audio column becomes that."""
+    (first_split, first), *_ = heads.items()
+    for split, head in heads.items():
+        if not head.audio:
+            raise DataError(
+                f"The dataset's split {split} has no audio column, only: {', '.join(head.columns.column_names)}. "
+                'Make one with cast_column("audio", datasets.Audio()).'
+            )
+        if head.audio.keys() != first.audio.keys():
+            raise DataError(f"{first_split} and {split} have different audio columns. Convert them one at a time.")
+    main = "audio" if "audio" in first.audio else next(iter(first.audio))
+    columns = {"audio": main} | {name: name for name in first.audio if name != main}
+    fields = [audio_field(name, "flac").lower() for name in columns]
+    for name, field in zip(columns, fields, strict=True):
+        is_taken = name in COMMON_COLUMNS or name in first.columns.column_names or fields.count(field) > 1
+        if is_taken or not re.fullmatch(r"[A-Za-z0-9][\w-]{0,29}", name, re.ASCII):
+            raise DataError(f"The dataset's column {name!r} cannot be named so in a shard. Use rename_column.")
+    return columns
+
+
+def extra_columns(schemas: list[pa.Schema]) -> dict[str, pa.DataType]:
+    kept = [pa.schema(field for field in schema if field.name not in _NOT_KEPT) for schema in schemas]
+    try:
+        schema = pa.unify_schemas(kept, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise DataError(f"A column of the dataset changes its type ({error}). Give it one with cast_column.") from None
+    if reserved := [name for name in schema.names if name.startswith("_")]:
+        raise DataError(
+            f"The dataset's column {reserved[0]!r} starts with _, as the index's own do. Use rename_column."
+        )
+    return {field.name: _without_views(getattr(field.type, "storage_type", field.type)) for field in schema}
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Arrow cannot sort a table that has string views, which Polars makes."""
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_without_views(field.type)) for field in kind)
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        item = kind.value_field.with_type(_without_views(kind.value_type))
+        return pa.list_(item) if pa.types.is_list(kind) else pa.large_list(item)
+    return pa.string() if kind == pa.string_view() else kind
+
+
+def row_ids(batch: Batch, split: str, first: int, audio_column: str, taken: set[str]) -> list[str]:
+    """Without a column of ids, rows are named after their files, or else numbered."""
+    if ids := stated_ids(batch):
+        if not all(ids):
+            raise DataError(f"Row {first + ids.index('')} of {split} has no id. Give it one, or remove the column.")
+        return ids
+    for number, value in enumerate(batch.audio[audio_column], first):
+        stem = file_name(value["path"]).rsplit(".", 1)[0] if value and value["path"] else ""
+        ids.append(stem if stem and stem not in taken else f"{stem or split}-{number:08d}")
+        taken.add(ids[-1])
+    return ids
+
+
+def stated_ids(batch: Batch) -> list[str]:
+    column = next((name for name in _ID_COLUMNS if name in batch.columns.column_names), None)
+    return [as_text(value) or "" for value in batch.columns[column].to_pylist()] if column else []
+
+
+def as_text(value: Any) -> str | None:
+    return None if value is None else str(value)

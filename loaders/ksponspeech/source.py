@@ -1,0 +1,139 @@
+"""KsponSpeech: a headerless PCM file for each utterance. Its number tells its split, so folders do not matter."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..corpus import (
+    NO_AUDIO,
+    NO_WORDS,
+    About,
+    Clip,
+    Corpus,
+    Finding,
+    Inventory,
+    Omission,
+    Options,
+    Role,
+    Traits,
+    Utterance,
+    damage,
+)
+from .text import Transcription, normalize
+
+SPLITS = ("train", "dev", "eval_clean", "eval_other")
+_LAST_TRAIN, _LAST_EVAL_CLEAN = 620000, 3000
+_ARCHIVES = {f"ksponspeech_0{part}": SPLITS[:1] for part in "1234"} | {
+    "ksponspeech_05": SPLITS[:2],
+    "ksponspeech_eval": SPLITS[2:],
+}
+_SUFFIXES = ("pcm", "flac", "wav")  # other toolkits leave the last two beside the first
+_FILE = re.compile(r"ksponspeech_(\d{6}|e\d{5})\.(pcm|flac|wav|txt)", re.IGNORECASE)
+_STARTS_WITH_HANJA = re.compile("[ -~]*[\u4e00-\u9fff\uf900-\ufaff]")  # as Hangul in UTF-8 does, when read as CP949
+
+
+@dataclass(frozen=True)
+class KsponSpeechOptions(Options):
+    transcription: Transcription = "orthographic"
+    punctuation: bool = False
+
+
+class KsponSpeech(Corpus[KsponSpeechOptions]):
+    name = "ksponspeech"
+    options_type = KsponSpeechOptions
+    about = About(
+        title="KsponSpeech",
+        description="Spontaneous Korean conversation, recorded in quiet rooms (AI Hub dataset 123).",
+        language="ko",
+        license="other",
+        license_url="https://www.aihub.or.kr/intrcn/guid/usagepolicy.do",
+        restricted=True,
+        credit="Built by ETRI for AI Hub, a project of Korea's National Information Society Agency (NIA).",
+        citation='Bang et al., "KsponSpeech: Korean spontaneous speech corpus for automatic speech recognition", '
+        "Applied Sciences 10(19), 2020. doi:10.3390/app10196936",
+        homepage="https://aihub.or.kr/aihubdata/data/view.do?dataSetSn=123",
+    )
+
+    @classmethod
+    def traits(cls, settings: Mapping[str, Any]) -> Traits:
+        return Traits(
+            empty_evaluation_text="They hold only noise tags, and are kept because published scores count every row."
+        )
+
+    def known_splits(self) -> tuple[str, ...]:
+        return SPLITS
+
+    def sought(self) -> str:
+        return (
+            "it should hold KsponSpeech_01.zip to KsponSpeech_05.zip or KsponSpeech_eval.zip, with "
+            "KsponSpeech_scripts.zip, or their .pcm and .trn files; they cannot be downloaded without applying at "
+            f"{self.about.homepage}."
+        )
+
+    def needs_archive(self, stem: str) -> bool:
+        return any(map(self.wants, _ARCHIVES.get(stem, SPLITS)))
+
+    def role(self, path: str) -> Role | None:
+        name = path.rpartition("/")[2]
+        if not (match := _FILE.fullmatch(name)):
+            split, _, suffix = name.lower().partition(".")
+            return Role("text", split) if suffix == "trn" and split in SPLITS and self.wants(split) else None
+        utterance_id, suffix = f"KsponSpeech_{match[1].upper()}", match[2].lower()
+        if not self.wants(split := _split_of(utterance_id)):
+            return None
+        if suffix == "txt":
+            return Role("text", utterance_id, unless=split)
+        return Role("audio", utterance_id, _SUFFIXES.index(suffix))
+
+    def read(self, inventory: Inventory) -> Iterator[Finding]:
+        if inventory.audio and not inventory.texts and not inventory.findings:
+            raise self.no_transcripts()
+        for split in filter(self.wants, SPLITS):
+            for utterance_id, raw_text in self._transcripts(inventory, split):
+                audio = inventory.audio.claim(utterance_id)
+                if raw_text is None:
+                    continue
+                if not audio:
+                    yield Omission(utterance_id, split, NO_AUDIO)
+                    continue
+                text = normalize(raw_text, self.options.transcription, self.options.punctuation)
+                if text or split.startswith("eval"):  # published scores are over all 3,000 rows
+                    yield Utterance(utterance_id, split, Clip(audio), text, raw_text, None)
+                else:
+                    yield Omission(utterance_id, split, NO_WORDS)
+        for utterance_id in inventory.audio.unclaimed():
+            split = _split_of(utterance_id)
+            listing = split if split in inventory.texts else utterance_id
+            fault = self.untranscribed(inventory, inventory.audio[utterance_id], listing, utterance_id, split)
+            hint = "" if listing in inventory.texts else f"; {split}.trn comes in KsponSpeech_scripts.zip"
+            yield fault._replace(cause=f"{fault.cause}{hint}")
+
+    def _transcripts(self, inventory: Inventory, split: str) -> Iterator[tuple[str, str | None]]:
+        """Ids with their transcripts. None stands for one that has been recorded as damage."""
+        if split not in inventory.texts:
+            for name in (name for name in inventory.texts if name not in SPLITS and _split_of(name) == split):
+                raw_text = " ".join(line for _, line in self.lines(inventory, name, "cp949"))
+                if _STARTS_WITH_HANJA.match(raw_text):
+                    cause = "it does not read as Korean in CP949; save the file as CP949"
+                    inventory.unreadable[name] = damage(inventory.texts[name].path, cause)
+                if name not in inventory.unreadable:
+                    yield name, raw_text
+        for number, line in self.lines(inventory, split):
+            path, separator, raw_text = line.partition("::")
+            match = _FILE.search(path)
+            named = f"KsponSpeech_{match[1].upper()}" if match else None
+            utterance_id = named if named and _split_of(named) == split else None
+            is_sound = bool(separator and match and utterance_id and not path[match.end() :].strip())
+            if not is_sound:
+                cause = f"line {number} is not `<a .pcm file of {split}> :: <transcript>`"
+                inventory.findings.append(damage(inventory.texts[split].path, cause, utterance_id, split))
+            if utterance_id:
+                yield utterance_id, raw_text.strip() if is_sound else None
+
+
+def _split_of(utterance_id: str) -> str:
+    number = utterance_id.removeprefix("KsponSpeech_")
+    if number.startswith("E"):
+        return "eval_clean" if int(number[1:]) <= _LAST_EVAL_CLEAN else "eval_other"
+    return "train" if int(number) <= _LAST_TRAIN else "dev"

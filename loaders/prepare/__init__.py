@@ -1,1 +1,0 @@
-"""Turning a source's utterances into rows with encoded audio, as resumable tasks."""

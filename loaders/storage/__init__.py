@@ -1,1 +1,0 @@
-"""Local folders and buckets behind one interface, with one retry policy."""

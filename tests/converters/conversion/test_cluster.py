@@ -1,0 +1,93 @@
+import os
+import signal
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from distributed import Client, WorkerPlugin
+
+from speechshards.converters import convert
+from speechshards.converters.content import json_rows
+from speechshards.loaders import StorageError
+from speechshards.loaders.core.workers import workers
+from support.corpora import run_cli, tree
+from support.services import dask_cluster
+
+
+@pytest.fixture(scope="module")
+def client():
+    with dask_cluster() as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_a_worker_killed_mid_run_changes_no_byte(client, corpora, shards, tmp_path):
+    class DieOnce(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "memory" and not (tmp_path / "died").exists():
+                (tmp_path / "died").write_text(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(DieOnce(), name="die-once")
+    result = run_cli("convert", "voicebank", corpora / "voicebank", tmp_path / "out", "--scheduler", address(client))
+    client.unregister_worker_plugin("die-once")
+    assert result.returncode == 0, result.stderr
+    assert not Path(f"/proc/{(tmp_path / 'died').read_text()}").exists()
+    assert tree(tmp_path / "out") == tree(shards / "voicebank")
+
+
+@pytest.mark.parametrize("name", ["librispeech", "ksponspeech"])
+def test_audio_passes_through_neither_client_nor_scheduler(name, client, corpora, shards, tmp_path):
+    import cloudpickle
+
+    executor, sizes = client.get_executor(pure=False), []
+    submit = executor.submit
+
+    def weighed(function, *arguments):
+        future = submit(function, *arguments)
+        sizes.extend(len(cloudpickle.dumps(value)) for value in (arguments, future.result()))
+        return future
+
+    executor.submit = weighed
+    convert(name, corpora / name, tmp_path, executor=executor, progress=False)
+    assert tree(tmp_path) == tree(shards / name)
+    assert 0 < sum(sizes) < sum(map(len, tree(tmp_path).values())) / 20
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_a_container_gets_the_cores_of_its_quota(files, cores, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(workers, "_CGROUP", tmp_path)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
+    assert workers.usable_cores() == cores
+
+
+def address(client):
+    return client.scheduler.address
+
+
+def test_a_worker_that_writes_rows_differently_is_an_error(corpora, tmp_path, monkeypatch):
+    def padded(rows):
+        return [pa.array([row + b" " * 512 for row in part.to_pylist()]) for part in json_rows(rows)]
+
+    monkeypatch.setattr("speechshards.converters.shards.json_rows", padded)
+    with pytest.raises(StorageError, match="same packages"):
+        convert("swb", corpora / "swb", tmp_path, workers=1, progress=False)
+
+
+def test_a_fault_in_fetching_a_tasks_rows_keeps_its_message(client, corpora, tmp_path, monkeypatch):
+    def fail(call):
+        raise StorageError("the disk is full")
+
+    monkeypatch.setattr(workers.Deferred, "__reduce__", fail)
+    with pytest.raises(StorageError, match="the disk is full"):
+        convert("ksponspeech", corpora / "ksponspeech", tmp_path, scheduler=address(client), progress=False)

@@ -1,0 +1,141 @@
+"""Nothing becomes public by accident, and licensed audio never does."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+
+from speechshards.converters import convert, push
+from speechshards.converters.hub.repository import Repository
+from speechshards.loaders import load_dataset
+from speechshards.loaders.core.corpus.about import About
+from speechshards.loaders.core.errors import DataError, StorageError
+from speechshards.loaders.core.format.index import Index
+from speechshards.loaders.core.storage.folder import open_folder
+from support.corpora import make_shards, run_cli
+
+REPO = "tester/speech"
+QUIET = {"workers": 1, "progress": False}
+
+
+def relabel(out, **changes):
+    (out / "index.json").write_bytes(replace(Index.read(open_folder(out)), **changes).encode())
+    return out
+
+
+def test_a_public_repository_is_refused_before_the_first_byte(hub, shards):
+    hub.write(REPO, {}, private=False)
+    result = run_cli("push", shards / "librispeech", REPO)
+    assert result.returncode == 1 and "is a public repository" in result.stderr and "Traceback" not in result.stderr
+    assert not hub.matching("^(POST|PUT)") and not hub.repos[REPO].private
+
+
+@pytest.mark.parametrize("moment", ["create", "commit"])
+def test_a_repository_that_turns_public_meanwhile_gets_nothing(hub, shards, monkeypatch, moment):
+    original = getattr(Repository, moment)
+
+    def late(*arguments):
+        hub.write(REPO, {})
+        hub.repos[REPO].private = False
+        return original(*arguments)
+
+    monkeypatch.setattr(Repository, moment, late)
+    with pytest.raises(DataError, match="is a public repository"):
+        push(shards / "swb", REPO)
+    assert not hub.files(REPO) and bool(hub.uploads) == (moment == "commit")
+
+
+def test_open_data_can_be_published(hub, shards):
+    push(shards / "voicebank", REPO, split="test", public=True)
+    assert not hub.repos[REPO].private
+    with pytest.raises(DataError, match="--public"):
+        push(shards / "voicebank", REPO)
+    assert push(shards / "voicebank", REPO, public=True).committed
+
+
+def test_a_private_repository_stays_private(hub, shards, caplog):
+    hub.write(REPO, {})
+    assert push(shards / "librispeech", REPO, public=True).committed
+    assert hub.repos[REPO].private and "stays so" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({}, "licence is unknown"),
+        ({"about": About(license="other")}, "not known to be open"),
+        ({"about": About(license="cc-by-nc-4.0")}, "not known to be open"),
+        ({"about": About(license="cc-by-4.0", restricted=True)}, "must not be public"),
+        ({"about": About(license="cc-by-4.0"), "source": "swb"}, "must not be public"),
+    ],
+)
+def test_publishing_needs_an_open_licence(hub, tmp_path, changes, cause):
+    make_shards(tmp_path, [1])
+    with pytest.raises(DataError, match=cause):
+        push(relabel(tmp_path, **changes), REPO, public=True)
+    assert not hub.requests
+    assert push(tmp_path, REPO).committed
+
+
+@pytest.mark.parametrize("corpus", ["swb", "ksponspeech"])
+@pytest.mark.parametrize("route", ["direct", "shards", "manifest", "dataset"])
+def test_licensed_audio_is_never_published(hub, corpora, shards, tmp_path, corpus, route):
+    out = tmp_path / "out"
+    if route == "direct":
+        out = shards / corpus
+    elif route == "shards":
+        convert("shards", shards / corpus, out, split="dev", sampling_rate=8000, **QUIET)
+    elif route == "manifest":
+        convert(corpus, corpora / corpus, tmp_path / "export", split="dev", to="nemo", **QUIET)
+        convert("manifest", next((tmp_path / "export/nemo").glob("dev.json*")), out, **QUIET)
+    else:
+        rows = load_dataset(f"loaders/{corpus}", data_dir=corpora / corpus, split="dev")
+        convert(rows.map(lambda _, n: {"id": f"n{n}"}, with_indices=True, input_columns="id"), out, **QUIET)
+    with pytest.raises(DataError, match="must not be public"):
+        push(out, REPO, public=True)
+    assert not hub.requests
+
+
+@pytest.mark.parametrize(("corpus", "title"), [("swb", "Switchboard"), ("ksponspeech", "KsponSpeech")])
+def test_ids_give_away_audio_that_is_wrongly_labelled(hub, shards, tmp_path, corpus, title):
+    out = relabel(shutil.copytree(shards / corpus, tmp_path / "out"), source="dataset", about=About(license="mit"))
+    with pytest.raises(DataError, match=f"{title}.*must not be public"):
+        push(out, REPO, public=True)
+    assert not hub.requests
+
+
+def test_ones_own_recordings_can_be_published_without_their_paths(hub, tmp_path):
+    (tmp_path / "in").mkdir()
+    soundfile.write(tmp_path / "in/a.wav", np.linspace(-0.5, 0.5, 16000), 16000)
+    (tmp_path / "in/broken.wav").write_text("not audio")
+    lines = (f"{name},{tmp_path}/in/{name}.wav,hello\n" for name in ("a", "broken", "absent"))
+    (manifest := tmp_path / "in/train.csv").write_text("id,audio,text\n" + "".join(lines))
+    options = {"license": "cc-by-4.0", "credit": "Our lab", "audio_root": tmp_path, "skip_damaged": True}
+    convert("manifest", manifest, tmp_path / "out", **options, **QUIET)
+    push(tmp_path / "out", REPO, public=True)
+    files = hub.files(REPO)
+    assert b"Our lab" in files["README.md"] and b"broken" in files["skipped.jsonl"]
+    assert not [name for name, data in files.items() if str(tmp_path).encode() in data]
+
+
+def test_the_token_comes_from_the_usual_login(hub, shards, tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_TOKEN")
+    with pytest.raises(StorageError, match=r"not logged in.*hf auth login"):
+        push(shards / "swb", REPO)
+    assert not hub.requests
+    assert push(shards / "swb", REPO, split="dev", token=hub.token).committed
+    monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(saved := tmp_path / "token"))
+    saved.write_text(hub.token)
+    assert push(shards / "swb", REPO).committed
+
+
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize(("token", "cause"), [("hf_stale", "does not accept"), ("hf_reads", "does not let")])
+def test_a_token_that_may_not_write_gives_the_remedy(hub, shards, exists, token, cause):
+    if exists:
+        hub.write(REPO, {})
+    with pytest.raises(StorageError, match=f"{cause}.*hf auth login") as refusal:
+        push(shards / "swb", REPO, token=token)
+    assert token not in str(refusal.value) and not hub.uploads
