@@ -14,7 +14,7 @@ from itertools import groupby
 
 from ..core.format import is_intact
 from ..core.storage import explain
-from .catalog import Place, ShardFile
+from .catalog import Address, ShardFile
 
 log = logging.getLogger(__name__)
 
@@ -28,38 +28,38 @@ class Cache:
 
     def __init__(self, path: str, limit: int, files: list[ShardFile]) -> None:
         self._path, self._limit = path, limit
-        self._own = tuple({file.source.split.table.checksum for file in files})
+        self._own = tuple({file.component.split.table.checksum for file in files})
         self._is_full = False
         try:
             os.makedirs(path, exist_ok=True)
         except OSError as error:
             raise explain(error, path) from None
 
-    def read(self, file: ShardFile, places: list[Place]) -> dict[int, bytes | memoryview]:
+    def read(self, file: ShardFile, addresses: list[Address]) -> dict[int, bytes | memoryview]:
         found: dict[int, bytes | memoryview] = {}
-        for path, start, group in self._cells(file, places):
+        for path, start, group in self._cells(file, addresses):
             with suppress(OSError), open(path, "rb", buffering=0) as cell:
-                for place in group:
-                    data = os.pread(cell.fileno(), place.size, place.offset - start)
-                    if is_intact(data, place.size, place.checksum):
-                        found[place.offset] = data
+                for address in group:
+                    data = os.pread(cell.fileno(), address.size, address.offset - start)
+                    if is_intact(data, address.size, address.checksum):
+                        found[address.offset] = data
         return found
 
-    def write(self, file: ShardFile, places: list[Place], samples: Mapping[int, bytes | memoryview]) -> None:
+    def write(self, file: ShardFile, addresses: list[Address], samples: Mapping[int, bytes | memoryview]) -> None:
         try:
-            for path, start, group in self._cells(file, places):
+            for path, start, group in self._cells(file, addresses):
                 if (descriptor := self._reserve(path, group[-1].offset + group[-1].size - start)) is not None:
                     with open(descriptor, "wb", buffering=0):
-                        for place in group:
-                            os.pwrite(descriptor, samples[place.offset], place.offset - start)
+                        for address in group:
+                            os.pwrite(descriptor, samples[address.offset], address.offset - start)
         except OSError as error:
             if not self._is_full:
                 log.warning(f"{self._path}: cannot add to the cache ({error.strerror}). Reading on without that.")
             self._is_full = True
 
-    def _cells(self, file: ShardFile, places: list[Place]) -> Iterator[tuple[str, int, list[Place]]]:
-        for cell, group in groupby(places, lambda place: place.offset // _CELL_BYTES):
-            name = f"{file.source.split.table.checksum}-{file.number}-{cell}.samples"
+    def _cells(self, file: ShardFile, addresses: list[Address]) -> Iterator[tuple[str, int, list[Address]]]:
+        for cell, group in groupby(addresses, lambda address: address.offset // _CELL_BYTES):
+            name = f"{file.component.split.table.checksum}-{file.number}-{cell}.samples"
             yield os.path.join(self._path, name), cell * _CELL_BYTES, list(group)
 
     def _reserve(self, path: str, size: int) -> int | None:

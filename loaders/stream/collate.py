@@ -9,7 +9,7 @@ import numpy as np
 from ..core.audio import Encoded, resample
 from ..core.errors import DamageError
 from ..core.format import damaged_sample, damaged_table, is_intact, parse_sample
-from .catalog import Place, ShardFile, resampled_length
+from .catalog import Address, ShardFile, resampled_length
 from .disk import Disk
 from .memory import Recycler
 
@@ -24,33 +24,33 @@ class Collator:
     rate: int
 
     def __call__(
-        self, places: list[Place], samples: Sequence[bytes | memoryview | None], memory: Recycler, disk: Disk
+        self, addresses: list[Address], samples: Sequence[bytes | memoryview | None], memory: Recycler, disk: Disk
     ) -> Batch:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
-        lengths = [place.length for place in places]
-        audio = {column: memory.empty(len(places), max(lengths)) for column in self.audio_columns}
+        lengths = [address.length for address in addresses]
+        audio = {column: memory.empty(len(addresses), max(lengths)) for column in self.audio_columns}
         for padded in audio.values():  # in one call, since at each the threads may have to queue for the GIL
             padded[:, min(lengths) :] = 0
         rows = []
-        for number, (place, data) in enumerate(zip(places, samples, strict=True)):
-            source, shard, name = self.files[place.shard]
+        for number, (address, data) in enumerate(zip(addresses, samples, strict=True)):
+            component, shard, name = self.files[address.shard]
             if data is None:
-                data = disk.read(place)
-            if not is_intact(data, place.size, place.checksum):
-                utterance = source.utterance_id(shard, place.offset)
-                raise damaged_sample(source.folder.locate(name), utterance, len(data) < place.size)
+                data = disk.read(address)
+            if not is_intact(data, address.size, address.checksum):
+                utterance = component.utterance_id(shard, address.offset)
+                raise damaged_sample(component.folder.locate(name), utterance, len(data) < address.size)
             members, row = parse_sample(data)
             rows.append(row)
-            for column, member in zip(source.index.audio_columns, members, strict=True):
+            for column, member in zip(component.index.audio_columns, members, strict=True):
                 if column in audio:
                     encoded = Encoded(member)
-                    if resampled_length(encoded.frames, encoded.rate, self.rate) != place.length:
-                        raise damaged_table(source.folder, source.split.table)
+                    if resampled_length(encoded.frames, encoded.rate, self.rate) != address.length:
+                        raise damaged_table(component.folder, component.split.table)
                     try:
-                        self._fill(audio[column][number, : place.length], encoded)
+                        self._fill(audio[column][number, : address.length], encoded)
                     except DamageError as error:
                         raise DamageError(
-                            f"{source.folder.locate(name)}: utterance {row['id']}: {error}. "
+                            f"{component.folder.locate(name)}: utterance {row['id']}: {error}. "
                             "Replace its source file and convert again."
                         ) from None
         others = {column: [row.get(column) for row in rows] for column in self.columns}

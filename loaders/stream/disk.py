@@ -1,7 +1,7 @@
 """Samples straight from local shards."""
 
 from ..core.storage import OpenFile
-from .catalog import Place, ShardFile
+from .catalog import Address, ShardFile
 
 _MOST_OPEN = 64  # a window draws on about half as many
 
@@ -13,13 +13,13 @@ class Disk:
         self._files = files
         self._open: dict[int, OpenFile] = {}
 
-    def read(self, place: Place) -> bytes:
-        if not (file := self._open.get(place.shard)):
+    def read(self, address: Address) -> bytes:
+        if not (file := self._open.get(address.shard)):
             if len(self._open) >= _MOST_OPEN:
                 self.close()
-            source, _, name = self._files[place.shard]
-            file = self._open[place.shard] = OpenFile(source.folder.locate(name))
-        return file.read(place.offset, place.size)
+            component, _, name = self._files[address.shard]
+            file = self._open[address.shard] = OpenFile(component.folder.locate(name))
+        return file.read(address.offset, address.size)
 
     def close(self) -> None:
         """A file that another thread is reading closes when that is done."""

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.format import refetched
+from ..core.spans import coalesce
 from ..core.storage.remote import RemoteFolder
 from .cache import Cache
-from .catalog import Catalog, Place
+from .catalog import Address, Catalog
 from .memory import pack
 from .plan import BLOCK_BYTES
 from .threads import Threads
@@ -27,14 +28,16 @@ _QUICK_WINDOW = 16 << 20  # one that arrives too soon to be worth a head start
 _HEAD_START_ROWS = 3 * _SMALL_REQUESTS  # more would cost about as much time as the whole window
 
 
-class Job(NamedTuple):
+class PendingBatch(NamedTuple):
     """One batch, not yet decoded."""
 
-    places: list[Place]
+    addresses: list[Address]
     requests: list[Request | None]  # None for a local sample, which the decoder reads for itself
 
     def wait(self) -> list[bytes | memoryview | None]:
-        return [r.result()[place.offset] if r else None for place, r in zip(self.places, self.requests, strict=True)]
+        return [
+            r.result()[address.offset] if r else None for address, r in zip(self.addresses, self.requests, strict=True)
+        ]
 
 
 class Fetcher:
@@ -43,23 +46,23 @@ class Fetcher:
     def __init__(self, catalog: Catalog, cache: Cache | None, stop: threading.Event) -> None:
         self._catalog, self._cache = catalog, cache
         self._small, self._large = Threads(_SMALL_REQUESTS, "fetch", stop), Threads(_LARGE_REQUESTS, "fetch", stop)
-        folders = [file.source.folder for file in catalog.files]
+        folders = [file.component.folder for file in catalog.files]
         self._is_fetched = [bool(cache) or not folder.is_local for folder in folders]
         self._remotes = {folder for folder in folders if isinstance(folder, RemoteFolder)}
         for folder in self._remotes:
             folder.stop = stop
 
-    def jobs(self, windows: Iterator[list[np.ndarray]], steps: int, is_resumed: bool) -> Iterator[Job]:
+    def batches(self, windows: Iterator[list[np.ndarray]], steps: int, is_resumed: bool) -> Iterator[PendingBatch]:
         """`steps` is the number of batches in `windows`."""
         if not any(self._is_fetched):
             for rows in chain.from_iterable(windows):
-                yield Job(self._catalog.places(rows), [None] * len(rows))
+                yield PendingBatch(self._catalog.addresses(rows), [None] * len(rows))
             return
         if not (window := next(windows, None)):
             return
         if self._merits_head_start(window, steps, is_resumed):
-            places = self._catalog.places(window.pop(0))
-            first = Job(places, [self._submit([place]) for place in places])
+            addresses = self._catalog.addresses(window.pop(0))
+            first = PendingBatch(addresses, [self._submit([address]) for address in addresses])
             first.wait()  # before the window's requests take the bandwidth
             yield first
             current = self._request(window or next(windows, []), is_resumed)
@@ -86,51 +89,43 @@ class Fetcher:
         is_minor = steps >= 20 and len(window[0]) <= blocks / 2
         return size > _QUICK_WINDOW and len(window[0]) <= _HEAD_START_ROWS and (is_resumed or is_minor)
 
-    def _request(self, window: list[np.ndarray], is_resumed: bool) -> list[Job]:
+    def _request(self, window: list[np.ndarray], is_resumed: bool) -> list[PendingBatch]:
         if not window:
             return []
         rows, turns = np.unique(np.concatenate(window), return_index=True)
-        places = dict(zip(rows.tolist(), self._catalog.places(rows), strict=True))
-        turn = dict(zip(places, turns.tolist(), strict=True))
+        addresses = dict(zip(rows.tolist(), self._catalog.addresses(rows), strict=True))
+        turn = dict(zip(addresses, turns.tolist(), strict=True))
         requests: dict[int, Request | None] = {}
-        for span in sorted(_spans(places, is_resumed), key=lambda span: min(turn[row] for row in span)):  # by need
-            requests.update(dict.fromkeys(span, self._submit([places[row] for row in span])))
+        # A request reads through what filters or earlier steps have left out, but not through other ranks' rows.
+        runs = dict(zip(addresses, (rows - np.arange(len(rows))).tolist(), strict=True))
+
+        def locate(row: int) -> tuple[object, int, int]:
+            shard, offset, size, *_ = addresses[row]
+            return (shard, is_resumed or runs[row]), offset, size
+
+        spans = (span.items for span in coalesce(addresses, locate, _LARGEST_HOLE, _LARGEST_REQUEST))
+        for span in sorted(spans, key=lambda span: min(turn[row] for row in span)):  # by need
+            requests.update(dict.fromkeys(span, self._submit([addresses[row] for row in span])))
         batches = (batch.tolist() for batch in window)
-        return [Job([places[row] for row in batch], [requests[row] for row in batch]) for batch in batches]
+        return [PendingBatch([addresses[row] for row in batch], [requests[row] for row in batch]) for batch in batches]
 
-    def _submit(self, places: list[Place]) -> Request | None:
-        threads = self._large if places[-1].offset + places[-1].size - places[0].offset > 1 << 20 else self._small
-        return threads.submit(self._fetch, places) if self._is_fetched[places[0].shard] else None
+    def _submit(self, addresses: list[Address]) -> Request | None:
+        threads = (
+            self._large if addresses[-1].offset + addresses[-1].size - addresses[0].offset > 1 << 20 else self._small
+        )
+        return threads.submit(self._fetch, addresses) if self._is_fetched[addresses[0].shard] else None
 
-    def _fetch(self, places: list[Place]) -> Samples:
-        file = self._catalog.files[places[0].shard]
-        found = self._cache.read(file, places) if self._cache else {}
-        if places := [place for place in places if place.offset not in found]:
-            start, size = places[0].offset, places[-1].offset + places[-1].size - places[0].offset
-            data = memoryview(file.source.folder.read(file.name, start, size))
-            for _, offset, length, checksum, _ in places:
+    def _fetch(self, addresses: list[Address]) -> Samples:
+        file = self._catalog.files[addresses[0].shard]
+        found = self._cache.read(file, addresses) if self._cache else {}
+        if addresses := [address for address in addresses if address.offset not in found]:
+            start, size = addresses[0].offset, addresses[-1].offset + addresses[-1].size - addresses[0].offset
+            data = memoryview(file.component.folder.read(file.name, start, size))
+            for _, offset, length, checksum, _ in addresses:
                 sample = data[offset - start : offset - start + length]
-                found[offset] = refetched(file.source.folder, file.name, offset, length, checksum, sample)
+                found[offset] = refetched(file.component.folder, file.name, offset, length, checksum, sample)
             if self._cache:
-                self._cache.write(file, places, found)
-            elif size == sum(place.size for place in places):  # nothing to let go of, so spare the copy
+                self._cache.write(file, addresses, found)
+            elif size == sum(address.size for address in addresses):  # nothing to let go of, so spare the copy
                 return found
         return pack(found)
-
-
-def _spans(places: dict[int, Place], is_resumed: bool) -> Iterator[list[int]]:
-    """Runs of rows for one request each. They read through what filters, or steps already taken, have left out."""
-    span: list[int] = []
-    for row, place in places.items():
-        if span:
-            first, last = places[span[0]], places[span[-1]]
-            if (
-                place.shard != last.shard
-                or (row != span[-1] + 1 and not is_resumed)
-                or place.offset - last.offset - last.size > _LARGEST_HOLE
-                or place.offset - first.offset >= _LARGEST_REQUEST
-            ):
-                yield span
-                span = []
-        span.append(row)
-    yield span

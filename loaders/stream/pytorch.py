@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from pickle import PicklingError
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,19 +11,17 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from ..core.errors import SpeechShardsError, UsageError
 from ..core.workers.processes import FreshContext
-from .catalog import Place
+from .catalog import Address
 from .collate import Batch, Collator
 from .disk import Disk
-from .fetch import Job
+from .epochs import Epochs
+from .fetch import PendingBatch
 from .memory import Recycler
 from .reader import Reader
 from .shuffle import random_bits
 
-if TYPE_CHECKING:
-    from .stream import ShardStream
-
 type Transform = Callable[[Batch], Any]
-type Parcel = tuple[list[Place], list[bytes | None]]
+type Parcel = tuple[list[Address], list[bytes | None]]
 
 _WORKER_OPTIONS = {"multiprocessing_context", "persistent_workers", "prefetch_factor", "timeout", "worker_init_fn"}
 _OPTIONS = {*_WORKER_OPTIONS, "pin_memory"}
@@ -36,9 +34,7 @@ class TorchLoader:
     are no workers at all: threads decode as fast, and their batches need no copy through shared memory.
     """
 
-    def __init__(
-        self, stream: ShardStream, num_workers: int, transform: Transform | None, options: dict[str, Any]
-    ) -> None:
+    def __init__(self, stream: Epochs, num_workers: int, transform: Transform | None, options: dict[str, Any]) -> None:
         if unknown := sorted(set(options) - _OPTIONS):
             raise UsageError(
                 f"to_torch takes no {unknown[0]!r}. Its DataLoader options: {', '.join(sorted(_OPTIONS))}."
@@ -61,7 +57,7 @@ class TorchLoader:
         return self.stream._deliver(self._load)
 
     @property
-    def sampler(self) -> ShardStream:
+    def sampler(self) -> Epochs:
         """For training loops that call `loader.sampler.set_epoch`."""
         return self.stream
 
@@ -79,7 +75,7 @@ class TorchLoader:
         self._generator.manual_seed(int(random_bits(1, stream.seed, stream.epoch, stream.step, stream.rank)[0]))
         if self._has_workers:
             # Lazy, so that workers which are forked on request start before any of our threads.
-            self._feed.items = map(_parcel, reader.jobs)
+            self._feed.items = map(_parcel, reader.fetched)
         else:
             self._feed.items = (_finish(batch, self._transform) for batch in reader.batches())
         try:
@@ -123,8 +119,8 @@ class _Decoder:
         return _finish(batch, self._transform)
 
 
-def _parcel(job: Job) -> Parcel:
-    return job.places, [None if data is None else bytes(data) for data in job.wait()]
+def _parcel(batch: PendingBatch) -> Parcel:
+    return batch.addresses, [None if data is None else bytes(data) for data in batch.wait()]
 
 
 def _finish(batch: Batch, transform: Transform | None) -> Any:

@@ -11,7 +11,7 @@ from .cache import Cache
 from .catalog import Catalog
 from .collate import Batch, Collator
 from .disk import Disk
-from .fetch import Fetcher, Job
+from .fetch import Fetcher, PendingBatch
 from .memory import Recycler
 from .schedule import Schedule
 from .threads import Threads
@@ -27,7 +27,7 @@ class Reader:
         self._fetcher, self._memory, self._disk = Fetcher(catalog, cache, self._stop), Recycler(), Disk(catalog.files)
         self._decoders, self._ahead = Threads(threads, "decode", self._stop), 2 * threads
         step = schedule.position.step
-        self.jobs = self._fetcher.jobs(schedule.windows(), len(schedule) - step, is_resumed=step > 0)
+        self.fetched = self._fetcher.batches(schedule.windows(), len(schedule) - step, is_resumed=step > 0)
         atexit.register(self.close)
 
     @property
@@ -35,13 +35,15 @@ class Reader:
         return self._stop.is_set()
 
     def batches(self) -> Generator[Batch]:
-        """The jobs, decoded by threads."""
+        """What is fetched, decoded by threads."""
         pending: deque[tuple[Future[Batch], int]] = deque()
         size = 0
-        for job in self.jobs:
-            job_size = 4 * len(self.collator.audio_columns) * len(job.places) * max(p.length for p in job.places)
-            pending.append((self._decoders.submit(self._decode, job), job_size))
-            size += job_size
+        for batch in self.fetched:
+            its_size = (
+                4 * len(self.collator.audio_columns) * len(batch.addresses) * max(p.length for p in batch.addresses)
+            )
+            pending.append((self._decoders.submit(self._decode, batch), its_size))
+            size += its_size
             while len(pending) > self._ahead or (len(pending) > 2 and size > _DECODED_BYTES):
                 size -= pending[0][1]
                 yield pending.popleft()[0].result()
@@ -55,5 +57,5 @@ class Reader:
             self._decoders.close()
             self._disk.close()
 
-    def _decode(self, job: Job) -> Batch:
-        return self.collator(job.places, job.wait(), self._memory, self._disk)
+    def _decode(self, batch: PendingBatch) -> Batch:
+        return self.collator(batch.addresses, batch.wait(), self._memory, self._disk)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..core.differences import differences
 from ..core.errors import UsageError
 from .schedule import Legs, Position
 
 STATE_VERSION = 1
+_WORDING = "{} was {!r} and is now {!r}"
 
 type Identity = dict[str, dict[str, Any]]  # "data" and "settings": everything but the position that decides the order
 
@@ -29,16 +31,13 @@ def decode_state(state: Mapping[str, Any], identity: Identity) -> Position:
             position = Position(_count(state["epoch"]), _legs(state["history"]), tuple(map(_legs, state["unfinished"])))
             if position.step != state["step"] or len(position.unfinished) > position.epoch:
                 raise ValueError
-            differences = {
-                part: [f"{k} was {state[part][k]!r} and is now {v!r}" for k, v in values.items() if state[part][k] != v]
-                for part, values in identity.items()
-            }
+            changes = {part: differences(state[part], now, _WORDING) for part, now in identity.items()}
     except LookupError, TypeError, ValueError:
         raise UsageError("This is not a stream state, or it was edited. Pass what `state_dict()` returned.") from None
     if version > STATE_VERSION:
         raise UsageError(f"The stream state has version {version}. Upgrade speechshards.")
-    if any(differences.values()):
-        found = " and ".join(f"other {part} ({'; '.join(lines)})" for part, lines in differences.items() if lines)
+    if any(changes.values()):
+        found = " and ".join(f"other {part} ({text})" for part, text in changes.items() if text)
         raise UsageError(
             f"The stream state was saved with {found}. "
             "Open the stream as it was then, or start an epoch afresh with `set_epoch`."

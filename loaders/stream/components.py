@@ -16,7 +16,7 @@ type Datasets = Location | Sequence[Location | tuple[Location, Splits]]
 
 
 @dataclass(frozen=True)
-class Source:
+class Component:
     """One split of one dataset."""
 
     folder: Folder
@@ -38,46 +38,48 @@ class Source:
         return f"at byte {offset}"
 
 
-def open_sources(
+def open_components(
     datasets: Datasets, split: Splits, storage_options: Mapping[str, Any] | None, retry_seconds: float | None
-) -> list[Source]:
+) -> list[Component]:
     # Clients of its own, so that a stream can close their connections.
     options = {**(storage_options or {}), "skip_instance_cache": True}
-    sources: dict[tuple[str, str], Source] = {}
+    components: dict[tuple[str, str], Component] = {}
     for dataset in [datasets] if isinstance(datasets, str | os.PathLike) else datasets:
         url, wanted = (dataset, split) if isinstance(dataset, str | os.PathLike) else dataset
         folder = open_folder(url, options, retry_seconds).pinned(INDEX)
         index = Index.read(folder)
         for name in _split_names(folder, index, wanted):
-            sources.setdefault((folder.url, name), Source(folder, index, name))
-    if not sources:
+            components.setdefault((folder.url, name), Component(folder, index, name))
+    if not components:
         raise UsageError("The list of datasets is empty. Give the folder or URL of at least one.")
-    return list(sources.values())
+    return list(components.values())
 
 
-def choose_columns(sources: list[Source], wanted: Sequence[str] | None) -> tuple[list[str], list[str]]:
+def choose_columns(components: list[Component], wanted: Sequence[str] | None) -> tuple[list[str], list[str]]:
     """The audio columns of a batch, and the others."""
-    audio = list(dict.fromkeys(column for source in sources for column in source.index.audio_columns))
-    others = list(dict.fromkeys(column for source in sources for column in source.index.columns))
+    audio = list(dict.fromkeys(column for component in components for column in component.index.audio_columns))
+    others = list(dict.fromkeys(column for component in components for column in component.index.columns))
     if wanted is not None:
         wanted = [wanted] if isinstance(wanted, str) else wanted
         if unknown := [column for column in wanted if column not in audio + others]:
             raise DataError(
-                f"{sources[0].folder}: has no column {unknown[0]!r}. Choose from: {', '.join(audio + others)}."
+                f"{components[0].folder}: has no column {unknown[0]!r}. Choose from: {', '.join(audio + others)}."
             )
         audio, others = ([c for c in columns if c in ("audio", "id", *wanted)] for columns in (audio, others))
-    for source in sources:
-        if absent := [column for column in audio if column not in source.index.audio_columns]:
+    for component in components:
+        if absent := [column for column in audio if column not in component.index.audio_columns]:
             raise DataError(
-                f"{source.folder}: has no {absent[0]}, unlike another of these datasets. Leave it out with `columns=`."
+                f"{component.folder}: has no {absent[0]}, unlike another dataset. Leave it out with `columns=`."
             )
     return audio, others
 
 
-def common_rate(sources: list[Source]) -> int:
-    holders = {rate: source for source in sources for rate in source.split.sampling_rates}
+def common_rate(components: list[Component]) -> int:
+    holders = {rate: component for component in components for rate in component.split.sampling_rates}
     if len(holders) > 1:
-        found = ", ".join(f"{rate} Hz in {source.folder.locate(source.name)}" for rate, source in holders.items())
+        found = ", ".join(
+            f"{rate} Hz in {component.folder.locate(component.name)}" for rate, component in holders.items()
+        )
         raise DataError(f"The sample rates differ: {found}. Give `sampling_rate=` to resample while reading.")
     return next(iter(holders))
 
