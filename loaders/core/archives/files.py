@@ -1,14 +1,14 @@
 """A file that can be read by position, wherever it lies. Files are small, picklable references."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from isal import isal_zlib
 
 from ..errors import DamageError, MissingFileError, StorageError
-from ..storage import REFETCHES, Folder
+from ..storage import Fetchable, Folder
 from .windows import BLOCK, Window, windows
 
 MAX_MEMBER_SIZE = 1 << 30
@@ -16,7 +16,7 @@ CHUNK_SIZE = 1 << 20
 
 
 @dataclass(slots=True, eq=False)
-class File:
+class File(Fetchable):
     """Each kind's first field of its own leads to the bytes, and the rest are plain values."""
 
     path: str  # for people: relative to the input, through any archives
@@ -56,16 +56,6 @@ class File:
         for stored in remote:
             windows.forget(stored)
         return bool(remote)
-
-    def refetching[T](self, read: Callable[[], T]) -> T:
-        """As `Folder.refetching`."""
-        for _ in range(REFETCHES):
-            try:
-                return read()
-            except DamageError:
-                if not self.forget_fetched():
-                    raise
-        return read()
 
     def chunks(self) -> Iterator[bytes]:
         """From front to back, for a file that is too large for memory. Damage may show only at the end."""

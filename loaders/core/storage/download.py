@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..errors import StorageError
 from ..progress import show_progress
-from .folder import Folder
+from .base import Folder
 from .retries import default_patience, explain, longest_silence, retry
 
 OPENSLR_MIRRORS = (

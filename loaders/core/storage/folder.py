@@ -1,92 +1,20 @@
-"""A folder of named files. It pickles, and opens its own connections in each process."""
+"""From a path or a URL to the kind of folder that serves it."""
 
 import os
+import posixpath
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
-from typing import IO, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from ..errors import DamageError
+from .base import Entry as Entry
+from .base import Folder
+from .local import LocalFolder
+from .retries import redact
 
 type Location = str | os.PathLike[str]
 
-HUB_DATASET = r"hf://datasets/([^/@]+/[^/@?]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(.*)"
 PROTOCOLS = ("http", "https", "s3", "s3a", "gs", "gcs", "hf", "az", "abfs")  # that the data itself may send us to
-REFETCHES = 2
-_CHUNK_SIZE = 16 << 20
-
-
-class Entry(NamedTuple):
-    name: str
-    size: int
-    stamp: str  # changes whenever the content does
-
-
-class Folder(ABC):
-    """Names are relative and use `/`. Every failure is a `StorageError`."""
-
-    url: str
-    is_local: bool
-
-    @abstractmethod
-    def locate(self, name: str) -> str:
-        """The absolute path or URL of a file, without credentials."""
-
-    @abstractmethod
-    def __truediv__(self, name: str) -> Folder: ...
-
-    @abstractmethod
-    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
-        """Fewer than `size` bytes come back only where the file ends."""
-
-    @abstractmethod
-    def write(self, name: str, data: bytes) -> None:
-        """The file appears whole or not at all."""
-
-    @abstractmethod
-    def create(self, name: str) -> AbstractContextManager[IO[bytes]]:
-        """A seekable local file that becomes `name` if the block ends without an error."""
-
-    @abstractmethod
-    def stat(self, name: str) -> Entry | None:
-        """None unless `name` is a file."""
-
-    @abstractmethod
-    def walk(self) -> Iterator[Entry]:
-        """Every file at any depth, in no particular order. A folder that does not exist has none."""
-
-    @abstractmethod
-    def move(self, name: str, new_name: str) -> None: ...
-
-    @abstractmethod
-    def remove(self, *names: str) -> None:
-        """Missing files are no error. Folders left empty go too."""
-
-    @abstractmethod
-    def destroy(self) -> None:
-        """Remove this folder with all that it holds."""
-
-    def chunks(self, name: str, size: int) -> Iterator[bytes]:
-        """From front to back, for a file of this size that may be too large for memory."""
-        return (self.read(name, start, _CHUNK_SIZE) for start in range(0, size, _CHUNK_SIZE))
-
-    def check_writable(self) -> None:  # noqa: B027
-        """Raise a `UsageError`, without sending a request, for a place that we never write to."""
-
-    def refetching[T](self, read: Callable[[], T]) -> T:
-        """Call `read`. Remote bytes can be spoilt on their way, so damage counts only once it has come back."""
-        for _ in range(0 if self.is_local else REFETCHES):
-            with suppress(DamageError):
-                return read()
-        return read()
-
-    def pinned(self, name: str) -> Folder:
-        """Where the store keeps versions, this folder at the one that now serves `name`, whatever is pushed later."""
-        return self
-
-    def __repr__(self) -> str:
-        return self.locate("")
 
 
 def open_folder(
@@ -95,27 +23,40 @@ def open_folder(
     if isinstance(url, Folder):
         return url
     url = re.sub(r"(?i)^hf:/+", "hf://", os.fspath(url).removeprefix("file://"))  # a Path drops one slash
-    if "://" in url:
-        return _remote_type(url)(url, dict(storage_options or {}), retry_seconds)
-    from .local import LocalFolder
-
-    return LocalFolder(os.path.abspath(os.path.expanduser(url)))
-
-
-def _remote_type(url: str) -> Callable[[str, dict[str, Any], float | None], Folder]:
-    """Each is imported with its client's libraries, so only when needed."""
-    if url.startswith(("s3://", "s3a://")):
-        from .s3 import S3Folder
-
-        return S3Folder
-    if url.startswith(("http://", "https://")):
-        from .web import WebFolder
-
-        return WebFolder
-    if re.fullmatch(HUB_DATASET, url):
-        from .hub import HubFolder
-
-        return HubFolder
+    if "://" not in url:
+        return LocalFolder(os.path.abspath(os.path.expanduser(url)))
+    # Each is imported with its client's libraries, so only when needed.
     from .remote import RemoteFolder
 
-    return RemoteFolder
+    kind = RemoteFolder
+    if url.startswith(("s3://", "s3a://")):
+        from .s3 import S3Folder as kind
+    elif url.startswith(("http://", "https://")):
+        from .web import WebFolder as kind
+    elif url.startswith("hf://datasets"):
+        from .hub import HubFolder as kind
+    return kind(url, dict(storage_options or {}), retry_seconds)
+
+
+def open_untrusted(url: str, home: Folder, storage_options: Mapping[str, Any] | None = None) -> Folder:
+    """A folder that data in `home` names. That may come from anybody, so credentials stay with their bucket or host.
+
+    `storage_options` serve only for a local `home`, since they can then be meant for nothing else.
+    """
+    if "://" not in (url := url.removeprefix("file://")):
+        return open_folder(url)
+    protocol, host, path = re.split("://|/", f"{url}/", maxsplit=2)
+    if "::" in url or not (protocol in PROTOCOLS or home.url.startswith(f"{protocol}://")):
+        raise DamageError(f"{redact(url)} is not a path, or a URL that starts with one of {', '.join(PROTOCOLS)}")
+    origin, path = f"{protocol}://{host}/", posixpath.normpath(f"/{path}").strip("/")
+    if not any(f"{known}/".startswith(origin) for known in (home.url, str(home))):
+        return open_folder(origin + path, storage_options if home.is_local else None)
+    while home.url.count("/") > 2:
+        home /= ".."
+    return home / path if path else home
+
+
+def cache_folder() -> Folder:
+    import platformdirs
+
+    return open_folder(platformdirs.user_cache_dir("speechshards"))

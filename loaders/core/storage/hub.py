@@ -13,12 +13,13 @@ from huggingface_hub.utils import build_hf_headers
 from yarl import URL
 
 from ..errors import MissingFileError
-from .folder import HUB_DATASET, Folder, open_folder
+from .base import Folder
 from .ranges import Reply
 from .remote import RemoteFolder
 from .retries import longest_silence
 from .web import connect_to_web, get_range
 
+_DATASET = r"hf://datasets/?([^/@]*/?[^/@?]*)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(.*)"
 _EXPIRED = (400, 401, 403, 404, 410)  # stores differ in how they say so
 
 
@@ -27,7 +28,7 @@ class HubFolder(RemoteFolder):
 
     def __init__(self, url: str, storage_options: dict[str, Any], retry_seconds: float | None) -> None:
         super().__init__(url, storage_options, retry_seconds)
-        parts = re.fullmatch(HUB_DATASET, self.url)
+        parts = re.fullmatch(_DATASET, self.url)
         assert parts
         self._repo, self._revision, self._path = parts.groups()
         self._signed_urls: dict[str, URL | None] = {}  # None for a small file, which the Hub serves itself
@@ -36,8 +37,7 @@ class HubFolder(RemoteFolder):
     def pinned(self, name: str) -> Folder:
         with suppress(MissingFileError):
             if commit := self._call(name, lambda _, path: self._metadata(path), "read").commit_hash:
-                url = f"hf://datasets/{self._repo}@{commit}{self._path}{self._query}"
-                return open_folder(url, self._options, self.retry_seconds)
+                return self._at(f"hf://datasets/{self._repo}@{commit}{self._path}")
         return self
 
     def _open_client(self, purpose: str, silence: float) -> tuple[Any, str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from .folder import Entry, Folder
+from .base import Entry, Folder
 from .retries import explain
 
 DRAFT = ".draft"  # ends the name of a file that is still being written

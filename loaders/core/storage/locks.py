@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from ..errors import DataError, MissingFileError, StorageError
-from .folder import Folder
+from .base import Folder
 from .retries import explain
 
 LOCKS = "locks"

@@ -12,8 +12,8 @@ from functools import partial
 from typing import IO, Any
 
 from ..errors import MissingFileError, StorageError, UsageError
+from .base import Entry, Folder
 from .client import check_url, close, connect, is_hub_client
-from .folder import Entry, Folder, open_folder
 from .ranges import Reply, ranges_ignored
 from .retries import explain, http_status, longest_silence, redact, retry
 
@@ -43,8 +43,12 @@ class RemoteFolder(Folder):
         return redact(f"{self.url}/{name}" if name else self.url)
 
     def __truediv__(self, name: str) -> Folder:
-        url = self.url.rpartition("/")[0] if name == ".." else f"{self.url}/{name}"
-        return open_folder(url + self._query, self._options, self.retry_seconds)
+        if name != "..":
+            return self._at(f"{self.url}/{name}")
+        return self._at(self.url.rpartition("/")[0]) if self.url.count("/") > 2 else self
+
+    def _at(self, url: str) -> Folder:
+        return type(self)(url + self._query, self._options, self.retry_seconds)
 
     def check_writable(self) -> None:
         """On the Hub, each file would become a commit, past all the guards of `push`."""
@@ -91,8 +95,7 @@ class RemoteFolder(Folder):
 
     def stat(self, name: str) -> Entry | None:
         with suppress(MissingFileError):
-            info = self._call(name, self._info)
-            if info["type"] == "file":
+            if name and (info := self._call(name, self._info))["type"] == "file":
                 return _entry(name, info)
         return None
 

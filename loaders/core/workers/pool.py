@@ -21,7 +21,7 @@ _LARGEST_MESSAGE = 16_000  # Python sends anything larger in several writes
 
 
 class Pool(ProcessPoolExecutor):
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, warm_up: Callable[[], object]) -> None:
         if _has_one_thread():
             super().__init__(count, multiprocessing.get_context("fork"), _follow_parent, (os.getpid(),))
         else:  # these end with their parent by themselves
@@ -30,8 +30,8 @@ class Pool(ProcessPoolExecutor):
         # Workers inherit this, so Ctrl-C is ours alone to handle, even while they start.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            for _ in range(count):  # all start now, and import while the caller looks for their first tasks
-                super().submit(_warm_up)
+            for _ in range(count):  # all start now
+                self.submit(warm_up)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self._children = set(multiprocessing.active_children()) - others
@@ -84,10 +84,6 @@ def _collect(path: Path) -> Any:
 def _has_one_thread() -> bool:
     """Then forking is safe, and spares each worker its imports. The command line keeps to one."""
     return len(list(Path("/proc/self/task").glob("*"))) == 1
-
-
-def _warm_up() -> None:
-    pass
 
 
 def _ignore_ctrl_c() -> None:

@@ -96,7 +96,10 @@ def _completed[T](futures: list[Future[T]]) -> Iterator[tuple[int, T]]:
 
 
 @contextmanager
-def start_workers(count: int | None, executor: Executor | None = None, progress: bool = False) -> Iterator[Workers]:
+def start_workers(
+    count: int | None, executor: Executor | None = None, progress: bool = False, warm_up: Callable[[], object] = int
+) -> Iterator[Workers]:
+    """New processes call `warm_up` at once, so that they can import while the caller looks for their first tasks."""
     if count is not None and count < 1:
         raise UsageError(f"workers={count} is not valid: expected 1 or more.")
     if executor is not None:
@@ -106,7 +109,7 @@ def start_workers(count: int | None, executor: Executor | None = None, progress:
     else:
         from .pool import Pool
 
-        with Pool(count) as pool:
+        with Pool(count, warm_up) as pool:
             yield Workers(pool, count, progress, is_ours=True)
 
 
