@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from ..audio import codec, flac, wav
+from ..audio import FULL_SCALE, resample
+from ..audio import decode as decode_stored
 from ..errors import DamageError, UsageError
 
 
@@ -25,27 +26,17 @@ class Decoded(dict[str, Any]):
 
 
 def decode(data: bytes, path: str | None, sampling_rate: int | None = None, mono: bool = True) -> Decoded:
-    if _is_plain(data):
-        samples, rate = codec.decode(data, np.float32)
-    else:
+    try:
+        samples, rate = decode_stored(data, np.float32)
+    except DamageError:  # soundfile gives what there is
         samples, rate = soundfile.read(io.BytesIO(data), dtype="float32")
     if mono and samples.ndim > 1:
         samples = samples.mean(axis=1)
     if sampling_rate and sampling_rate != rate:
-        return Decoded(path=path, array=codec.resample(samples, rate, sampling_rate).T, sampling_rate=sampling_rate)
+        return Decoded(path=path, array=resample(samples, rate, sampling_rate).T, sampling_rate=sampling_rate)
     decoded = Decoded(path=path, array=samples.T, sampling_rate=rate)
     decoded.data = data
     return decoded
-
-
-def _is_plain(data: bytes) -> bool:
-    """Mono 16-bit FLAC or WAV, which have quicker decoders than soundfile."""
-    if data.startswith(flac.MAGIC):
-        return flac.stream_info(data).is_plain
-    try:
-        return bool(data.startswith(wav.MAGIC) and (layout := wav.layout(data, len(data))) and layout.is_plain)
-    except DamageError:  # soundfile gives what there is
-        return False
 
 
 def encode(value: Any, subtype: str = "PCM_16") -> dict[str, Any]:
@@ -58,7 +49,7 @@ def encode(value: Any, subtype: str = "PCM_16") -> dict[str, Any]:
         return {"bytes": value.data, "path": value.get("path")}
     if isinstance(value, Mapping) and value.get("array") is not None and value.get("sampling_rate") is not None:
         samples, out = np.asarray(value["array"]), io.BytesIO()
-        samples = samples / np.float32(codec.FULL_SCALE) if samples.dtype == np.int16 else samples.astype(np.float32)
+        samples = samples / np.float32(FULL_SCALE) if samples.dtype == np.int16 else samples.astype(np.float32)
         soundfile.write(out, samples.T, int(value["sampling_rate"]), subtype, format="WAV")
         return {"bytes": out.getvalue(), "path": None}
     if isinstance(value, Mapping) and "array" not in value and (value.get("bytes") is not None or value.get("path")):

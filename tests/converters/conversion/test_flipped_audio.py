@@ -6,7 +6,8 @@ import pytest
 from speechshards.converters import verify
 from speechshards.loaders import DamageError
 from speechshards.loaders.core.archives.files import KeptFile
-from speechshards.loaders.core.audio import codec, flac
+from speechshards.loaders.core.audio import codec
+from speechshards.loaders.core.audio.codecs import flac
 from speechshards.loaders.core.audio.rendering import Encoding, Segment, render
 from speechshards.loaders.core.corpus.miniature import babble
 from support.corpora import make_shards
