@@ -1,27 +1,28 @@
 """`convert`: prepare the source, stage every file, then commit them together."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..loaders.core.audio import AudioFormat
 from ..loaders.core.corpus import Source
 from ..loaders.core.digest import digest
-from ..loaders.core.errors import DamageError, DataError, StorageError, UsageError
+from ..loaders.core.errors import DamageError, DataError, UsageError
 from ..loaders.core.format import Index, read_skipped
-from ..loaders.core.prepare import Account, ShortReelError, prepare
+from ..loaders.core.prepare import Account, Prepared, TrimmedError, prepare
 from ..loaders.core.sources import source_type
 from ..loaders.core.storage import Location, open_folder
-from ..loaders.core.workers import Workers, start_workers
+from ..loaders.core.workers import Workers
+from .compute import Compute
 from .content import content_of
-from .manifests.layout import Layouts
 from .output.conflicts import refuse_overlap, refuse_settings, refuse_strangers, splits_that_stay
 from .output.edits import keep_edits
-from .output.folder import Output, claim
+from .output.folder import Output, claim, sole_folder
 from .output.obstacles import InTheWayError
-from .output.receipt import Receipt
+from .placement import Placements
+from .receipt import Receipt
 from .request import Request, listed
 from .staging import Stage
 
@@ -78,26 +79,10 @@ def convert(
     source = _open(source, data_dir, listed(split), options, storage_options)
     refuse_overlap(source, folder)
     with claim(folder) as output:
-        settings = source.settings() | request.settings()
-        refuse_settings(output, source, settings, request)
+        refuse_settings(output, source, request)
         if download:
             source.download(progress)
-        receipt = Receipt(output, source, settings, request)
-        if is_up_to_date := receipt.is_valid():
-            account = Account([omission for omission in read_skipped(folder) if source.wants(omission.split)])
-        else:
-            layouts = Layouts(request, output.index, source)
-            refuse_strangers(output, source, request, layouts)
-            with (
-                _discarding_refused_work(output),
-                _dask(scheduler, executor) as chosen,
-                start_workers(workers, chosen, progress) as pool,
-            ):
-                account, written = _write(source, output, settings, request, layouts, pool)
-            receipt.keep(written)
-        output.discard_work()
-        assert output.index
-        return Conversion(output.index, account, is_up_to_date)
+        return _carry_out(source, output, request, Compute(workers, executor, scheduler, progress))
 
 
 def _open(
@@ -117,53 +102,48 @@ def _open(
     return source
 
 
-def _write(
-    source: Source[Any], output: Output, settings: dict[str, Any], request: Request, layouts: Layouts, workers: Workers
-) -> tuple[Account, list[str]]:
-    audio_format = layouts.spool_format()
-    scratch = output.scratch(digest(source.name, source.requested, settings, audio_format))
-
-    def attempt(accept_trimmed: bool) -> tuple[Account, list[str]]:
-        prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged, accept_trimmed)
-        contents = {name: content_of(table, source) for name, table in prepared.splits.items()}
-        staying = splits_that_stay(output, source, settings, request, contents)
-        stage = Stage(source, settings, request, output, scratch)
-        index, names = stage.write(prepared, contents, layouts, staying, workers)
-        for note in keep_edits(output.folder, output.index, staying, workers) if output.index else ():
-            prepared.account.record(note)
-        output.commit(index, stage.folder, names)
-        return prepared.account, list(contents)
-
-    # What an interrupted run trimmed off the spool is in its finished files, unless those are lost or outdated.
-    with suppress(ShortReelError):
-        return attempt(accept_trimmed=True)
-    return attempt(accept_trimmed=False)
-
-
-@contextmanager
-def _discarding_refused_work(output: Output) -> Iterator[None]:
+def _carry_out(source: Source[Any], output: Output, request: Request, compute: Compute) -> Conversion:
+    receipt = Receipt(output.folder, source, request)
+    if output.index and not request.overwrite and receipt.is_valid(output.index):
+        output.discard_work()
+        omissions = [omission for omission in read_skipped(output.folder) if source.wants(omission.split)]
+        return Conversion(output.index, Account(omissions), was_up_to_date=True)
+    placements = Placements(request, output.index, source)
+    refuse_strangers(output, source, request, placements)
     try:
-        yield
+        with compute.start() as workers:
+            write = partial(_write, source, output, request, placements, workers)
+            try:  # what an interrupted run trimmed off the spool is in its finished files
+                index, prepared = write(accept_trimmed=True)
+            except TrimmedError:  # unless those are lost or outdated
+                index, prepared = write(accept_trimmed=False)
     except (DataError, UsageError) as error:
         if not isinstance(error, DamageError | InTheWayError):  # after those, the next run can use the work
             output.discard_work()
         raise
+    receipt.keep(index, list(prepared.splits))
+    output.discard_work()
+    return Conversion(index, prepared.account, was_up_to_date=False)
 
 
-@contextmanager
-def _dask(scheduler: str | None, executor: Executor | None) -> Iterator[Executor | None]:
-    if scheduler is None:
-        yield executor
-        return
-    if executor is not None:
-        raise UsageError("Give a scheduler or an executor, not both.")
-    try:
-        from distributed import Client
-    except ImportError:
-        raise StorageError("--scheduler needs Dask, which is not installed. Run: pip install distributed") from None
-    try:
-        client = Client(scheduler, set_as_default=False)
-    except OSError, ValueError:
-        raise StorageError(f"{scheduler}: no Dask scheduler answers. Start one, or check the address.") from None
-    with client:
-        yield client.get_executor(pure=False)
+def _write(
+    source: Source[Any],
+    output: Output,
+    request: Request,
+    placements: Placements,
+    workers: Workers,
+    accept_trimmed: bool,
+) -> tuple[Index, Prepared]:
+    audio_format = placements.spool_format()
+    scratch = output.scratch(digest(source.name, source.requested, request.settings(source), audio_format))
+    prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged, accept_trimmed)
+    contents = {name: content_of(table, source) for name, table in prepared.splits.items()}
+    staying = splits_that_stay(output, source, request, contents)
+    # Finished files are kept for a rerun, so other content must get another folder.
+    outcome = digest([(name, each.digest, each.encoded, placements.of(name)) for name, each in contents.items()])
+    stage = Stage(sole_folder(scratch, f"staged-{outcome}", "staged-"), source, request, placements, prepared, workers)
+    index = stage.write(output, contents, staying)
+    for note in keep_edits(output.folder, output.index, staying, workers) if output.index else ():
+        prepared.account.record(note)
+    output.commit(index, stage.folder, stage.names)
+    return index, prepared

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..loaders.core.audio import AudioFormat
-from ..loaders.core.corpus import split_name
+from ..loaders.core.audio import AUDIO_FORMATS, AudioFormat
+from ..loaders.core.corpus import Source, split_name
 from ..loaders.core.errors import UsageError
 from ..loaders.core.sizes import parse_size
-from .manifests.formats import FORMATS, SHARDS
+from .formats import FORMATS, SHARDS
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,17 @@ class Request:
         formats = frozenset(listed(to)) or frozenset([SHARDS])
         if unknown := sorted(formats - {SHARDS, *FORMATS}):
             raise UsageError(f"There is no format {unknown[0]!r}. Choose from: {SHARDS}, {', '.join(FORMATS)}.")
-        if audio not in ("flac", "wav"):
-            raise UsageError(f"audio={audio} is not valid: expected flac or wav.")
+        if audio not in AUDIO_FORMATS:
+            raise UsageError(f"audio={audio} is not valid: expected {' or '.join(AUDIO_FORMATS)}.")
         if not isinstance(seed, int) or not 0 <= seed < 1 << 63:
             raise UsageError(f"seed={seed} is not valid: expected a whole number, 0 or more.")
         if (merge or flags["in_place"]) and formats == {SHARDS}:
             raise UsageError("--merge and --in-place apply to manifests. Add a format, such as --to nemo.")
         return cls(formats, audio, parse_size("shard_size", shard_size), seed, _merges(merge), **flags)
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, source: Source[Any]) -> dict[str, Any]:
         """What all splits of one output folder share."""
-        return {"audio": self.audio, "shard_size": self.shard_size, "seed": self.seed}
+        return source.settings() | {"audio": self.audio, "shard_size": self.shard_size, "seed": self.seed}
 
 
 def listed(values: str | Iterable[str] | None) -> list[str]:

@@ -4,7 +4,6 @@ import gc
 import json
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -68,7 +67,7 @@ def _pairs(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ..
 @click.option("--to", multiple=True, metavar="FORMAT", help="What to write; repeatable.  [default: webdataset]")
 @click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]")
 @click.option("--sample-rate", metavar="HZ|native", help="Resample to this rate.  [default: 16000]")
-@click.option("--audio", type=click.Choice(["flac", "wav"]), default="flac", show_default=True, help="The encoding.")
+@click.option("--audio", metavar="flac|wav", default="flac", show_default=True, help="The encoding.")
 @click.option("--shard-size", metavar="SIZE", default="500MB", show_default=True, help="The most that a shard holds.")
 @click.option("--seed", metavar="N", default=0, show_default=True, help="Sets the order of utterances in the shards.")
 @click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
@@ -149,7 +148,8 @@ def info(out: str, as_json: bool, html: str | None) -> None:
         open_folder(html).check_writable()
     report = converters.info(out)
     if html:
-        (open_folder(html) / "..").write(Path(html).name, report.to_html().encode())
+        folder, name = open_folder(html).as_file()
+        folder.write(name, report.to_html().encode())
     click.echo(json.dumps(report.to_dict(), indent=1) if as_json else report.to_text())
     if html:
         tell(f"Wrote {html}.")
@@ -176,22 +176,12 @@ def push(out: str, repo_id: str, split: tuple[str, ...], public: bool) -> None:
     tell(sent if pushed.committed else f"{pushed.url} already has {splits}. Nothing was changed.")
 
 
-class _WithoutPandas:
-    """No command uses pandas, but pyarrow imports it if it can, which costs each worker a quarter of a second."""
-
-    def find_spec(self, name: str, *_: Any) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
-
-
 def main() -> None:
     # We do no linear algebra, and starting its threads takes longer than a small conversion.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own allocator holds on to 60 MB more
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # with one thread, workers can be forked
     gc.set_threshold(50_000)  # we make many objects and few cycles
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask wants equal packages everywhere
-        sys.meta_path.insert(0, _WithoutPandas())
     sys.exit(cli(prog_name="speechshards"))
 
 

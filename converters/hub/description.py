@@ -7,7 +7,7 @@ from huggingface_hub import RepoCard
 from ...loaders.core.corpus import Omission
 from ...loaders.core.format import CARD, INDEX, SKIPPED, Sidecar, Split, encode_skipped, read_skipped, still_true
 from ..card import card
-from ..manifests.formats import SHARDS
+from ..formats import SHARDS
 from .contents import Contents
 from .selection import Selection
 

@@ -7,16 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from ...loaders.core.tables import in_batches
+from ..formats import RESERVED_BY_DATASETS
 from .export import Export
-from .merges import RESERVED_BY_DATASETS
-from .rows import BATCH
 
 _TAKEN_FOR_AUDIO = re.compile(r"(.*_)?file_names?")
-
-
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{split}/metadata.parquet", "README.md"]
 
 
 def write(export: Export) -> None:
@@ -30,16 +24,16 @@ def write(export: Export) -> None:
         types = [pa.string()] * len(file_columns) + [table.schema.field(each).type for each in index.columns]
         schema = pa.schema(zip((*file_columns, *names), types, strict=True))
         with (
-            export.create(f"{name}/metadata.parquet") as file,
+            export.create(export.file_names(name)[0]) as file,
             pq.ParquetWriter(file, schema, store_schema=False) as writer,
         ):
-            for batch in in_batches(table.parts(index.columns), BATCH):
+            for batch in table.parts(index.columns):
                 ids = batch["id"].to_pylist()
                 files = [
                     [split.loose_name(each, column).rpartition("/")[2] for each in ids]
                     for column in file_columns.values()
                 ]
-                writer.write_table(pa.table([*files, *batch.columns], schema=schema).combine_chunks())
+                writer.write_table(pa.table([*files, *batch.columns], schema=schema))
     # Without these, `datasets` guesses the splits, and joins all whose names have a word such as `dev` in common.
     groups = {name: parts for name, parts in export.parts.items() if name != RESERVED_BY_DATASETS}
     data_files = [{"split": name, "path": [f"{part}/*" for part in parts]} for name, parts in groups.items()]

@@ -5,7 +5,6 @@ import string
 import unicodedata
 from collections.abc import Iterator
 
-from ...loaders.core.corpus import traits_of
 from .export import BROKEN_LINE, LINE_BREAK, Export, csv_field
 from .rows import Row
 
@@ -21,11 +20,6 @@ def english(text: str) -> str:
     return _UNSPOKEN.sub("", _GAPS.sub(" ", text)).strip()
 
 
-def file_names(source: str, split: str) -> list[str]:
-    prefix = traits_of(source, {}).file_prefix
-    return [f"{prefix}-{split.replace('_', '-')}.csv" if prefix else f"{split}.csv", "alphabet.txt"]
-
-
 def write(export: Export) -> None:
     is_english = export.index.about.language == "en"
     alphabet = set(_ENGLISH if is_english else " ")
@@ -38,7 +32,7 @@ def write(export: Export) -> None:
             yield f"{csv_field(export.relative(row.audio))},{row.audio.size},{csv_field(transcript)}"
 
     for name, rows in export.manifests(_english_objection if is_english else _objection):
-        export.write(file_names(export.index.source, name)[0], lines(rows))
+        export.write(export.file_names(name)[0], lines(rows))
     export.write("alphabet.txt", (letter.replace("#", r"\#") for letter in sorted(alphabet)))
 
 

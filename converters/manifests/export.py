@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import batched, chain
 from typing import IO
 
 from ...loaders.core.corpus import Omission
 from ...loaders.core.errors import DataError
 from ...loaders.core.format import Index, Sidecar
 from ...loaders.core.storage import Folder
-from .formats import FORMATS
-from .rows import BATCH, Place, Row, read_rows
+from ..formats import FORMATS
+from .rows import Place, Row, read_rows
 from .tables import Tables
 
 # All that Python's `splitlines` breaks at, and the other control characters except the tab.
@@ -48,6 +48,9 @@ class Export:
                 "Remove that cause, or choose another format."
             )
 
+    def file_names(self, split: str) -> list[str]:
+        return FORMATS[self.name].file_names(self.index.source, split)
+
     def absolute(self, place: Place) -> str:
         return place.file if place.is_source else f"{self._root}/{place.file}"
 
@@ -70,10 +73,12 @@ class Export:
                 file.write(encode_lines(batch))
 
     def _rows(self, split: str, objection: Callable[[Row], str | None] | None, is_recorded: bool) -> Iterator[Row]:
-        needs_text, needs_wav = FORMATS[self.name].needs_text, FORMATS[self.name].needs_wav
+        needs_text, encoding = FORMATS[self.name].needs_text, FORMATS[self.name].audio
         for row in read_rows(self.index, split, self.tables.by_id(split)):
-            if needs_wav and not row.audio.file.lower().endswith(".wav"):
-                raise DataError(f"{row.audio.file}: {self.name} reads only WAV files in place. Leave out --in-place.")
+            if encoding and not row.audio.file.lower().endswith(f".{encoding}"):
+                raise DataError(
+                    f"{row.audio.file}: {self.name} reads only {encoding.upper()} files in place. Leave out --in-place."
+                )
             reason = "no text" if needs_text and not (row.text or "").strip() else objection and objection(row)
             if not reason:
                 yield row
@@ -81,13 +86,11 @@ class Export:
                 self.omissions.append(Omission(row.id, split, reason, format=self.name))
 
 
-def batches[T](items: Iterable[T]) -> Iterator[list[T]]:
-    items = iter(items)
-    while batch := list(islice(items, BATCH)):
-        yield batch
+def batches[T](items: Iterable[T]) -> Iterator[tuple[T, ...]]:
+    return batched(items, 4096, strict=False)
 
 
-def encode_lines(lines: list[str]) -> bytes:
+def encode_lines(lines: Iterable[str]) -> bytes:
     return "\n".join((*lines, "")).encode()
 
 

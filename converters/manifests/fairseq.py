@@ -3,15 +3,9 @@
 import os
 from collections import Counter
 
-import pyarrow.compute as pc
-
 from ...loaders.core.format import path_column
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches, encode_lines
 from .rows import Place, Row
-
-
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{split}.tsv", f"{split}.wrd", f"{split}.ltr", "dict.ltr.txt"]
 
 
 def write(export: Export) -> None:
@@ -32,11 +26,8 @@ def write(export: Export) -> None:
     counts = Counter[str]()
     for name, rows in export.manifests(objection):
         root = _root(export, export.parts[name])
-        with (
-            export.create(f"{name}.tsv") as files,
-            export.create(f"{name}.wrd") as words,
-            export.create(f"{name}.ltr") as letters,
-        ):
+        tsv, wrd, ltr, _ = export.file_names(name)
+        with export.create(tsv) as files, export.create(wrd) as words, export.create(ltr) as letters:
             files.write(encode_lines([root.removesuffix("/") or "/"]))
             for batch in batches(rows):
                 texts = [" ".join((row.text or "").split()) for row in batch]
@@ -55,7 +46,7 @@ def _root(export: Export, splits: list[str]) -> str:
     paths: list[str] = []
     for split in splits:
         if (column := path_column("audio")) in (table := export.tables.stored(split)).schema.names:
-            paths += (path for part in table.parts([column]) for path in pc.min_max(part[column]).as_py().values())
+            paths += next(table.select(f"SELECT min({column}), max({column}) FROM rows").values())
         else:
             paths.append(export.absolute(Place("", None)))
     shared = os.path.commonprefix(paths)  # noqa: RUF071 (`commonpath` would spoil a URL)

@@ -9,20 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...loaders.core.format import sample_key
-from ...loaders.core.tables.paged import PagedTable
-from ...loaders.core.tables.sort import sort
+from ...loaders.core.tables import Table
 from .export import BROKEN_LINE, LINE_BREAK, Export, batches
 from .rows import Row
 
 _RESERVED = re.compile(r"(?<!\w)(</?s>|#0)(?!\w)")
 _UNFIT_IN_NAME = re.compile(r"[\s#<\x00-\x1f\x7f-\x9f]")
 _UNFIT_IN_PREFIX = re.compile(r"[^\w.]")  # includes all that sorts before the hyphen
-_FILES = ("wav.scp", "text", "utt2dur", "utt2spk")  # each has a line for every utterance
-_SCHEMA = pa.schema(dict.fromkeys((*_FILES, "key", "id", "gender"), pa.string()))
-
-
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{split}/{file}" for file in (*_FILES, "spk2utt", "spk2gender")]
+_SCHEMA = pa.schema(dict.fromkeys(("path", "text", "duration", "speaker", "key", "id", "gender"), pa.string()))
 
 
 def write(export: Export) -> None:
@@ -35,14 +29,15 @@ def write(export: Export) -> None:
         return "the text has <s>, </s> or #0" if _RESERVED.search(row.text or "") else None
 
     for name, rows in export.manifests(objection):
-        table = _in_order(map(_table, batches(_entry(export, row) for row in rows)))
-        for file in _FILES:
-            export.write(f"{name}/{file}", map(" ".join, table.values("key", file)))
-        speakers = groupby(table.values("utt2spk", "key"), itemgetter(0))
-        export.write(f"{name}/spk2utt", (" ".join((speaker, *(key for _, key in own))) for speaker, own in speakers))
-        if not any(part["gender"].null_count for part in table.parts(["gender"])):
-            genders = groupby(table.values("utt2spk", "gender"), itemgetter(0))
-            export.write(f"{name}/spk2gender", (" ".join(next(own)) for _, own in genders))
+        table = _in_order(Table(map(_table, batches(_entry(export, row) for row in rows))))
+        *by_utterance, spk2utt, spk2gender = export.file_names(name)
+        for file, column in zip(by_utterance, _SCHEMA.names, strict=False):
+            export.write(file, map(" ".join, table.values("key", column)))
+        speakers = groupby(table.values("speaker", "key"), itemgetter(0))
+        export.write(spk2utt, (" ".join((speaker, *(key for _, key in own))) for speaker, own in speakers))
+        if not table.select("SELECT key FROM rows WHERE gender IS NULL LIMIT 1"):
+            genders = groupby(table.values("speaker", "gender"), itemgetter(0))
+            export.write(spk2gender, (" ".join(next(own)) for _, own in genders))
 
 
 def _entry(export: Export, row: Row) -> tuple[str | None, ...]:
@@ -58,24 +53,24 @@ def _name(value: str) -> str:
     return sample_key(value) if _UNFIT_IN_NAME.search(value) else value
 
 
-def _in_order(parts: Iterable[pa.Table]) -> PagedTable:
-    table = PagedTable(sort(parts, "key"))
-    neighbours = pairwise(table.values("key", "utt2spk"))
+def _in_order(table: Table) -> Table:
+    table = table.sorted("key")
+    neighbours = pairwise(table.values("key", "speaker"))
     if all(key < next_key and speaker <= next_speaker for (key, speaker), (next_key, next_speaker) in neighbours):
         return table
-    return PagedTable(sort(map(_with_plain_speakers, table.parts()), "key", "id"))
+    return Table(map(_with_plain_speakers, table.parts())).sorted("key", "id")
 
 
 def _with_plain_speakers(rows: pa.Table) -> pa.Table:
     """Speakers such as `a` and `a-b` interleave. Once none has a hyphen, and every key has its prefix, none can."""
-    speakers = pa.array([_UNFIT_IN_PREFIX.sub(_escape, speaker) for speaker in rows["utt2spk"].to_pylist()])
+    speakers = pa.array([_UNFIT_IN_PREFIX.sub(_escape, speaker) for speaker in rows["speaker"].to_pylist()])
     keys = pc.binary_join_element_wise(speakers, rows["id"], "-")
-    return rows.drop_columns(["key", "utt2spk"]).append_column("key", keys).append_column("utt2spk", speakers)
+    return rows.drop_columns(["key", "speaker"]).append_column("key", keys).append_column("speaker", speakers)
 
 
 def _escape(match: re.Match[str]) -> str:
     return "".join(f"={byte:02X}" for byte in match[0].encode())
 
 
-def _table(entries: list[tuple[str | None, ...]]) -> pa.Table:
+def _table(entries: Iterable[tuple[str | None, ...]]) -> pa.Table:
     return pa.table(list(map(list, zip(*entries, strict=True))), schema=_SCHEMA)

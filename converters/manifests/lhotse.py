@@ -10,12 +10,6 @@ from ...loaders.core.format import BLOCK, member_size
 from .export import Export, batches
 from .rows import Place, Row
 
-_KINDS = ("recordings", "supervisions", "cuts")
-
-
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{source}_{kind}_{split}.jsonl.gz" for kind in _KINDS]
-
 
 def write(export: Export) -> None:
     def objection(row: Row) -> str | None:
@@ -24,7 +18,7 @@ def write(export: Export) -> None:
 
     for name, rows in export.manifests(objection):
         with ExitStack() as stack:
-            files = [stack.enter_context(export.create(each)) for each in file_names(export.index.source, name)]
+            files = [stack.enter_context(export.create(each)) for each in export.file_names(name)]
             # With no name or time in its header, equal content gives equal bytes.
             packed = [stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)) for file in files]
             for batch in batches(_records(export, row) for row in rows):

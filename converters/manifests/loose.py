@@ -9,16 +9,14 @@ from functools import partial
 from itertools import pairwise
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ...loaders.core.audio import codec, wav
+from ...loaders.core.audio import transcode
 from ...loaders.core.digest import digest
 from ...loaders.core.errors import MissingFileError
 from ...loaders.core.format import Split, checksum
-from ...loaders.core.prepare import REEL_SIZE, Spool, Withdrawal, piece_column, piece_columns
+from ...loaders.core.prepare import SPOOL_FILE_SIZE, Spool, SpoolTask, spooled_columns
 from ...loaders.core.storage import Folder, explain
-from ...loaders.core.tables.paged import PagedTable
-from ...loaders.core.tables.sort import sort
+from ...loaders.core.tables import Table
 from ...loaders.core.workers import Deferred, map_ahead
 
 _MOST_ROWS_PER_TASK = 4096
@@ -26,25 +24,19 @@ _UPLOADS = 16
 
 
 def loose_tasks(
-    split: Split, table: PagedTable, audio_columns: list[str], spool: Spool, staged: Folder
-) -> Iterator[Withdrawal[None]]:
+    split: Split, table: Table, audio_columns: list[str], spool: Spool, staged: Folder
+) -> Iterator[SpoolTask[None]]:
     """Each task takes a stretch of the spool, so that it reads little else."""
-    pieces = piece_columns(audio_columns)
-    rows = PagedTable(sort(map(_with_places, table.parts(["id", *pieces])), "reel", "start", "id"))
-    size = sum(pc.sum(part["size"]).as_py() for part in rows.parts(["size"]))
-    count = min(len(rows), math.ceil(max(size / REEL_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
+    places = spooled_columns(len(audio_columns))
+    rows = table.select(f"SELECT id, {', '.join(places)} FROM rows ORDER BY {places[0]}, id")
+    (size,) = next(rows.select(f"SELECT sum({places[0]}.size)::BIGINT FROM rows").values())
+    count = min(len(rows), math.ceil(max(size / SPOOL_FILE_SIZE, len(rows) / _MOST_ROWS_PER_TASK)))
 
     def call(first: int, last: int) -> partial[None]:
-        return partial(_copy, split, rows.read(["id", *pieces], first, last), audio_columns, spool, staged)
+        return partial(_copy, split, rows.read(None, first, last), audio_columns, spool, staged)
 
     for first, last in pairwise(len(rows) * number // count for number in range(count + 1)):
-        yield Withdrawal(Deferred(call, first, last), rows.read(pieces, first, last))
-
-
-def _with_places(rows: pa.Table) -> pa.Table:
-    for name in ("reel", "start", "size"):
-        rows = rows.append_column(name, pc.struct_field(rows[piece_column("audio")], name))
-    return rows
+        yield SpoolTask(Deferred(call, first, last), rows.read(places, first, last))
 
 
 def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, staged: Folder) -> None:
@@ -58,9 +50,9 @@ def _copy(split: Split, rows: pa.Table, audio_columns: list[str], spool: Spool, 
             return
 
     def files() -> Iterator[tuple[str, bytes | memoryview]]:
-        for number, audios in spool.gather(rows.columns[1:]):
+        for number, audios in spool.gather(rows):
             for column, audio in zip(audio_columns, audios, strict=True):
-                data = audio if split.loose_format == spool.encoding.audio_format else wav.encode(*codec.decode(audio))
+                data = transcode(audio, str(split.loose_format))
                 checksums.append(checksum(data))
                 yield split.loose_name(ids[number], column), data
 

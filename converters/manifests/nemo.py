@@ -11,17 +11,14 @@ from .rows import Row
 _encode = json.JSONEncoder().encode  # in ASCII, since NeMo opens manifests in the locale's encoding
 
 
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{split}.json", f"{split}/tarred_audio_manifest.json"]
-
-
 def write(export: Export) -> None:
     splits = export.index.splits
     for name, rows in export.manifests():
+        loose, tarred = export.file_names(name)
         if not any(splits[part].in_place and splits[part].shards for part in export.parts[name]):
-            export.write(f"{name}.json", (_loose_line(export, row) for row in rows))
+            export.write(loose, (_loose_line(export, row) for row in rows))
         if name in splits and splits[name].shards:
-            export.write(f"{name}/tarred_audio_manifest.json", _tarred_lines(export, name))
+            export.write(tarred, _tarred_lines(export, name))
 
 
 def _loose_line(export: Export, row: Row) -> str:

@@ -1,17 +1,16 @@
 """A split's table as manifests see it: each utterance with the place of its audio."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ...loaders.core.audio import wav
+from ...loaders.core.audio import Form, stored_size
 from ...loaders.core.format import FRAMES, OFFSET, RATE, SHARD, Index, audio_offsets, path_column, size_column
-from ...loaders.core.tables import in_batches
-from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables import Table
 
-BATCH = 1024
 _COMMON = ("id", "text", "speaker_id", "duration", FRAMES, RATE)
 
 
@@ -26,7 +25,6 @@ class Place(NamedTuple):
 
 
 class Row(NamedTuple):
-    split: str
     id: str
     text: str | None
     speaker: str | None
@@ -42,14 +40,14 @@ class Row(NamedTuple):
         return self.places[0]
 
 
-def read_rows(index: Index, split: str, table: PagedTable) -> Iterator[Row]:
+def read_rows(index: Index, split: str, table: Table) -> Iterator[Row]:
     wanted = {*_COMMON, "gender", "phones", SHARD, OFFSET}
     wanted.update(name(column) for column in index.audio_columns for name in (path_column, size_column))
-    for batch in in_batches(table.parts([name for name in table.schema.names if name in wanted]), BATCH):
+    for batch in table.parts([name for name in table.schema.names if name in wanted]):
         common = (batch[name].to_pylist() for name in _COMMON)
         genders = (gender if gender in ("f", "m") else None for gender in _strings(batch, "gender"))
         places = zip(*_places(index, split, batch), strict=True)
-        yield from map(Row, repeat(split), *common, genders, _strings(batch, "phones"), places)
+        yield from map(Row, *common, genders, _strings(batch, "phones"), places, strict=True)
 
 
 def _strings(batch: pa.Table, column: str) -> list[Any]:
@@ -60,8 +58,8 @@ def _strings(batch: pa.Table, column: str) -> list[Any]:
 def _places(index: Index, name: str, batch: pa.Table) -> Iterator[Iterator[Place]]:
     split, columns = index.splits[name], index.audio_columns
     if split.loose_audio:
-        ids, frames = batch["id"].to_pylist(), batch[FRAMES].to_pylist()
-        sizes = [wav.HEADER_SIZE + 2 * count if split.loose_format == "wav" else None for count in frames]
+        ids, frames, rates = (batch[name].to_pylist() for name in ("id", FRAMES, RATE))
+        sizes = list(map(partial(stored_size, str(split.loose_format)), frames, map(Form, rates), strict=True))
         for column in columns:
             yield map(Place, map(split.loose_name, ids, repeat(column)), sizes, strict=True)
     elif split.shards:

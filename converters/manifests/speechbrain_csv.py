@@ -9,10 +9,6 @@ from .rows import Row
 _VARIABLE = re.compile(r"\$[\w.]")  # SpeechBrain has no way to escape it
 
 
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{split}.csv"]
-
-
 def write(export: Export) -> None:
     def lines(rows: Iterator[Row]) -> Iterator[str]:
         yield "ID,duration,wav,spk_id,wrd"
@@ -21,7 +17,7 @@ def write(export: Export) -> None:
             yield ",".join(map(csv_field, (row.id, str(row.duration), path, row.speaker or "", row.text or "")))
 
     for name, rows in export.manifests(_objection):
-        export.write(f"{name}.csv", lines(rows))
+        export.write(export.file_names(name)[0], lines(rows))
 
 
 def _objection(row: Row) -> str | None:

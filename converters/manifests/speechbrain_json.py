@@ -10,10 +10,6 @@ from .export import Export
 from .rows import Place, Row
 
 
-def file_names(source: str, split: str) -> list[str]:
-    return [f"{split}.json"]
-
-
 def write(export: Export) -> None:
     is_paired = export.index.audio_columns == ["audio", "clean_audio"]
 
@@ -38,7 +34,7 @@ def write(export: Export) -> None:
         yield from (previous, "}")
 
     for name, rows in export.manifests():
-        export.write(f"{name}.json", lines(rows))
+        export.write(export.file_names(name)[0], lines(rows))
 
 
 def _literal(value: str | None) -> str | None:

@@ -3,22 +3,21 @@
 from ...loaders.core.errors import DamageError, MissingFileError
 from ...loaders.core.format import Index
 from ...loaders.core.storage import Folder
-from ...loaders.core.tables.paged import PagedTable
-from ...loaders.core.tables.sort import sort
+from ...loaders.core.tables import Table
 
 
 class Tables:
-    def __init__(self, index: Index, out: Folder, new: dict[str, PagedTable]) -> None:
+    def __init__(self, index: Index, out: Folder, new: dict[str, Table]) -> None:
         """Those that are not `new` are read from `out` when they are first needed."""
         self._index = index
         self._out = out
         self._stored = dict(new)
-        self._sorted: dict[str, PagedTable] = {}
+        self._sorted: dict[str, Table] = {}
 
-    def stored(self, split: str) -> PagedTable:
+    def stored(self, split: str) -> Table:
         if split not in self._stored:
             try:
-                self._stored[split] = PagedTable(self._index.table_parts(self._out, split))
+                self._stored[split] = Table(self._index.table_parts(self._out, split))
             except DamageError, MissingFileError:
                 raise DamageError(
                     f"{self._out.locate(self._index.splits[split].table.name)}: is missing or damaged, and the "
@@ -26,9 +25,9 @@ class Tables:
                 ) from None
         return self._stored[split]
 
-    def by_id(self, split: str) -> PagedTable:
+    def by_id(self, split: str) -> Table:
         if not self._index.splits[split].shards:  # only shards are shuffled
             return self.stored(split)
         if split not in self._sorted:
-            self._sorted[split] = PagedTable(sort(self.stored(split).parts(), "id"))
+            self._sorted[split] = self.stored(split).sorted("id")
         return self._sorted[split]

@@ -2,18 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
 
-from ...loaders.core.corpus import Source
+from ...loaders.core.corpus import LICENSE_SIDECAR, Source
+from ...loaders.core.differences import differences
 from ...loaders.core.errors import DamageError, DataError, MissingFileError
-from ...loaders.core.format import CARD, SKIPPED, as_stored
+from ...loaders.core.format import CARD, SKIPPED, Index, as_stored
 from ...loaders.core.storage import Folder
 from ..content import Content
-from ..manifests.formats import SHARDS
-from ..manifests.layout import Layouts
-from ..manifests.manifests import manifest_names
+from ..formats import FORMATS, SHARDS
+from ..placement import Placements
 from ..request import Request
 from .folder import Output
 from .obstacles import refuse_obstacles
@@ -32,9 +33,9 @@ def _real(folder: Folder) -> str:
     return f"{os.path.realpath(folder.url) if folder.is_local else folder.url}/"
 
 
-def refuse_settings(output: Output, source: Source[Any], settings: dict[str, Any], request: Request) -> None:
+def refuse_settings(output: Output, source: Source[Any], request: Request) -> None:
     """What can be refused before any work is done."""
-    if output.index and (difference := _difference(output, source, settings)):
+    if output.index and (difference := _difference(output.index, source, request)):
         if not request.overwrite:
             raise DataError(
                 f"{output.folder}: holds a conversion with other settings ({difference}). "
@@ -44,28 +45,26 @@ def refuse_settings(output: Output, source: Source[Any], settings: dict[str, Any
             _refuse_mixture(output, [name for name in output.index.splits if name not in source.requested], difference)
 
 
-def refuse_strangers(output: Output, source: Source[Any], request: Request, layouts: Layouts) -> None:
+def refuse_strangers(output: Output, source: Source[Any], request: Request, placements: Placements) -> None:
     """Files where ours will go, as far as can be told before any work is done. The commit looks again."""
     if not (old := output.index):
         return
     names, patterns = [CARD, SKIPPED], []
     for name in source.expected_splits():
-        layout, was = layouts.of(name), old.splits.get(name)
-        names += [f"{name}/index.parquet", *manifest_names(layout.formats, source.name, name)]
-        if SHARDS in layout.formats:
+        placement, was = placements.of(name), old.splits.get(name)
+        names += [f"{name}/index.parquet", *_manifest_names(placement.formats, source.name, name)]
+        if SHARDS in placement.formats:
             patterns.append(rf"{name}/audio_\d+\.tar")
-        loose = layout.loose_audio, layout.loose_format
-        if layout.loose_audio and not (was and (was.loose_audio, was.loose_format) == loose):
-            names.append(f"{layout.loose_audio}/")
-            patterns.append(rf"{re.escape(layout.loose_audio)}/[^/]+\.{layout.loose_format}")
+        loose = placement.loose_audio, placement.loose_format
+        if placement.loose_audio and not (was and (was.loose_audio, was.loose_format) == loose):
+            names.append(f"{placement.loose_audio}/")
+            patterns.append(rf"{re.escape(placement.loose_audio)}/[^/]+\.{placement.loose_format}")
     for merge in request.merges:
-        names += manifest_names(request.formats, source.name, merge)
+        names += _manifest_names(request.formats, source.name, merge)
     refuse_obstacles(output.folder, names, set(old.file_names()), patterns)
 
 
-def splits_that_stay(
-    output: Output, source: Source[Any], settings: dict[str, Any], request: Request, contents: dict[str, Content]
-) -> list[str]:
+def splits_that_stay(output: Output, source: Source[Any], request: Request, contents: dict[str, Content]) -> list[str]:
     """The splits in the folder that this conversion leaves as they are."""
     if not (index := output.index):
         return []
@@ -79,7 +78,7 @@ def splits_that_stay(
     known = source.known_splits()
     if request.overwrite and not source.requested and known and index.source == source.name:
         staying = [name for name in staying if name in known]  # another split scheme replaces the old one whole
-    difference = _difference(output, source, settings)
+    difference = _difference(output.index, source, request)
     for name in () if difference else staying:
         try:
             there = index.schema(output.folder, name)
@@ -105,13 +104,14 @@ def _refuse_mixture(output: Output, staying: list[str], difference: str) -> None
         )
 
 
-def _difference(output: Output, source: Source[Any], settings: dict[str, Any]) -> str:
-    assert output.index
-    if output.index.source != source.name:
-        return f"source: {output.index.source} there, {source.name} here"
+def _difference(old: Index, source: Source[Any], request: Request) -> str:
     there, here = (
-        values | {"license": about.license, "restricted": about.restricted, "credit": about.credit}
-        for values, about in ((output.index.settings, output.index.about), (settings, source.about))
+        settings | {"license": about.license, "restricted": about.restricted, "credit": about.credit}
+        for settings, about in ((old.settings, old.about), (request.settings(source), source.about))
     )
-    differing = [key for key in there | here if there.get(key) != here.get(key)]
-    return "; ".join(f"{key}: {there.get(key)} there, {here.get(key)} here" for key in differing)
+    return differences({"source": old.source}, {"source": source.name}) or differences(there, here)
+
+
+def _manifest_names(formats: Iterable[str], source: str, split: str) -> list[str]:
+    names = FORMATS.keys() & formats
+    return [f"{name}/{file}" for name in names for file in (*FORMATS[name].file_names(source, split), LICENSE_SIDECAR)]

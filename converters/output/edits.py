@@ -8,7 +8,7 @@ from ...loaders.core.errors import DamageError, MissingFileError
 from ...loaders.core.format import CARD, Index, Sidecar
 from ...loaders.core.storage import Folder
 from ...loaders.core.workers import Workers
-from ..verification import altered_audio
+from ..verification import faulty_audio
 
 
 def keep_edits(folder: Folder, old: Index, staying: list[str], workers: Workers) -> Iterator[Note]:
@@ -16,7 +16,7 @@ def keep_edits(folder: Folder, old: Index, staying: list[str], workers: Workers)
     names = [sidecar.name for sidecar in old.sidecars if _is_altered(folder, sidecar)]
     for name, split in old.splits.items():
         if split.loose_audio and name not in staying:
-            names += altered_audio(folder, old, name, workers)
+            names += faulty_audio(folder, old, name, workers)
     entries = [entry for entry in map(folder.stat, names) if entry and entry.size]
     shelter = f"edited-{digest(entries)[:8]}"  # no split has a hyphen in its name
     for name, size, _ in entries:

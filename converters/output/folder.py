@@ -89,7 +89,7 @@ def sole_folder(parent: Folder, name: str, prefix: str = "") -> Folder:
 @contextmanager
 def claim(folder: Folder) -> Iterator[Output]:
     """Become the only writer of a folder that is new, empty or ours."""
-    if (folder / "..").stat(str(folder).rpartition("/")[2]):
+    if (folder / "..").stat(folder.name):
         raise DataError(f"{folder}: is a file. Choose a new or empty folder as OUT.")
     names = (entry.name for entry in folder.walk() if not entry.name.startswith(f"{WORK}/"))
     stranger = next((name for name in names if not name.endswith(_CLUTTER)), None)

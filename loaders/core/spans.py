@@ -1,8 +1,11 @@
-"""Reading many small stretches of files in few requests."""
+"""Putting many small things into a few large reads or tasks."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 
 class Span[F, T](NamedTuple):
@@ -32,3 +35,9 @@ def coalesce[F, T](
         end = max(end, its_start + size)
     if held:
         yield Span(file, start, end, held)  # type: ignore[arg-type]
+
+
+def runs(sizes: np.ndarray, limit: int) -> Iterator[tuple[int, int]]:
+    """Where runs of items with about `limit` bytes each begin and end."""
+    _, firsts = np.unique((np.cumsum(sizes) - sizes) // limit, return_index=True)
+    return pairwise([*firsts.tolist(), len(sizes)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.audio import codec
+from ..core.audio import encode
 from ..core.corpus.miniature import SENTENCES, Miniature, Truth, babble
 from ..corpus import split_name
 
@@ -24,7 +24,7 @@ def build(rng: np.random.Generator) -> Miniature:
             for number in range(5):
                 utterance_id, text = f"{speaker}-{chapter}-{number:04d}", str(rng.choice(SENTENCES)).upper()
                 samples = babble(rng.uniform(1.2, 2.6), 16000, rng)
-                members[f"{folder}/{utterance_id}.flac"] = codec.encode(samples, 16000, "flac")
+                members[f"{folder}/{utterance_id}.flac"] = encode(samples, 16000, "flac")
                 corpus.truth[utterance_id] = Truth(split_name(subset), 16000, samples, text)
                 transcript += f"{utterance_id} {text}\n"
             members[f"{folder}/{speaker}-{chapter}.trans.txt"] = transcript.encode()

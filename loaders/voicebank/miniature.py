@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.audio import wav
+from ..core.audio import encode
 from ..core.corpus.miniature import SENTENCES, Miniature, Truth, babble
 from .release import TEST, set_of
 
@@ -23,8 +23,8 @@ def build(rng: np.random.Generator) -> Miniature:
             noise, snr = str(rng.choice(["bus", "cafe"])), 5 * int(rng.integers(4)) + 2.5 * (its_set == TEST)
             clean = babble(rng.uniform(1.2, 1.9), RATE, rng)
             noisy = (clean + rng.normal(0, clean.std() / 10 ** (snr / 20), len(clean))).astype(np.int16)
-            add(f"clean_{its_set}_wav", f"{utterance_id}.wav", wav.encode(clean, RATE))
-            add(f"noisy_{its_set}_wav", f"{utterance_id}.wav", wav.encode(noisy, RATE))
+            add(f"clean_{its_set}_wav", f"{utterance_id}.wav", encode(clean, RATE, "wav"))
+            add(f"noisy_{its_set}_wav", f"{utterance_id}.wav", encode(noisy, RATE, "wav"))
             add(f"{its_set}_txt", f"{utterance_id}.txt", f"{text}\n".encode())
             log = f"log_{its_set}.txt"
             logs[log] = logs.get(log, b"") + f"{utterance_id} {noise} {snr:e}\n".encode()

@@ -67,7 +67,8 @@ class VoiceBankOptions(Options):
 
     def _lexicon_file(self) -> KeptFile:
         location = open_folder(self.lexicon or "")
-        data = (location / "..").read(str(location).rpartition("/")[2])
+        folder, name = location.as_file()
+        data = folder.read(name)
         return KeptFile(str(location), len(data), data)
 
 

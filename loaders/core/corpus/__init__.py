@@ -3,7 +3,7 @@
 from .about import LICENSE_SIDECAR, About
 from .attribution import OPEN_NAMES, UNKNOWN, AttributionOptions, combine, restricted_corpora
 from .corpus import Corpus
-from .inventory import Closed, FileRules, Inventory, Role, is_needed, is_needed_archive, role_of
+from .inventory import FileRules, Inventory, Role, is_needed, is_needed_archive, role_of
 from .options import Options, names
 from .source import COMMON_COLUMNS, SegmentFinder, Source, Workspace
 from .splits import split_name

@@ -119,7 +119,7 @@ class Corpus[OptionsT: Options](Source[OptionsT]):
 
     def _walk(self) -> Iterator[File]:
         """Paths start with DATA_DIR's own name, which can be all that tells the subset."""
-        top, parent, entry = str(self.folder).rpartition("/")[2], self.folder / "..", None
+        (parent, top), entry = self.folder.as_file(), None
         for entry in self.folder.walk():
             yield LooseFile(f"{top}/{entry.name}", entry.size, self.folder, entry.name, entry.stamp)
         if not entry and (entry := parent.stat(top)):

@@ -32,13 +32,6 @@ class FileRules(Protocol):
     def needs_archive(self, stem: str) -> bool: ...
 
 
-class Closed(NamedTuple):
-    """An archive that must be inflated before anything in it can be listed."""
-
-    archive: File
-    depth: int
-
-
 def is_needed_archive(path: str, rules: FileRules) -> bool:
     return bool(_ARCHIVE.search(path)) and not _is_junk(path) and rules.needs_archive(archive_stem(path))
 
@@ -97,8 +90,9 @@ class Inventory:
         self.archive_stems: set[str] = set()
         self.findings: list[Omission | Note] = []
         self.unreadable: dict[str, Omission] = {}  # texts, by name
-        self.compressed_tars: list[Closed] = []
-        self.deflated_archives: list[Closed] = []
+        # These must be inflated before anything in them can be listed. Each has its depth.
+        self.compressed_tars: dict[File, int] = {}
+        self.deflated_archives: dict[File, int] = {}
         self._doubted = FileDict()
 
     def add(self, files: Iterable[File], depth: int = 0) -> None:
@@ -180,13 +174,13 @@ class Inventory:
         if depth > MAX_NESTING:
             raise DamageError(f"archives are nested more than {MAX_NESTING} deep; unpack the outer ones")
         if isinstance(archive, ZipMember) and archive.method == zipfile.ZIP_DEFLATED:
-            self.deflated_archives.append(Closed(archive, depth))
+            self.deflated_archives[archive] = depth
             return
         archive = _in_place(archive)
         if archive.name.lower().endswith(".zip"):
             self.add(zips.members(archive), depth)
         elif tars.decompressor(archive):
-            self.compressed_tars.append(Closed(archive, depth))
+            self.compressed_tars[archive] = depth
         else:
             members = tars.TarPass(archive, partial(is_needed, rules=self.rules))
             self.add((each for each in members if each.offset + each.size <= archive.size), depth)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..archives import File
+from ..audio import Segment
 
 DAMAGED = "damaged"
 NO_AUDIO = "audio not in this copy"
@@ -35,6 +36,9 @@ class Utterance:
     @property
     def clips(self) -> tuple[Clip, ...]:
         return self.audio, *self.more_audio
+
+    def segments(self) -> list[tuple[File, Segment]]:
+        return [(clip.file, Segment(self.id, *clip[1:])) for clip in self.clips]
 
     def row(self) -> dict[str, Any]:
         """Every column but the audio and its duration."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
+import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
@@ -17,7 +18,7 @@ import xxhash
 from ..corpus import About, split_name
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage import Folder
-from ..tables.paged import PagedTable
+from ..tables import Table
 from .sample import audio_field, checksum, sample_key
 
 FORMAT_VERSION = 1
@@ -34,7 +35,7 @@ RATE = "_sampling_rate"
 SHARD, OFFSET, SIZE, CHECKSUM = "_shard", "_offset", "_size", "_checksum"
 
 _ROW_GROUP = 1 << 17
-_BATCH = 2048
+_BATCH = 8192
 _CHUNK_SIZE = 8 << 20
 
 
@@ -147,16 +148,10 @@ class Index:
                 raise DataError(f"{where}: has format version {body['format_version']}. Upgrade speechshards.")
             if body.pop("checksum") != _digest(body):
                 raise ValueError
+            index = msgspec.convert(body, cls)
         except ValueError, KeyError, TypeError:
             raise DamageError(f"{where}: is damaged, or is not a speechshards index. Copy it again.") from None
-        del body["format_version"]
-        splits = {
-            name: Split(**split | {"table": Sidecar(**split["table"]), "shards": [Shard(**s) for s in split["shards"]]})
-            for name, split in body["splits"].items()
-        }
-        sidecars = [Sidecar(**sidecar) for sidecar in body["sidecars"]]
-        index = cls(**body | {"about": About(**body["about"]), "splits": splits, "sidecars": sidecars})
-        for name in (*index.file_names(), *(split.loose_audio or "" for split in splits.values())):
+        for name in (*index.file_names(), *(split.loose_audio or "" for split in index.splits.values())):
             if name.startswith("/") or ".." in name.split("/"):
                 raise DamageError(f"{where}: names {name!r}, which is outside its folder. Do not use this dataset.")
         return index
@@ -211,10 +206,10 @@ def is_index(head: bytes) -> bool:
     return all(key in head[: 1 << 10] for key in (b'"format_version"', b'"source"', b'"about"'))
 
 
-def write_table(table: PagedTable, file: IO[bytes]) -> None:
+def write_table(table: Table, file: IO[bytes]) -> None:
     with pq.ParquetWriter(file, table.schema, compression="zstd", use_dictionary=False) as writer:
         for first in range(0, len(table), _ROW_GROUP):
-            # Whole columns, so that the bytes do not depend on the pages; and one at a time, to halve the memory.
+            # Whole columns, so that the bytes do not depend on the parts; and one at a time, to halve the memory.
             columns = (table.column(name, first, first + _ROW_GROUP).combine_chunks() for name in table.schema.names)
             writer.write_table(pa.table(list(columns), table.schema))
 

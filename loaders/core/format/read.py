@@ -1,11 +1,12 @@
 """Checked reading of samples."""
 
-from collections.abc import Iterator
-
-import pyarrow as pa
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
 
 from ..errors import DamageError
-from ..storage import REFETCHES, Folder
+from ..spans import coalesce
+from ..storage import Folder, fetches
 from .index import CHECKSUM, OFFSET, REMEDY, SIZE, Shard
 from .sample import checksum
 
@@ -20,9 +21,8 @@ def refetched(
     folder: Folder, shard: str, offset: int, size: int, expected: int, data: bytes | memoryview
 ) -> bytes | memoryview:
     """`data`, unless that fails its checksum and may have been spoilt on its way."""
-    for _ in range(0 if folder.is_local else REFETCHES):
-        if is_intact(data, size, expected):
-            break
+    turns = islice(fetches(folder), 1, None)
+    while not folder.is_local and not is_intact(data, size, expected) and next(turns, False):
         data = folder.read(shard, offset, size)
     return data
 
@@ -32,16 +32,12 @@ def damaged_sample(shard_url: str, utterance_id: str, is_cut: bool) -> DamageErr
     return DamageError(f"{shard_url}: utterance {utterance_id} {cause}. {REMEDY}")
 
 
-def read_samples(folder: Folder, shard: Shard, rows: pa.Table) -> Iterator[memoryview | DamageError]:
+def read_samples(folder: Folder, shard: Shard, rows: Iterable[Mapping[str, Any]]) -> Iterator[memoryview | DamageError]:
     """The bytes of each of `rows`, which are in stored order, or what is wrong with them. Reads are large."""
-    chunk, start = memoryview(b""), 0
-    for utterance_id, offset, size, expected in zip(
-        *(rows[column].to_pylist() for column in ("id", OFFSET, SIZE, CHECKSUM)), strict=True
-    ):
-        if offset + size > start + len(chunk):
-            chunk, start = memoryview(folder.read(shard.name, offset, max(size, _READ_SIZE))), offset
-        data = refetched(folder, shard.name, offset, size, expected, chunk[offset - start : offset - start + size])
-        if is_intact(data, size, expected):
-            yield memoryview(data)
-        else:
-            yield damaged_sample(folder.locate(shard.name), utterance_id, len(data) < size)
+    for _, start, end, its_rows in coalesce(rows, lambda row: (shard, row[OFFSET], row[SIZE]), 0, _READ_SIZE):
+        chunk = memoryview(folder.read(shard.name, start, end - start))
+        for row in its_rows:
+            offset, size, expected = row[OFFSET], row[SIZE], row[CHECKSUM]
+            data = memoryview(refetched(folder, shard.name, offset, size, expected, chunk[offset - start :][:size]))
+            is_whole = is_intact(data, size, expected)
+            yield data if is_whole else damaged_sample(folder.locate(shard.name), row["id"], len(data) < size)

@@ -7,12 +7,11 @@ import numpy as np
 from datasets import SplitInfo
 from datasets.naming import filenames_for_dataset_split
 
-from ..prepare import Prepared, piece_columns
+from ..prepare import Prepared, spooled, spooled_columns
+from ..spans import runs
 from ..storage import Folder
-from ..tables import spans
-from ..tables.paged import PagedTable
+from ..tables import Table
 from ..workers import Deferred, Task, Workers
-from .cache_file import audio_sizes, write_file
 from .row_format import RowFormat
 
 FILE_SIZE = 128 << 20
@@ -27,15 +26,14 @@ def write_cache(
     file_size: int,
     workers: Workers,
 ) -> list[SplitInfo]:
-    def call(rows: PagedTable, first: int, last: int, file_name: str) -> partial[int]:
-        return partial(write_file, rows.read(None, first, last), row_format, prepared.spool, folder, file_name)
+    def call(rows: Table, first: int, last: int, file_name: str) -> partial[int]:
+        return partial(row_format.write, rows.read(None, first, last), prepared.spool, folder, file_name)
 
     tasks, infos = [], []
     for split, rows in prepared.splits.items():
-        sizes = np.concatenate(
-            [audio_sizes(part, row_format) for part in rows.parts(piece_columns(row_format.audio_columns))]
-        )
-        files = list(spans(sizes, file_size))
+        places = rows.parts(spooled_columns(len(row_format.audio_columns)))
+        sizes = np.concatenate([spooled(part, "size").sum(axis=0) for part in places])
+        files = list(runs(sizes, file_size))
         lengths = [last - first for first, last in files] if len(files) > 1 else None
         infos.append(SplitInfo(split, num_examples=len(rows), shard_lengths=lengths))
         file_names = filenames_for_dataset_split("", name, split, file_format, lengths)

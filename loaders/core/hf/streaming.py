@@ -1,33 +1,33 @@
 """Rows rendered as they are asked for. A part is what `datasets` calls a shard: it deals them to workers and ranks."""
 
 import logging
+import pickle
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from compression import zstd
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from typing import Any, Self
 
 import pyarrow as pa
 
-from ..archives import CompressedTarMember, File, TarReader, read_ahead
+from ..archives import CompressedTarMember, File, Packing, TarReader
 from ..audio import Audio, Encoding, Segment
-from ..corpus import DAMAGED, Note, Source, Utterance
+from ..corpus import DAMAGED, Clip, Source, Utterance, Workspace
 from ..errors import DamageError
 from ..format import StoredAudio
-from ..prepare import Account, Job, Rendered, Scanner, by_archive, objection, run_job, select
-from ..workers import in_groups
-from .lineup import Lineup, Run
+from ..prepare import Account, Outcome, admit, jobs_for, render_jobs, select, with_data
+from ..tables import Table
 from .row_format import RowFormat
 
 log = logging.getLogger(__name__)
 
 _PARTS = 128  # divisible by the usual numbers of ranks and workers
-_BATCH_ROWS = 8
-_BATCH_UTTERANCES = 1024
-_READ_AHEAD = 4 << 20
+_ROWS_PER_TABLE = 8
+_BATCH = 1024
 
-_Result = tuple[Utterance, list[Audio | DamageError]]
+type _Results = list[Audio | DamageError]
 
 
 @dataclass(frozen=True)
@@ -35,71 +35,53 @@ class Part:
     source: Source[Any]
     row_format: RowFormat
     skip_damaged: bool
-    run: Run
+    packing: Packing
+    batches: list[bytes]  # of utterances, compressed and in the order in which their audio lies
 
     def tables(self) -> Iterator[pa.Table]:
         account, schema = Account(), self.source.schema()
-        kept: list[tuple[dict[str, Any], list[bytes]]] = []
-
-        def table() -> pa.Table:
-            rows, audio = zip(*kept, strict=True)
-            kept.clear()
-            return self.row_format.table(pa.Table.from_pylist(rows, schema), audio)
-
-        for utterance, results in self._results():
-            files = [clip.file.path for clip in utterance.clips]
-            outcomes = [(r.frames, r.rate, r.source_seconds) if isinstance(r, Audio) else str(r) for r in results]
-            if omission := objection(utterance.id, utterance.split, files, outcomes, self.source.options):
-                account.record(omission)
-                if not self.skip_damaged:
-                    Account([omission]).refuse_damage(self.source)
-                continue
-            audio = [result for result in results if isinstance(result, Audio)]
-            if audio[0].note:
-                account.record(Note(audio[0].note, utterance.id))
-            kept.append((utterance.row() | {"duration": audio[0].frames / audio[0].rate}, [a.data for a in audio]))
-            if len(kept) == _BATCH_ROWS:
-                yield table()
-        if kept:
-            yield table()
+        for group in batched(self._admitted(account), _ROWS_PER_TABLE, strict=False):
+            rows, audio = zip(*group, strict=True)
+            yield self.row_format.table(pa.Table.from_pylist(rows, schema), audio)
         has_damage = any(omission.reason == DAMAGED for omission in account.omissions)
         log_summary(self.source, account, logging.WARNING if has_damage else logging.INFO)
 
-    def _results(self) -> Iterator[_Result]:
-        """Each utterance as soon as all of its audio columns have been rendered."""
-        lined_up, open_tar = self.run.utterances(), cache(TarReader)
+    def _admitted(self, account: Account) -> Iterator[tuple[dict[str, Any], list[bytes]]]:
+        batches, open_tar = map(self._utterances, self.batches), cache(TarReader)
         # The two sides of pairs can lie in different orders, and a tar cannot go back for the next batch.
-        size = _BATCH_UTTERANCES if len(self.row_format.audio_columns) == 1 else None
-        while utterances := {utterance.id: utterance for utterance in islice(lined_up, size)}:
-            yield from self._joined(utterances, self._rendered(utterances.values(), open_tar))
+        for batch in batches if len(self.source.audio_columns()) == 1 else [list(chain.from_iterable(batches))]:
+            for each, results in self._rendered(batch, open_tar):
+                files, outcomes = [clip.file.path for clip in each.clips], list(map(Outcome.of, results))
+                if admit(each.id, each.split, files, outcomes, self.source.options, account):
+                    yield each.row() | {"duration": outcomes[0].duration}, [audio.data for audio in results]  # type: ignore[union-attr]
+                elif not self.skip_damaged:
+                    Account(account.omissions[-1:]).refuse_damage(self.source)
 
-    def _joined(self, utterances: dict[str, Utterance], rendered: Iterator[Rendered]) -> Iterator[_Result]:
-        waiting: dict[str, dict[tuple[File, Segment], Audio | DamageError]] = defaultdict(dict)
-        for file, segment, result in rendered:
+    def _rendered(
+        self, batch: list[Utterance], open_tar: Callable[[File], TarReader]
+    ) -> Iterator[tuple[Utterance, _Results]]:
+        """Each utterance as soon as all of its audio columns are."""
+        utterances, waiting = {each.id: each for each in batch}, defaultdict[str, dict[tuple[File, Segment], Any]](dict)
+        groups = jobs_for(dict.fromkeys(clip for each in batch for clip in each.segments()))
+        jobs = chain.from_iterable(with_data(jobs, open_tar(tar)) if tar else jobs for tar, jobs in groups.items())
+        for file, segment, result in render_jobs(jobs, self._encoding):
             utterance, results = utterances[segment.utterance_id], waiting[segment.utterance_id]
             results[file, segment] = result
-            if len(results) == len(set(needs := _needs(utterance))):
+            if len(results) == len(set(clips := utterance.segments())):
                 del waiting[utterance.id]
-                yield utterance, [results[need] for need in needs]
-
-    def _rendered(self, utterances: Iterable[Utterance], open_tar: Callable[[File], TarReader]) -> Iterator[Rendered]:
-        jobs: dict[File, Job] = {}
-        for file, segment in dict.fromkeys(chain.from_iterable(map(_needs, utterances))):
-            jobs.setdefault(file, Job(file, [])).segments.append(segment)
-        # In the utterances' order, not the files', or one side of a pair would wait for the other.
-        free = (job for job in jobs.values() if not isinstance(job.file, CompressedTarMember))
-        sealed = (
-            job._replace(data=open_tar(archive).read(job.file))
-            for archive, its_jobs in by_archive(jobs.values())[1].items()
-            for job in its_jobs
-        )
-        for job in chain(_read_ahead(free), sealed):
-            yield from run_job(job, self._encoding(job.file))
+                yield utterance, [results[clip] for clip in clips]
 
     def _encoding(self, file: File) -> Encoding:
         """A row is about to be decoded, so only audio that is compressed already is worth having as FLAC."""
         may_be_copied = isinstance(file, StoredAudio) or file.path.lower().endswith(".flac")
         return Encoding(self.source.options.sampling_rate, self.row_format.audio_format if may_be_copied else "wav")
+
+    def _utterances(self, batch: bytes) -> list[Utterance]:
+        utterances = []
+        for utterance_id, split, *texts, clips in map(pickle.loads, pickle.loads(zstd.decompress(batch))):
+            audio, *more = (Clip(self.packing.unpack(file), *segment) for file, *segment in clips)
+            utterances.append(Utterance(utterance_id, split, audio, *texts, tuple(more)))  # type: ignore[call-arg]
+        return utterances
 
     def __deepcopy__(self, memo: object) -> Self:
         """`datasets` copies its shards for many a step, and nothing ever changes a part."""
@@ -107,23 +89,27 @@ class Part:
 
 
 def plan_parts(
-    source: Source[Any], row_format: RowFormat, workspace: Scanner, skip_damaged: bool
+    source: Source[Any], row_format: RowFormat, workspace: Workspace, skip_damaged: bool
 ) -> dict[str, list[Part]]:
     """A compressed tar can only be read from its start, so each makes one part."""
-    account = Account()
-    groups: dict[str, dict[frozenset[File], Lineup]] = defaultdict(lambda: defaultdict(Lineup))
-    for utterance in select(source, workspace, account):
-        tars = frozenset(clip.file.parent for clip in utterance.clips if isinstance(clip.file, CompressedTarMember))
-        groups[utterance.split][tars].add(utterance)
+    account, packing = Account(), Packing()
+    groups: dict[tuple[str, frozenset[File]], Table] = defaultdict(Table)
+    for batch in batched(select(source, workspace, account), 8 * _BATCH, strict=False):
+        records = defaultdict(list)
+        for each in batch:
+            tars = frozenset(clip.file.parent for clip in each.clips if isinstance(clip.file, CompressedTarMember))
+            records[each.split, tars].append(_record(each, packing))
+        for group, its_records in records.items():
+            groups[group].append(pa.table(list(zip(*its_records, strict=True)), ["path", "start", "utterance"]))
     if not skip_damaged:
         account.refuse_damage(source)
-    account.refuse_missing_splits(source, set(groups))
+    account.refuse_missing_splits(source, splits := {split for split, _ in groups})
     log_summary(source, account)
-    parts = {}
-    for split in filter(groups.__contains__, source.known_splits() or sorted(groups)):
-        lineups = sorted(groups[split].items(), key=lambda group: bool(group[0]))
-        runs = (run for tars, lineup in lineups for run in lineup.cut(1 if tars else _PARTS))
-        parts[split] = [Part(source, row_format, skip_damaged, run) for run in runs]
+    parts: dict[str, list[Part]] = {split: [] for split in source.known_splits() or sorted(splits) if split in splits}
+    for split, tars in sorted(groups, key=lambda group: bool(group[1])):
+        rows = groups.pop((split, tars)).select("SELECT utterance FROM rows ORDER BY path, start, rowid")
+        runs = _runs(rows, 1 if tars else min(_PARTS, len(rows)))
+        parts[split] += [Part(source, row_format, skip_damaged, packing, run) for run in runs]
     return parts
 
 
@@ -132,13 +118,16 @@ def log_summary(source: Source[Any], account: Account, level: int = logging.WARN
         log.log(level, "%s: %s", source.name, line)
 
 
-def _read_ahead(jobs: Iterable[Job]) -> Iterator[Job]:
-    """A shuffled stream reads many parts in turn, so each holds what it has fetched, and fetches only its own."""
-    for group in in_groups(jobs, lambda job: job.file.size, _READ_AHEAD):
-        _held = read_ahead(job.file for job in group if job.file.size <= _READ_AHEAD)
-        yield from group
-        del _held
+def _record(each: Utterance, packing: Packing) -> tuple[bytes, int, bytes]:
+    path, start = each.audio.file.place
+    clips = [(packing.pack(file), *segment) for file, *segment in each.clips]
+    fields = each.id, each.split, each.text, each.raw_text, each.speaker_id, each.extras, clips
+    return path.encode(errors="surrogatepass"), start, pickle.dumps(fields)
 
 
-def _needs(utterance: Utterance) -> list[tuple[File, Segment]]:
-    return [(file, Segment(utterance.id, start, end, channel)) for file, start, end, channel in utterance.clips]
+def _runs(rows: Table, count: int) -> Iterator[list[bytes]]:
+    """The longer ones come first, so that dealing them in turn comes out even."""
+    records, (size, spare) = (record for (record,) in rows.values()), divmod(len(rows), count)
+    for number in range(count):
+        batches = batched(islice(records, size + (number < spare)), _BATCH, strict=False)
+        yield [zstd.compress(pickle.dumps(batch), 1) for batch in batches]

@@ -1,9 +1,9 @@
 """Turning a source's utterances into rows with encoded audio, as resumable tasks."""
 
 from .account import Account
-from .jobs import Job, by_archive, run_job
+from .draining import SpoolTask, drain
+from .jobs import Job, jobs_for, render_jobs, warm_up, with_data
 from .preparation import Prepared, prepare
 from .scanner import Scanner
-from .selection import objection, select
-from .spool import REEL_SIZE, Rendered, ShortReelError, Spool, piece_column, piece_columns, shuffle_key
-from .withdrawals import Withdrawal, drain
+from .selection import Outcome, admit, select
+from .spool import SPOOL_FILE_SIZE, Spool, TrimmedError, shuffle_key, spooled, spooled_columns

@@ -1,37 +1,74 @@
-"""Rendering many recordings, in the order in which they lie."""
+"""Rendering many recordings. Converting and a streamed `load_dataset` both do it here."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
-from ..archives import CompressedTarMember, File
-from ..audio import Encoding, Segment, render
+import numpy as np
+
+from ..archives import CompressedTarMember, File, TarReader, read_ahead
+from ..audio import Audio, Encoding, Segment, looks_ready, render
 from ..errors import DamageError
-from ..storage import REFETCHES
-from .spool import Rendered
+from ..storage import fetches
+from ..workers import in_groups, map_ahead
+
+type Rendered = tuple[File, Segment, Audio | DamageError]
+
+_GROUP_SIZE = 2 << 20  # handing a small file to a thread, or fetching it alone, would cost more than copying it
 
 
 class Job(NamedTuple):
+    """A recording, which is read once for all its segments."""
+
     file: File
     segments: list[Segment]
-    data: bytes | None = None  # the content of a sealed file, while it is at hand
+    data: bytes | None = None  # the content of a member of a compressed tar, while it is at hand
 
 
-def run_job(job: Job, encoding: Encoding) -> Iterator[Rendered]:
+def jobs_for(clips: Iterable[tuple[File, Segment]]) -> dict[File | None, list[Job]]:
+    """By the compressed tar that they lie in, if any. Those of a tar are in its order."""
+    jobs: dict[File, Job] = {}
+    for file, segment in clips:
+        (jobs.get(file) or jobs.setdefault(file, Job(file, []))).segments.append(segment)
+    groups: dict[File | None, list[Job]] = {None: []}
+    for file, job in jobs.items():
+        groups.setdefault(file.parent if isinstance(file, CompressedTarMember) else None, []).append(job)
+    return {
+        tar: sorted(its_jobs, key=lambda job: job.file.place) if tar else its_jobs for tar, its_jobs in groups.items()
+    }
+
+
+def with_data(jobs: Iterable[Job], tar: TarReader) -> Iterator[Job]:
+    return (job._replace(data=tar.read(job.file)) for job in jobs)
+
+
+def render_jobs(jobs: Iterable[Job], encoding_of: Callable[[File], Encoding], threads: int = 1) -> Iterator[Rendered]:
+    def run(group: list[Job]) -> Iterator[Rendered]:
+        _held = read_ahead(job.file for job in group if job.data is None and job.file.size <= 2 * _GROUP_SIZE)
+        for job in group:
+            yield from _run(job, encoding_of(job.file))
+
+    warm_up()
+    groups = in_groups(jobs, lambda job: job.file.size, _GROUP_SIZE)
+    first = next(groups, [])
+    groups = chain([first], groups)
+    # Threads that only check and copy would spend their time waiting for each other's interpreter lock.
+    if threads == 1 or all(looks_ready(job.data, encoding_of(job.file)) for job in first):
+        return chain.from_iterable(map(run, groups))
+    return chain.from_iterable(map_ahead(lambda group: list(run(group)), groups, threads))
+
+
+def warm_up() -> None:
+    """Once glibc has freed a block this large, it keeps freed memory, and each file's buffers cost no page faults."""
+    np.empty(31 << 20, np.uint8)
+
+
+def _run(job: Job, encoding: Encoding) -> Iterator[Rendered]:
     """From the first damage in a remote file on, its segments are fetched again."""
-    file, left, refetches = job.file, deque(job.segments), REFETCHES if job.data is None else 0
+    file, left, turns = job.file, deque(job.segments), islice(fetches(job.file), 1, None)
     while left:
         for result in render(file, list(left), encoding, job.data):
-            if isinstance(result, DamageError) and refetches and file.forget_fetched():
-                refetches -= 1
+            if isinstance(result, DamageError) and job.data is None and next(turns, False):
                 break
             yield file, left.popleft(), result
-
-
-def by_archive(jobs: Iterable[Job]) -> tuple[list[Job], dict[File, list[Job]]]:
-    """The jobs that can be done in any order, and those of each compressed tar. All are in the order of their files."""
-    free: list[Job] = []
-    sealed: dict[File, list[Job]] = defaultdict(list)
-    for job in sorted(jobs, key=lambda job: job.file.place):
-        (sealed[job.file.parent] if isinstance(job.file, CompressedTarMember) else free).append(job)
-    return free, sealed

@@ -1,74 +1,81 @@
-"""The `Workspace` that sources get. It has workers scan the archives that must be inflated."""
+"""The `Workspace` that sources get. It has workers open the archives that must be inflated."""
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
 
-from ..corpus import Closed, Inventory, SegmentFinder, damage
+from ..archives import File
+from ..corpus import Inventory, SegmentFinder, damage
 from ..errors import DamageError
 from ..storage import Folder
 from ..workers import Task, Workers
 from .spool import Spool
-from .tar_scan import Listing, inflate_archive
-from .tasks import TarTask
+from .tar_scan import TarScan, copy_of, is_there
 
 
 @dataclass(frozen=True)
 class Scanner:
-    scratch: Folder  # workers can reach it, and it lasts until the audio has been read
+    scratch: Folder
     workers: Workers
     spool: Spool | None = None  # if given, audio in compressed tars is encoded on the pass that lists it
 
     def open_archives(self, inventory: Inventory, find_segments: SegmentFinder) -> None:
-        """Add to `inventory` what is in the archives that it could not list by itself."""
-        with_audio: list[Closed] = []
+        with_audio: dict[TarScan, int] = {}  # each with its depth
         while inventory.deflated_archives or inventory.compressed_tars or with_audio:
             if inventory.deflated_archives:
                 self._inflate(inventory)
             elif inventory.compressed_tars:
-                with_audio += self._list_texts(inventory)
+                with_audio |= self._list_texts(inventory)
             else:  # last, when the transcripts that say where to cut are known
                 self._list_audio(inventory, with_audio, find_segments)
-                with_audio = []
+                with_audio = {}
 
     def _inflate(self, inventory: Inventory) -> None:
-        archives, inventory.deflated_archives = inventory.deflated_archives, []
-        tasks = [Task(partial(inflate_archive, archive, self.scratch), archive.size) for archive, _ in archives]  # type: ignore[arg-type]
-        for (archive, depth), result in zip(archives, self.workers.run("Opening archives", tasks), strict=True):
+        archives, inventory.deflated_archives = inventory.deflated_archives, {}
+        tasks = [Task(partial(_inflated, archive, self.scratch), archive.size) for archive in archives]
+        for archive, result in zip(archives, self.workers.run("Opening archives", tasks), strict=True):
             if isinstance(result, DamageError):
                 inventory.findings.append(damage(archive.path, result))
             else:
-                inventory.add([result], depth - 1)
+                inventory.add([result], archives[archive] - 1)
 
-    def _list_texts(self, inventory: Inventory) -> list[Closed]:
-        """Returns the archives that turn out to hold audio."""
-        tars, inventory.compressed_tars = inventory.compressed_tars, []
-        tasks = [Task(partial(self._task(tar).list_texts, inventory.rules), tar.archive.size) for tar in tars]
-        listed = self.workers.run("Reading transcripts", tasks)
-        for tar in compress(tars, listed):
-            self._add(inventory, tar)
-        return [tar for tar, is_listed in zip(tars, listed, strict=True) if not is_listed]
+    def _list_texts(self, inventory: Inventory) -> dict[TarScan, int]:
+        """Returns the tars that turn out to hold audio."""
+        scans = {TarScan(tar, inventory.rules, self.scratch): depth for tar, depth in inventory.compressed_tars.items()}
+        inventory.compressed_tars = {}
+        listed = self.workers.run("Reading transcripts", [Task(scan.list_texts, scan.tar.size) for scan in scans])
+        for scan, is_listed in zip(list(scans), listed, strict=True):
+            if is_listed:
+                _add(inventory, scan, scans.pop(scan))
+        return scans
 
-    def _list_audio(self, inventory: Inventory, tars: list[Closed], find_segments: SegmentFinder) -> None:
-        segments = find_segments(inventory) if self.spool else {}
+    def _list_audio(self, inventory: Inventory, scans: dict[TarScan, int], find_segments: SegmentFinder) -> None:
         roles = ((name, file, inventory.rules.role(file.path)) for name, file in inventory.audio.items())
-        copies = {name: (role.rank, -file.size) for name, file, role in roles if role}
-        tars = sorted(tars, key=lambda tar: -tar.archive.size)
-        tasks = [
-            Task(
-                partial(task.list_and_encode, inventory.rules, segments, copies), task.archive.size, task.fraction_done
-            )
-            for task in map(self._task, tars)
-        ]
+        rivals = {name: (role.rank, -file.size) for name, file, role in roles if role}
+        arguments = self.spool, self.workers.count, find_segments(inventory) if self.spool else {}, rivals
+        order = sorted(scans, key=lambda scan: -scan.tar.size)
+        tasks = [Task(partial(s.list_and_encode, *arguments), s.tar.size, s.progress.fraction_done) for s in order]
         self.workers.run("Reading archives", tasks)
-        for tar in tars:
-            self._add(inventory, tar)
+        for scan in order:
+            _add(inventory, scan, scans[scan])
 
-    def _task(self, tar: Closed) -> TarTask:
-        return TarTask(tar.archive, self.scratch, self.spool, self.workers.count)
 
-    def _add(self, inventory: Inventory, tar: Closed) -> None:
-        cause, files = Listing(tar.archive, self.scratch).read(inventory.rules)
-        if cause:
-            inventory.findings.append(damage(tar.archive.path, cause))
-        inventory.add(files, tar.depth)
+def _add(inventory: Inventory, scan: TarScan, depth: int) -> None:
+    try:
+        inventory.add(scan.files(), depth)
+    except DamageError as error:
+        inventory.findings.append(damage(scan.tar.path, error))
+
+
+def _inflated(archive: File, scratch: Folder) -> File | DamageError:
+    """A zip inside a zip, as in DataShare's bundle, can be read by position only once it stands alone."""
+
+    def inflate() -> File:
+        if not is_there(copy := copy_of(archive, scratch)):
+            with scratch.create(copy.stored_as) as out:
+                out.writelines(archive.chunks())
+        return copy
+
+    try:
+        return archive.refetching(inflate)
+    except DamageError as error:
+        return error

@@ -2,24 +2,53 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from ..corpus import TOO_LONG, TOO_SHORT, Note, Omission, Options, Source, Utterance, damage
-from ..tables.overflow import OverflowDict
+import pyarrow as pa
+
+from ..audio import Audio
+from ..corpus import TOO_LONG, TOO_SHORT, Note, Omission, Options, Source, Utterance, Workspace, damage
+from ..errors import DamageError
+from ..tables import DiskDict
 from .account import Account
-from .scanner import Scanner
 
 
-def select(source: Source[Any], workspace: Scanner, account: Account) -> Iterator[Utterance]:
+class Outcome(NamedTuple):
+    """What rendering a clip has shown."""
+
+    frames: int = 0
+    rate: int = 0
+    source_seconds: float = 0.0
+    hash: int = 0
+    note: str | None = None
+    damage: str | None = None
+
+    @classmethod
+    def of(cls, audio: Audio | DamageError) -> Self:
+        if isinstance(audio, DamageError):
+            return cls(damage=str(audio).encode(errors="replace").decode())
+        return cls(audio.frames, audio.rate, audio.source_seconds, audio.hash, audio.note)
+
+    @property
+    def duration(self) -> float:
+        return self.frames / self.rate
+
+
+OUTCOME = pa.struct(
+    zip(Outcome._fields, (pa.int64(), pa.int32(), pa.float64(), pa.uint64(), pa.string(), pa.string()), strict=True)
+)
+
+
+def select(source: Source[Any], workspace: Workspace, account: Account) -> Iterator[Utterance]:
     """All that can be decided without reading audio."""
-    seen = OverflowDict()
+    seen = DiskDict[str, None]()
     limited: dict[str, list[Utterance]] = defaultdict(list)
     for finding in source.utterances(workspace):
         if not isinstance(finding, Note) and not source.wants(finding.split):
             continue
         if not isinstance(finding, Utterance):
             account.record(finding)
-        elif not seen.add(f"{finding.split}/{finding.id}"):
+        elif not seen.add(f"{finding.split}/{finding.id}", None):
             cause = f"the id {finding.id} is listed more than once"
             account.record(damage(finding.audio.file.path, cause, finding.id, finding.split))
         elif source.options.limit and (limit := source.options.limit_for(finding.split)):
@@ -40,22 +69,22 @@ def _keep_first(utterances: list[Utterance], limit: int | None, account: Account
     del utterances[limit:]
 
 
-def objection(
-    utterance_id: str, split: str, files: Sequence[str], outcomes: Sequence[Any], options: Options
-) -> Omission | None:
-    """Why an utterance whose audio has been read is not kept.
-
-    It has an outcome for each of its files: the cause of damage, or (frames, rate, seconds in the source).
-    """
+def admit(
+    utterance_id: str, split: str, files: Sequence[str], outcomes: Sequence[Outcome], options: Options, account: Account
+) -> bool:
+    """Whether an utterance is kept, now that the audio in each of its files has been read."""
+    first, omission = outcomes[0], None
     for file, outcome in zip(files, outcomes, strict=True):
-        if isinstance(outcome, str):
-            return damage(file, outcome, utterance_id, split)
-        if outcome != outcomes[0]:
-            lengths = " and ".join(f"{seconds:.5f} s at {rate} Hz" for _, rate, seconds in (outcome, outcomes[0]))
-            return damage(file, f"it and its other side differ in length: {lengths}", utterance_id, split)
-    frames, rate, _ = outcomes[0]
-    if options.min_duration is not None and frames / rate < options.min_duration:
-        return Omission(utterance_id, split, TOO_SHORT)
-    if options.max_duration is not None and frames / rate > options.max_duration:
-        return Omission(utterance_id, split, TOO_LONG)
-    return None
+        if outcome.damage or outcome[:3] != first[:3]:
+            lengths = " and ".join(f"{each.source_seconds:.5f} s at {each.rate} Hz" for each in (outcome, first))
+            cause = outcome.damage or f"it and its other side differ in length: {lengths}"
+            omission = omission or damage(file, cause, utterance_id, split)
+    if not omission and options.min_duration is not None and first.duration < options.min_duration:
+        omission = Omission(utterance_id, split, TOO_SHORT)
+    if not omission and options.max_duration is not None and first.duration > options.max_duration:
+        omission = Omission(utterance_id, split, TOO_LONG)
+    if omission:
+        account.record(omission)
+    elif first.note:
+        account.record(Note(first.note, utterance_id))
+    return not omission

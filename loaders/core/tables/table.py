@@ -13,6 +13,7 @@ import pyarrow as pa
 from .database import connection
 
 _PART = 8192  # rows
+_PLAIN = (pa.string(), pa.large_string(), pa.binary(), pa.bool_(), pa.float32(), pa.float64())
 _numbers = count()
 
 
@@ -39,7 +40,7 @@ class Table:
         """The first part, even an empty one, settles the columns."""
         statement = f"INSERT INTO {self._name}" if self._fields else f"CREATE TABLE {self._name} AS"
         self._fields = self._fields or {_in_sql(field.name): field for field in part.schema}
-        stored = pa.table(list(map(_stored, part.columns)), list(self._fields))
+        stored = pa.table(list(map(_stored, part.columns, self._fields.values(), strict=True)), list(self._fields))
         with connection() as database:
             database.register("part", stored.__arrow_c_stream__()).execute(f"{statement} FROM part")
         self._length += len(part)
@@ -50,8 +51,8 @@ class Table:
         views = ", ".join(f"{name} AS NOT MATERIALIZED (SELECT *, rowid FROM {t._name})" for name, t in tables.items())
         known = {name: field for table in tables.values() for name, field in table._fields.items()}
         with connection() as database:
-            creation = f"CREATE TABLE {result._name} AS WITH {views} SELECT COLUMNS(c -> c != 'rowid') FROM ({query})"
-            (result._length,) = database.execute(creation).fetchone()
+            rows = f"WITH {views} SELECT COLUMNS(lambda name: name != 'rowid') FROM ({query})"
+            (result._length,) = database.execute(f"CREATE TABLE {result._name} AS {rows}").fetchone()
             schema = database.sql(f"FROM {result._name} LIMIT 0").to_arrow_table().schema
         result._fields = {field.name: known.get(field.name, field) for field in schema}
         return result
@@ -89,20 +90,17 @@ def _in_sql(name: str) -> str:
     return re.sub(r"[^a-z0-9_]|^(?=rowid$|$)", lambda match: f"${match[0].encode().hex()}$", name)
 
 
-def _is_plain(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string(), pa.bool_(), pa.float32(), pa.float64())
-
-
-def _stored(column: pa.ChunkedArray) -> Any:
-    if _is_plain(column.type):
+def _stored(column: pa.ChunkedArray, field: pa.Field) -> Any:
+    is_ours = field.name.startswith("_")  # no column of users' begins so
+    if is_ours or pa.types.is_integer(field.type) or field.type in _PLAIN:
         return column
     return pa.array([None if value is None else pickle.dumps(value) for value in column.to_pylist()], pa.binary())
 
 
 def _restored(column: pa.ChunkedArray, kind: pa.DataType) -> Any:
-    if column.type != pa.binary():
-        return column.cast(kind)
-    return pa.array([data and pickle.loads(data) for data in column.to_pylist()], kind)
+    if column.type == pa.binary() != kind:
+        return pa.array([data and pickle.loads(data) for data in column.to_pylist()], kind)
+    return column if column.type == kind else column.cast(kind)
 
 
 def _drop(name: str, process: int) -> None:

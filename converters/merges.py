@@ -1,19 +1,13 @@
 """Merges: further manifests that list several splits. They stay in an output folder for as long as their splits do."""
 
-from collections.abc import Collection, Iterable, Mapping
-from itertools import chain, pairwise
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from ...loaders.core.corpus import Source
-from ...loaders.core.errors import DataError, UsageError
-from ...loaders.core.format import Index, Split
-from ...loaders.core.tables import python_rows
-from ...loaders.core.tables.paged import PagedTable
-from ...loaders.core.tables.sort import sort
-from ..request import Request
-from .formats import SHARDS
-
-RESERVED_BY_DATASETS = "all"
+from ..loaders.core.corpus import Source
+from ..loaders.core.errors import UsageError
+from ..loaders.core.format import Index, Split
+from .formats import RESERVED_BY_DATASETS, SHARDS
+from .request import Request
 
 
 def refuse_merges(request: Request, old: Index | None, source: Source[Any], reads_shards: bool) -> None:
@@ -35,13 +29,6 @@ def merges_for(request: Request, old: Index | None, splits: Mapping[str, Split])
     _refuse_names(request, splits, [name for name, split in splits.items() if wanted <= set(split.formats)])
     merges = sorted(((old.merges if old else {}) | request.merges).items())
     return {name: parts for name, parts in merges if name not in splits and set(parts) <= splits.keys()}
-
-
-def refuse_shared_ids(merge: str, tables: Iterable[PagedTable]) -> None:
-    parts = sort((part for table in tables for part in table.parts(["id"])), "id")
-    for one, other in pairwise(chain.from_iterable(python_rows(part["id"]) for part in parts)):
-        if one == other:
-            raise DataError(f"The merge {merge!r} would list the id {one[0]} twice. Merge splits that share no ids.")
 
 
 def _refuse_names(request: Request, splits: Collection[str], exported: list[str]) -> None:

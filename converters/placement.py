@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ...loaders.core.audio import AudioFormat
-from ...loaders.core.corpus import Source
-from ...loaders.core.errors import UsageError
-from ...loaders.core.format import Index
-from ..request import Request
+from ..loaders.core.audio import AudioFormat
+from ..loaders.core.corpus import Source
+from ..loaders.core.errors import UsageError
+from ..loaders.core.format import Index
 from .formats import FORMATS, SHARDS
 from .merges import refuse_merges
+from .request import Request
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """The fields of `Split` that say so."""
 
     formats: list[str]
@@ -21,7 +21,7 @@ class Layout(NamedTuple):
     loose_format: AudioFormat | None
 
 
-class Layouts:
+class Placements:
     """A split keeps the formats that it has, and gains those requested. What cannot work is refused at once."""
 
     def __init__(self, request: Request, old: Index | None, source: Source[Any]) -> None:
@@ -37,15 +37,15 @@ class Layouts:
             self._refuse_copies(name for name in FORMATS if any(name in formats for formats in self._possible))
         refuse_merges(request, old, source, reads_shards=self._in_place and self._has_shards)
 
-    def of(self, split: str) -> Layout:
+    def of(self, split: str) -> Placement:
         formats = self._formats.get(split, self._request.formats)
         if self._in_place and self._has_shards:
             formats |= {SHARDS}
         first = next((name for name in FORMATS if name in formats), None)
         if self._in_place or not first:
-            return Layout(sorted(formats), self._in_place and bool(first), None, None)
+            return Placement(sorted(formats), self._in_place and bool(first), None, None)
         folder = f"{first}/{split}" if first == "audiofolder" else f"{first}/audio/{split}"
-        return Layout(sorted(formats), False, folder, self._loose_format(formats))
+        return Placement(sorted(formats), False, folder, self._loose_format(formats))
 
     def spool_format(self) -> AudioFormat | None:
         """None where the source files are read in place."""
@@ -56,7 +56,7 @@ class Layouts:
         return self._loose_format(self._request.formats)
 
     def _loose_format(self, formats: frozenset[str]) -> AudioFormat:
-        return "wav" if any(FORMATS[name].needs_wav for name in formats - {SHARDS}) else self._request.audio
+        return next(filter(None, (FORMATS[name].audio for name in formats - {SHARDS})), self._request.audio)
 
     def _refuse_copies(self, formats: Iterable[str]) -> None:
         for name in formats:

@@ -1,0 +1,4 @@
+"""WebDataset shards."""
+
+from .packing import Packer
+from .plan import ShardPlan
