@@ -1,6 +1,5 @@
 """Utterances to shards, manifests and the Hub."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +13,6 @@ __all__ = ["convert", "info", "push", "verify"]
 
 # Imported on first use, so that each command pays only for its own libraries.
 _HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": ".verification"}
-
-if sys.modules.get("datasets"):  # the program may go on to add rows to a saved dataset of ours
-    import_module("..loaders.dataset.lineage", __name__)
 
 
 def __getattr__(name: str) -> Any:

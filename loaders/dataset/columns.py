@@ -9,14 +9,13 @@ from ..core.corpus import COMMON_COLUMNS
 from ..core.errors import DataError
 from ..core.format import audio_field
 from .files import file_name
-from .rows import Batch
+from .rows import Rows
 
 _ID_COLUMNS = ("id", "__key__")
-TEXT_COLUMNS = ("text", "sentence", "transcription", "transcript", "txt")
 _NOT_KEPT = {*COMMON_COLUMNS, "__key__", "__url__"}
 
 
-def audio_columns(heads: dict[str, Batch]) -> dict[str, str]:
+def audio_columns(heads: dict[str, Rows]) -> dict[str, str]:
     """The dataset's name for each of ours. Without a column `audio`, its first audio column becomes that."""
     (first_split, first), *_ = heads.items()
     for split, head in heads.items():
@@ -60,22 +59,19 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
     return pa.string() if kind == pa.string_view() else kind
 
 
-def row_ids(batch: Batch, split: str, first: int, audio_column: str, taken: set[str]) -> list[str]:
+def row_ids(rows: Rows, split: str, first: int, audio_column: str, taken: set[str]) -> list[str]:
     """Without a column of ids, rows are named after their files, or else numbered."""
-    if ids := stated_ids(batch):
+    ids: list[str] = []
+    if column := next((name for name in _ID_COLUMNS if name in rows.columns.column_names), None):
+        ids = [as_text(value) or "" for value in rows.columns[column].to_pylist()]
         if not all(ids):
             raise DataError(f"Row {first + ids.index('')} of {split} has no id. Give it one, or remove the column.")
         return ids
-    for number, value in enumerate(batch.audio[audio_column], first):
+    for number, value in enumerate(rows.audio[audio_column], first):
         stem = file_name(value["path"]).rsplit(".", 1)[0] if value and value["path"] else ""
         ids.append(stem if stem and stem not in taken else f"{stem or split}-{number:08d}")
         taken.add(ids[-1])
     return ids
-
-
-def stated_ids(batch: Batch) -> list[str]:
-    column = next((name for name in _ID_COLUMNS if name in batch.columns.column_names), None)
-    return [as_text(value) or "" for value in batch.columns[column].to_pylist()] if column else []
 
 
 def as_text(value: Any) -> str | None:

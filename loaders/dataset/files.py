@@ -1,7 +1,6 @@
 """A dataset's audio as files that any worker can read."""
 
 import os
-from typing import Any
 
 import xxhash
 
@@ -9,12 +8,13 @@ from ..core.archives import Extent, File, KeptFile, LooseFile
 from ..core.audio import Encoding, Segment, render
 from ..core.errors import DamageError
 from ..core.hf.patches import read_audio_file
-from ..core.storage import REFETCHES, Folder, checked_reply, open_folder, retry
+from ..core.storage import Folder, checked_reply, fetches, open_folder, retry
+from .rows import AudioCell
 
 
-def stash(values: list[dict[str, Any] | None], labels: list[str], scratch: Folder) -> list[File | None]:
+def as_files(cells: list[AudioCell], labels: list[str], scratch: Folder) -> list[File | None]:
     """Local files stay where they are. The rest go into one file, named by its content, so a rerun finds its work."""
-    contents = [_content(value) if value else None for value in values]
+    contents = list(map(_content, cells))
     data = b"".join(content for content in contents if isinstance(content, bytes))
     stamp = xxhash.xxh3_128_hexdigest(data)
     blob = LooseFile(stamp, len(data), scratch, f"dataset/{stamp}", stamp)
@@ -36,8 +36,8 @@ def file_name(path: str) -> str:
     return os.path.basename(path.partition("::")[0].partition("?")[0] if "://" in path else path)
 
 
-def _content(value: dict[str, Any]) -> bytes | File | None:
-    data, path = value["bytes"], value["path"]
+def _content(cell: AudioCell) -> bytes | File | None:
+    data, path = (cell["bytes"], cell["path"]) if cell else (None, None)
     if data is not None or not path:
         return data
     if "://" in path:
@@ -48,14 +48,12 @@ def _content(value: dict[str, Any]) -> bytes | File | None:
 
 
 def _fetch(url: str) -> bytes:
-    """As `Folder.refetching`: once stashed, bytes that were spoilt on their way would count as damage."""
+    """Once copied to scratch, bytes that were spoilt on their way would count as damage, so they are tried now."""
     name = file_name(url)
-
-    def get() -> bytes:
-        return checked_reply(name, 0, None, read_audio_file(url), "", "").data
-
-    for _ in range(1 + REFETCHES):
-        data = retry(get, f"The dataset's file {name}")
+    for _ in fetches():
+        data = retry(
+            lambda: checked_reply(name, 0, None, read_audio_file(url), "", "").data, f"The dataset's file {name}"
+        )
         (audio,) = render(KeptFile(name, len(data), data), [Segment(name)], Encoding(None, "wav"))
         if not isinstance(audio, DamageError):
             break

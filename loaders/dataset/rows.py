@@ -12,18 +12,20 @@ from datasets.features.features import cast_to_python_objects
 from ..core.errors import DataError
 from ..core.hf import audio
 
+type AudioCell = dict[str, Any] | None  # with `bytes` and `path`
 
-class Batch(NamedTuple):
+
+class Rows(NamedTuple):
     columns: pa.Table  # all but the audio
-    audio: dict[str, list[dict[str, Any] | None]]  # each value has `bytes` and `path`
+    audio: dict[str, list[AudioCell]]
 
 
-def batches(dataset: Dataset | IterableDataset, size: int) -> Iterator[Batch]:
+def read_rows(dataset: Dataset | IterableDataset, size: int) -> Iterator[Rows]:
     features = dataset.features or Features()
     names = [name for name, feature in features.items() if isinstance(feature, Audio)]
     if isinstance(dataset, Dataset) and dataset.format["type"] != "custom":
         for table in dataset.with_format("arrow").iter(size):
-            yield Batch(table.drop_columns(names), {name: table[name].to_pylist() for name in names})
+            yield Rows(table.drop_columns(names), {name: table[name].to_pylist() for name in names})
         return
     if isinstance(dataset, IterableDataset):
         for name in names:
@@ -36,7 +38,7 @@ def batches(dataset: Dataset | IterableDataset, size: int) -> Iterator[Batch]:
         names = names or [name for name, value in batch[0].items() if _is_audio(value)]
         others = dict.fromkeys(name for row in batch for name in row if name not in names)
         columns = {name: _column(name, [row.get(name) for row in batch], features) for name in others}
-        yield Batch(pa.table(columns), {name: [_stored(row.get(name)) for row in batch] for name in names})
+        yield Rows(pa.table(columns), {name: [_stored(row.get(name)) for row in batch] for name in names})
 
 
 def _column(name: str, values: list[Any], features: Features) -> pa.Array:
@@ -58,7 +60,7 @@ def _is_audio(value: Any) -> bool:
     return hasattr(value, "get_all_samples")  # torchcodec's decoder
 
 
-def _stored(value: Any) -> dict[str, Any] | None:
+def _stored(value: Any) -> AudioCell:
     if value is None:
         return None
     # Floats are kept, so that they are rounded once, after resampling.

@@ -1,17 +1,17 @@
 """A `Dataset`, an `IterableDataset` or a dict of them as a source."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
-from datasets import Audio, Dataset, DatasetInfo, IterableDataset
+from datasets import Audio, Dataset, IterableDataset
 
 from ..core.archives import File
 from ..core.corpus import (
     NO_AUDIO,
-    UNKNOWN,
-    About,
+    TEXT_NAMES,
     AttributionOptions,
     Clip,
     Finding,
@@ -20,22 +20,23 @@ from ..core.corpus import (
     Source,
     Utterance,
     Workspace,
-    combine,
-    restricted_corpora,
+    columns_called,
     split_name,
 )
 from ..core.errors import DataError, UsageError
-from ..core.hf.info import about_of, wordings_of
+from ..core.format.origins import origins_around
+from ..core.hf.info import is_as_prepared, origins_of
+from ..core.hf.patches import audio_without_torchcodec
 from ..core.hf.splits import split_names
-from ..core.tables.squeezed import SqueezedList
-from .columns import TEXT_COLUMNS, as_text, audio_columns, extra_columns, row_ids, stated_ids
-from .files import stash
-from .lineage import has_strangers
-from .rows import Batch, batches
+from ..core.storage import open_folder
+from ..core.tables import DiskDict
+from .columns import as_text, audio_columns, extra_columns, row_ids
+from .files import as_files
+from .rows import Rows, read_rows
 
-_BATCH_ROWS = 32
+_ROWS_AT_ONCE = 32
 
-_Part = tuple[list[dict[str, Any]], list[str], list[list[File | None]]]  # rows, their ids, and each audio column
+type _Copied = tuple[str, list[tuple[str, dict[str, Any], *tuple[File | None, ...]]]]  # a split; ids, cells and audio
 
 
 class DatasetSource(Source[AttributionOptions]):
@@ -50,16 +51,17 @@ class DatasetSource(Source[AttributionOptions]):
         if unknown := sorted({*self.requested, *self.options.limited_splits()} - given.keys()):
             raise UsageError(f"The dataset has no split {unknown[0]!r}. Choose from: {', '.join(given)}.")
         self._datasets = {split: each for split, each in given.items() if self.wants(split)}
-        heads = {split: head for split, each in self._datasets.items() if (head := next(batches(each, 1), None))}
+        with audio_without_torchcodec():
+            heads = {split: head for split, each in self._datasets.items() if (head := next(read_rows(each, 1), None))}
         if not heads:
             raise DataError("The dataset has no rows, so there is nothing to convert.")
+        self._empty_splits = sorted(self._datasets.keys() - heads.keys())
         self._audio = audio_columns(heads)
         self._extra_columns: dict[str, pa.DataType] = {}
-        self._infos = [each.info for each in self._datasets.values()]
-        self._restricted: list[About] = []
-        self.about = self._about()
-        for split, head in heads.items():
-            self._heed_names(split, head)
+        self._origins = {about for each in self._datasets.values() for about in origins_of(each.info)}
+        self._is_as_prepared = all(map(is_as_prepared, self._datasets.values()))
+        self._folders: set[str] = set()
+        self._attribute(*heads.values())
         declared = [(self._datasets[split].features or {}).get(self._audio["audio"]) for split in heads]
         rates = {feature.sampling_rate if isinstance(feature, Audio) else None for feature in declared}
         if len(rates) == 1 and None not in rates:
@@ -76,58 +78,58 @@ class DatasetSource(Source[AttributionOptions]):
         return self._extra_columns
 
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
-        parts, schemas, filled = SqueezedList[tuple[str, _Part]](1), list[pa.Schema](), set()
-        for split in self._datasets:
-            for schema, part in self._stash(split, workspace):
-                parts.append((split, part))
-                if schema not in schemas:
-                    schemas.append(schema)
-                filled.add(split)
-        self._extra_columns = extra_columns(schemas)
-        for ((split, (rows, ids, files)),) in parts.batches():
-            text_column = next((name for name in TEXT_COLUMNS if name in rows[0]), "text")
-            for utterance_id, row, its_files in zip(ids, rows, zip(*files, strict=True), strict=True):
-                audio = [Clip(file) for file in its_files if file]
-                if len(audio) < len(its_files):
+        with audio_without_torchcodec():
+            copied = self._copy(workspace)
+        for split, rows in copied.values():
+            text_column = next(iter(columns_called(TEXT_NAMES, list(rows[0][1]))), "text")
+            for utterance_id, row, *files in rows:
+                audio = [Clip(file) for file in files if file]
+                if len(audio) < len(files):
                     yield Omission(utterance_id, split, NO_AUDIO)
                     continue
                 text, speaker = as_text(row.get(text_column)), as_text(row.get("speaker_id"))
                 raw_text = as_text(row.get("raw_text", text))
                 extras = {name: row.get(name) for name in self._extra_columns}
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
-        yield from self.options.licence_notes(self.about, wordings_of(self._infos))
-        yield from (Note("splits with no rows", split) for split in sorted(self._datasets.keys() - filled))
+        yield from self._notes
+        yield from (Note("splits with no rows", split) for split in self._empty_splits)
 
     def __str__(self) -> str:
         return "the dataset"
 
-    def _stash(self, split: str, workspace: Workspace) -> Iterator[tuple[pa.Schema, _Part]]:
-        first, taken = 0, set[str]()
-        for batch in batches(self._datasets[split], _BATCH_ROWS):
-            self._heed_names(split, batch)
-            ids = row_ids(batch, split, first, self._audio["audio"], taken)
-            files = [
-                stash(batch.audio[column], [f"{split}/{each} ({column})" for each in ids], workspace.scratch)
-                for column in self._audio.values()
-            ]
-            rows = batch.columns.to_pylist() if batch.columns.num_columns else [{}] * len(ids)
-            yield batch.columns.schema, (rows, ids, files)
-            first += len(ids)
+    def _copy(self, workspace: Workspace) -> DiskDict[int, _Copied]:
+        """The one pass over the dataset, which settles its columns."""
+        copied, schemas = DiskDict[int, _Copied](), list[pa.Schema]()
+        for split, dataset in self._datasets.items():
+            first, taken = 0, set[str]()
+            for rows in read_rows(dataset, _ROWS_AT_ONCE):
+                self._attribute(rows)
+                ids = row_ids(rows, split, first, self._audio["audio"], taken)
+                files = [
+                    as_files(rows.audio[column], [f"{split}/{each} ({column})" for each in ids], workspace.scratch)
+                    for column in self._audio.values()
+                ]
+                cells = rows.columns.to_pylist() or [{}] * len(ids)
+                copied[len(copied)] = split, list(zip(ids, cells, *files, strict=True))
+                if rows.columns.schema not in schemas:
+                    schemas.append(rows.columns.schema)
+                first += len(ids)
+        self._extra_columns = extra_columns(schemas)
+        return copied
 
-    def _heed_names(self, split: str, batch: Batch) -> None:
-        """Some steps drop a licence, and others stretch it over further rows. Ids and file names can give that away."""
-        if self.about.restricted:
-            return
-        paths = (value["path"] or "" for values in batch.audio.values() for value in values if value)
-        self._restricted = restricted_corpora((*stated_ids(batch), *paths))
-        if UNKNOWN not in wordings_of(self._infos) and has_strangers(self._datasets[split], batch):
-            self._infos.append(DatasetInfo())
-        elif not self._restricted:
-            return
-        self.about = self._about()
-
-    def _about(self) -> About:
-        return combine([self.options.complete(about_of(self._infos, self.options.license)), *self._restricted])
+    def _attribute(self, *seen: Rows) -> None:
+        """Stock `datasets` loads our exports and shards without their licence, but says where their files lie."""
+        paths = [cell["path"] for rows in seen for cells in rows.audio.values() for cell in cells if cell]
+        paths += [
+            url
+            for rows in seen
+            if "__url__" in rows.columns.column_names
+            for url in rows.columns["__url__"].to_pylist()
+        ]
+        folders = {os.path.dirname(path) for path in paths if path and "/" in path and "://" not in path}
+        self._origins |= origins_around(map(open_folder, folders - self._folders))
+        self._folders |= folders
+        self.about, self._notes = self.options.attribute(self._origins, covers_all=self._is_as_prepared)
 
 
 def _by_split(dataset: Any, requested: Sequence[str] | None) -> dict[str, Dataset | IterableDataset]:

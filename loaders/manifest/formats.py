@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from ..core.corpus import Omission
 from ..core.errors import DataError
+from ..core.format.origins import index_in
 from ..core.storage import Folder
 from .columns import Dialect, Row, fold
 from .delimited import find_header, read_rows
@@ -20,7 +21,6 @@ from .fairseq import is_fairseq, read_fairseq
 from .kaldi import read_kaldi
 from .lhotse import is_lhotse, read_lhotse
 from .nemo import read_nemo
-from .origins import index_in
 from .records import first_line_record, items, parse_pieces, read_records
 from .speechbrain import keyed_rows, read_speechbrain
 from .table import AUDIOFOLDER, DEEPSPEECH, PLAIN, read_table

@@ -9,7 +9,6 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from ..core.archives import LooseFile
-from ..core.corpus import About, restricted_corpora
 from ..core.errors import DamageError
 from ..core.storage import PROTOCOLS, Folder, open_folder, redact
 from ..core.storage import folder as storage
@@ -38,7 +37,6 @@ class _Directory:
 class Locator:
     def __init__(self, home: Folder, audio_root: str | None) -> None:
         self.folders: dict[str, Folder] = {}  # where the audio really lies, by URL
-        self.linked_corpora: set[About] = set()  # the restricted ones that the targets of links give away
         self._home = home
         self._root = audio_root and open_folder(audio_root).url
         self._old_roots: list[str] = []
@@ -81,8 +79,8 @@ class Locator:
         if file := directory.file(name):
             folder = self.folders[file.folder.url] = file.folder
             if folder.is_local and os.path.islink(link := f"{folder.url}/{name}"):
-                self.linked_corpora.update(restricted_corpora([target := os.path.realpath(link)]))
-                self.folders.setdefault(os.path.dirname(target), open_folder(os.path.dirname(target)))
+                target = os.path.dirname(os.path.realpath(link))
+                self.folders.setdefault(target, open_folder(target))
         return file
 
     def _open(self, base: str, parent: str) -> _Directory:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.archives import Extent, LooseFile, TarPass
-from ..core.corpus import About
 from ..core.errors import DamageError
 from ..core.format import (
     Index,
@@ -20,10 +19,10 @@ from ..core.format import (
     shard_spans,
     stored_audio,
 )
+from ..core.format.origins import index_in
 from ..core.storage import Folder
 from ..core.tables.overflow import OverflowDict
 from ..core.tables.squeezed import SqueezedList
-from .origins import index_in
 
 type Member = tuple[Extent, str]  # with the id that it suggests
 
@@ -41,7 +40,6 @@ class _Archive(NamedTuple):
 
 class Archives:
     def __init__(self) -> None:
-        self.origins: set[About] = set()  # of our own shards among them
         self._archives: dict[str, _Archive | str] = {}  # or what is wrong with it
         self._numbers = OverflowDict()  # by path, for the archives in which a name has been sought
         self._names = SqueezedList[str](_BATCH)  # in other programs' archives
@@ -84,7 +82,6 @@ class Archives:
                 self._splits[out.url, split] = _Samples(out, index, split)
             for shard, first, last in shard_spans(index.splits[split].shards):
                 if shard.name == name:
-                    self.origins.add(index.about)
                     return self._splits[out.url, split].shard(file, first, last)
         try:
             is_tar = ".tar" in file.name.lower()

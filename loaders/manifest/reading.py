@@ -31,12 +31,11 @@ class Reading:
         self.omissions: list[Omission] = []
         self.more_audio: list[str] | None = None  # the first entry settles the further audio columns
         locator = Locator(document.folder, document.options.audio_root)
-        self.folders, self.linked_corpora = locator.folders, locator.linked_corpora
+        self.folders = locator.folders
         self._channel = document.options.channel
         self._rows = SqueezedList[_Row](_BATCH)
         self._packing = Packing()
         self._archives = Archives()
-        self.shard_origins = self._archives.origins
         self._namer = Namer()
         self._find, self._find_again = locator.find, lru_cache(_RECENT_RECORDINGS)(locator.find)
         self._rate = lru_cache(_RECENT_RECORDINGS)(_rate_of)

@@ -1,22 +1,20 @@
 """A manifest file, a Kaldi folder or an audiofolder as a source."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 import xxhash
 
-from ..core.corpus import UNKNOWN, About, Finding, Source, Utterance, Workspace, combine, restricted_corpora
+from ..core.corpus import Finding, Source, Utterance, Workspace
 from ..core.errors import DataError, UsageError
-from ..core.format import StoredAudio
+from ..core.format.origins import origins_around
 from ..core.storage import Folder
 from .document import Document
 from .extras import Extras
 from .formats import find_manifests, read_manifest
 from .options import ManifestOptions
-from .origins import audio_origins, export_around
 from .reading import Reading
 from .splits import split_of
 
@@ -60,28 +58,25 @@ class Manifest(Source[ManifestOptions]):
 
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
         readings, self._readings = self._readings or self._read(), None
-        yield from self.options.licence_notes(self.about, self._licences)
+        yield from self._notes
         for reading in readings:
             yield from reading.omissions
             yield from map(self._extras.conform, chain.from_iterable(reading.batches()))
 
     def _read(self) -> list[Reading]:
         stamps: list[object] = [self.options]
-        readings, origins, self._extras = [], set(), Extras()
+        readings, self._extras = [], Extras()
         self._splits: list[str] = []
         for folder, name in self._manifests:
-            document, export = Document(folder, name, self.options, stamps), export_around(folder)
+            document = Document(folder, name, self.options, stamps)
             kind, entries = read_manifest(document)
-            split = self.options.split or split_of(f"{folder.url}/{name}", kind, export is not None)
+            split = self.options.split or split_of(f"{folder.url}/{name}", kind, bool(origins_around([folder])))
             if split in self._splits:
                 raise DataError(f"{self.folder}: two of its folders give the split {split}. Import one at a time.")
             self._splits.append(split)
             if self.wants(split):
                 readings.append(reading := Reading(document, split, entries))
-                origins |= _origins(reading, export, self._survey(reading, stamps))
-        self._licences = {about.license or UNKNOWN for about in origins}
-        stated = (replace(about, license=about.license or self.options.license) for about in origins)
-        self.about = self.options.complete(combine(stated))
+                self._survey(reading, stamps)
         pairings = {tuple(reading.more_audio) for reading in readings if reading.more_audio is not None}
         if len(pairings) > 1:
             raise DataError(f"{self.folder}: its splits have different audio columns. Import one at a time.")
@@ -89,29 +84,19 @@ class Manifest(Source[ManifestOptions]):
         self._extra_columns = self._extras.settle(lambda: _batches(readings), self._audio_columns)
         self._input_folders = [folder for folder, _ in self._manifests]
         self._input_folders += chain.from_iterable(reading.folders.values() for reading in readings)
+        self.about, self._notes = self.options.attribute(origins_around(self._input_folders), covers_all=False)
         self._stamp = xxhash.xxh3_128_hexdigest(ascii((stamps, self.about)).encode())
         pa.default_memory_pool().release_unused()
         return readings
 
-    def _survey(self, reading: Reading, stamps: list[object]) -> set[About]:
-        """One pass for the columns, the stamp, and the restricted corpora that names give away, which it returns."""
-        corpora, versions = {*restricted_corpora(reading.folders), *reading.linked_corpora}, xxhash.xxh3_128()
+    def _survey(self, reading: Reading, stamps: list[object]) -> None:
+        versions = xxhash.xxh3_128()
         for batch in reading.batches():
             self._extras.see(batch)
             files = [clip.file for each in batch for clip in each.clips]
             versions.update("".join(f"{file.path}|{file.stamp}|" for file in files).encode(errors="surrogateescape"))
-            corpora.update(restricted_corpora(chain((each.id for each in batch), (file.path for file in files))))
         stamps.append(versions.hexdigest())
-        return corpora
 
 
 def _batches(readings: list[Reading]) -> Iterator[list[Utterance]]:
     return (batch for reading in readings for batch in reading.batches())
-
-
-def _origins(reading: Reading, export: Folder | None, named: set[About]) -> set[About]:
-    """Members of our shards are left unread here, since each is checked against its index later."""
-    files = (clip.file for batch in reading.batches() for each in batch for clip in each.clips)
-    unchecked = (file for file, _ in groupby(files) if not isinstance(file, StoredAudio))  # segments share a file
-    origins = audio_origins(export, reading.folders.values(), unchecked) | reading.shard_origins
-    return origins - {About()} | named if named and not any(about.restricted for about in origins) else origins

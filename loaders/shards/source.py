@@ -10,19 +10,26 @@ import pyarrow as pa
 from ..core.archives import File, LooseFile
 from ..core.corpus import COMMON_COLUMNS, AttributionOptions, Clip, Finding, Note, Source, Utterance, Workspace
 from ..core.format import Index, Shard, checksum, sample_columns, stored_audio
-from ..core.storage import Folder
+from ..core.storage import Folder, Location, open_folder
 
 
 class Shards(Source[AttributionOptions]):
     folder: Folder
     options_type = AttributionOptions
 
-    def __init__(self, folder: Folder, splits: Sequence[str] | None, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        folder: Location | Folder,
+        splits: Sequence[str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        folder = open_folder(folder, storage_options)
         self.index = Index.read(folder)
         self.name = self.index.source
         self._splits = self.index.sharded_splits(folder, splits)
         super().__init__(folder, splits, options)
-        self.about = self.options.complete(self.index.about)
+        self.about, self._notes = self.options.attribute([self.index.about], covers_all=True)
 
     def known_splits(self) -> list[str]:
         return list(self.index.splits)
@@ -41,7 +48,7 @@ class Shards(Source[AttributionOptions]):
         return super().settings() | {"made_from": self.index.settings}
 
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
-        yield from self.options.overruled(self.about)
+        yield from self._notes
         for name in self.index.splits:
             if name in self._splits:
                 yield from self._split_utterances(name)

@@ -1,7 +1,8 @@
 """What a source is, and what it yields."""
 
 from .about import LICENSE_SIDECAR, About
-from .attribution import OPEN_NAMES, UNKNOWN, AttributionOptions, combine, restricted_corpora
+from .attribution import AttributionOptions
+from .columns import TEXT_NAMES, columns_called, fold
 from .corpus import Corpus
 from .inventory import FileRules, Inventory, Role, is_needed, is_needed_archive, role_of
 from .options import Options, names

@@ -1,27 +1,15 @@
-"""The licence and credit of audio that arrives without its corpus: what users may state, and what names give away."""
+"""The licence and credit of audio that arrives without its corpus: what it declares, and what users may state.
 
-import re
-from collections.abc import Collection, Iterable, Iterator
+A restriction always stays. An open licence stays only where nothing can have been added.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from ..sources import source_type
 from .about import About
 from .options import Options
 from .utterance import Note
-
-UNKNOWN = "unknown"
-# Names that only these corpora use for their utterances, files and folders; Kaldi's and Lhotse's recipes included.
-_RESTRICTED_NAMES = {
-    "swb": re.compile(r"sw(\d{4}[ab]-ms98-a-|0?[2-4]\d{3}(\.sph|-[ab]_\d{6}-)|0[2-4]\d{3}([-_]?[ab])?\.wav|b1_d\d)"),
-    "ksponspeech": re.compile(r"ksponspeech_(\d{6}|e\d{5})"),
-}
-# What every id and file name of these corpora contains.
-OPEN_NAMES = {
-    "librispeech": re.compile(r"(?<![^\W_])[1-9]\d{1,3}-[1-9]\d{0,5}-0\d{3}(?!\d)"),
-    "voicebank": re.compile(r"(?<![^\W_])p[23]\d\d_\d{3}(?!\d)"),
-}
-_STATED = ("license", "credit", "language")
 
 
 def _identifier(value: Any) -> str | None:
@@ -40,53 +28,45 @@ class AttributionOptions(Options):
         """Only what every source takes: the rest says how to read one file, or is kept in `About`."""
         return {key: value for key, value in super().settings().items() if key in Options.__dataclass_fields__}
 
-    def complete(self, about: About) -> About:
-        return replace(
-            about, **{key: getattr(about, key) or getattr(self, key) or getattr(About, key) for key in _STATED}
-        )
+    def attribute(self, origins: Iterable[About], covers_all: bool) -> tuple[About, list[Note]]:
+        """For audio from these origins and, unless they are known to cover all of it, perhaps from elsewhere."""
+        abouts, notes = sorted(set(origins), key=repr) or [About()], []
+        about = _joined(abouts)
+        about = replace(about, credit=about.credit or self.credit or "", language=about.language or self.language)
+        binding = [each for each in abouts if each.restricted] or abouts
+        licences = {each.license for each in binding if each.license}
+        if not about.restricted and not (covers_all and all(each.license for each in abouts)):
+            if self.license:
+                licences.add(self.license)
+            elif licences and all(each.is_open for each in abouts if each.license):
+                topic = "the licence is now unknown, as audio may have been added. If it covers all, state it"
+                notes.append(Note(topic, f"license={min(licences)}"))
+                licences = set()
+        if len(licences) > 1:
+            credit = f"{about.credit} Licence: {'; '.join(sorted(licences))}".strip()
+            about = replace(about, license="other", credit=credit)
+        elif licences:
+            url = next((each.license_url for each in binding if each.license_url), "")
+            about = replace(about, license=licences.pop(), license_url=url)
+        for key in ("license", "credit", "language"):
+            if (stated := getattr(self, key)) and stated != getattr(about, key):
+                notes.append(Note("options that do not replace what the data declares", f"{key}={stated}"))
+        return about, notes
 
-    def overruled(self, about: About) -> Iterator[Note]:
-        for key in _STATED:
-            if getattr(self, key) and getattr(self, key) != getattr(about, key):
-                yield Note("options ignored, because the data states its own", f"{key}={getattr(self, key)}")
 
-    def licence_notes(self, about: About, licences: Collection[str]) -> Iterator[Note]:
-        """For audio whose parts came with these `licences`. `license` is that of the parts which had none."""
-        if UNKNOWN in licences and not about.restricted:
-            if len(licences) > 1 and not self.license:
-                yield Note("some rows are not known to share the licence, so state theirs", "license=...")
-            about = replace(about, license=self.license)
-        yield from self.overruled(about)
+def _joined(abouts: list[About]) -> About:
+    """All but the licence."""
 
+    def distinct(key: str) -> list[str]:
+        return list(dict.fromkeys(value for each in abouts if (value := getattr(each, key)) != getattr(About, key)))
 
-def restricted_corpora(names: Iterable[str]) -> list[About]:
-    """The corpora that must not be shared, and that some of these ids or paths belong to."""
-    text = "\n".join(names).lower()
-    return [source_type(corpus).about for corpus, pattern in _RESTRICTED_NAMES.items() if pattern.search(text)]
-
-
-def combine(origins: Iterable[About]) -> About:
-    """Audio from several origins is restricted if any is, and credits them all. Unlike licences give `other`."""
-    abouts = sorted(set(origins), key=repr)
-    if len(abouts) == 1:
-        return abouts[0]
-
-    def agreed(key: str) -> Any:
-        values = {getattr(about, key) for about in abouts}
-        return values.pop() if len(values) == 1 else getattr(About, key)
-
-    def joined(key: str) -> str:
-        return " ".join(dict.fromkeys(filter(None, (getattr(about, key) for about in abouts))))
-
-    strictest = next((about for about in abouts if about.restricted), None)
-    licences = sorted({about.license or UNKNOWN for about in abouts})
-    is_mixed = len(licences) > 1 and not strictest
+    languages = distinct("language")
     return About(
-        title=agreed("title"),
-        language=agreed("language"),
-        license=strictest.license if strictest else "other" if is_mixed else agreed("license"),
-        license_url=strictest.license_url if strictest else agreed("license_url"),
-        restricted=bool(strictest),
-        credit=f"{joined('credit')} Licence: {'; '.join(licences)}".strip() if is_mixed else joined("credit"),
-        citation=joined("citation"),
+        title=" + ".join(distinct("title")) or About.title,
+        description=" ".join(distinct("description")),
+        language=languages[0] if len(languages) == 1 else None,
+        restricted=any(each.restricted for each in abouts),
+        credit=" ".join(distinct("credit")),
+        citation=" ".join(distinct("citation")),
+        homepage=" ".join(distinct("homepage")),
     )

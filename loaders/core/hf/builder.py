@@ -18,9 +18,9 @@ from ..prepare import Scanner, prepare
 from ..sources import source_type
 from ..storage import Location, open_folder, remove_drafts
 from ..workers import Workers, start_workers
-from . import patches  # noqa: F401  (they must apply however the builder was reached)
 from .cache import FILE_SIZE, write_cache
-from .info import features_of, info_of
+from .info import info_of
+from .patches import patch_datasets
 from .row_format import RowFormat
 from .splits import respell, split_names
 from .streaming import Part, log_summary, plan_parts
@@ -53,6 +53,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
     def source_name(self) -> str: ...
 
     def __init__(self, *, download: bool = False, skip_damaged: bool = False, **arguments: Any) -> None:
+        patch_datasets()
         stock = {key: arguments.pop(key) for key in arguments.keys() & _STOCK_ARGUMENTS}
         if stock.get("data_files"):
             raise UsageError(f"{self.source_name} finds its own files. Give their folder as data_dir, not data_files.")
@@ -101,7 +102,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         return self._source.options.sampling_rate, "flac"
 
     def _info(self) -> datasets.DatasetInfo:
-        return info_of(self._source.name, self._source.about, features_of(self._source, self._encoding()[0]))
+        return info_of(self._source, self._encoding()[0])
 
     def _settle(self, splits: Sequence[str]) -> None:
         """Look at the input, and move to the cache folder that belongs to its present state."""

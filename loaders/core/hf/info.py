@@ -4,72 +4,84 @@ It joins the distinct values of each field with a blank line, so reading must al
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from datasets import Audio, DatasetInfo, Features
+from datasets import Audio, Dataset, DatasetInfo, Features, IterableDataset, config
+from datasets.table import MemoryMappedTable
 
-from ..corpus import UNKNOWN, About, Source
+from ..corpus import About, Source
 
+TEXT_FIELDS = ("description", "citation", "homepage", "license")
+_UNKNOWN = "unknown"
 _RESTRICTED = " (restricted: do not share this audio)"
 _LABELS = {"title": "Title", "language": "Language", "credit": "Credit", "license_url": "Licence terms"}
 _SOURCE = "speechshards source"
 _LABELLED = re.compile(rf"^({'|'.join((*_LABELS.values(), _SOURCE))}): (.+)$", re.MULTILINE)
-_IDENTIFIER = re.compile(r"[a-z0-9.-]{1,40}")
 
 
-def info_of(source_name: str, about: About, features: Features | None = None) -> DatasetInfo:
-    values = {label: getattr(about, field) for field, label in _LABELS.items()}
+def info_of(source: Source[Any], sampling_rate: int | None) -> DatasetInfo:
+    about, columns = source.about, Features.from_arrow_schema(source.schema())
+    audio = {column: Audio(sampling_rate=sampling_rate) for column in source.audio_columns()}
+    values = {label: getattr(about, field) for field, label in _LABELS.items()} | {_SOURCE: source.name}
     lines = (f"{label}: {' '.join(value.split())}" for label, value in values.items() if value)
     return DatasetInfo(
-        description="\n".join((about.description, *lines, f"{_SOURCE}: {source_name}")).strip(),
+        description="\n".join((about.description, *lines)).strip(),
         citation=about.citation,
         homepage=about.homepage,
-        license=(about.license or UNKNOWN) + _RESTRICTED * about.restricted,
-        features=features,
+        license=(about.license or _UNKNOWN) + _RESTRICTED * about.restricted,
+        features=Features({"id": columns["id"], **audio, **columns}),
     )
 
 
-def features_of(source: Source[Any], sampling_rate: int | None) -> Features:
-    columns = Features.from_arrow_schema(source.schema())
-    audio = {column: Audio(sampling_rate=sampling_rate) for column in source.audio_columns()}
-    return Features({"id": columns["id"], **audio, **columns})
+def is_ours(info: DatasetInfo) -> bool:
+    """Whether one of our builders wrote it, or a part of it."""
+    return f"{_SOURCE}: " in (info.description or "")
 
 
-def sources_of(info: DatasetInfo) -> set[str]:
-    """Empty unless one of our builders wrote it, or a part of it."""
-    return {value for label, value in _LABELLED.findall(info.description or "") if label == _SOURCE}
-
-
-def wordings_of(infos: Sequence[DatasetInfo]) -> list[str]:
-    return _distinct(info.license or UNKNOWN for info in infos)
-
-
-def about_of(infos: Sequence[DatasetInfo], stated: str | None) -> About:
-    """A mixture of licences, or one given as free text, is `other`, with the wording in the credit.
-
-    `stated` is the licence of the parts that have none.
-    """
-    descriptions = _distinct(info.description for info in infos)
-    labelled = _LABELLED.findall("\n".join(descriptions))
+def origins_of(info: DatasetInfo) -> list[About]:
+    """One for each licence that it names. They share its other fields."""
+    labelled = _LABELLED.findall(info.description or "")
     titles, languages, credits, urls = (
         _distinct(value for found, value in labelled if found == label) for label in _LABELS.values()
     )
-    wordings = _distinct(stated if stated and each == UNKNOWN else each for each in wordings_of(infos))
-    licenses = _distinct("-".join(each.removesuffix(_RESTRICTED).lower().split()) for each in wordings) or [UNKNOWN]
-    if len(licenses) > 1 or not _IDENTIFIER.fullmatch(licenses[0]):
-        licenses, credits = ["other"], [*credits, f"Licence: {'; '.join(wordings)}"]
-    return About(
+    about = About(
         title=" + ".join(titles) or About.title,
-        description=" ".join(_distinct(_LABELLED.sub("", each) for each in descriptions)),
+        description=" ".join(_distinct([_LABELLED.sub("", info.description or "")])),
         language=languages[0] if len(languages) == 1 else None,
-        license=None if licenses[0] == UNKNOWN else licenses[0],
-        license_url=urls[0] if len(urls) == len(wordings) == 1 else "",
-        restricted=any(_RESTRICTED in each for each in wordings),
+        license_url=urls[0] if len(urls) == 1 else "",
         credit=" ".join(credits),
-        citation=" ".join(_distinct(info.citation for info in infos)),
-        homepage=" ".join(_distinct(info.homepage for info in infos)),
+        citation=" ".join(_distinct([info.citation])),
+        homepage=" ".join(_distinct([info.homepage])),
     )
+    return [_licensed(about, wording) for wording in _distinct([info.license]) or [_UNKNOWN]]
+
+
+def is_as_prepared(dataset: Dataset | IterableDataset) -> bool:
+    """Whether all its rows still lie in the files that our builders wrote, as after `filter` but not after `map`."""
+    if not isinstance(dataset, Dataset) or dataset.format["type"] == "custom":
+        return False
+    tables = chain.from_iterable(getattr(dataset.data, "blocks", [[dataset.data]]))
+    return all(isinstance(table, MemoryMappedTable) and _is_prepared(Path(table.path)) for table in tables)
+
+
+def _is_prepared(file: Path) -> bool:
+    if not file.with_name(config.DATASET_INFO_FILENAME).is_file():
+        return False
+    info = DatasetInfo.from_directory(str(file.parent))
+    return is_ours(info) and file.name.startswith(f"{info.dataset_name}-")
+
+
+def _licensed(about: About, wording: str) -> About:
+    """A licence in free text is `other`, with the wording in the credit."""
+    name = "-".join(wording.removesuffix(_RESTRICTED).lower().split())
+    about = replace(about, license=None if name == _UNKNOWN else name, restricted=_RESTRICTED in wording)
+    if re.fullmatch(r"[a-z0-9.-]{1,40}", name):
+        return about
+    return replace(about, license="other", credit=f"{about.credit} Licence: {wording}".strip())
 
 
 def _distinct(texts: Iterable[str | None]) -> list[str]:

@@ -11,7 +11,7 @@ from datasets.utils.info_utils import is_small_dataset
 from ..errors import UsageError
 from ..sources import CORPORA, module_of
 from .locate import find_shards
-from .patches import corpus_named, register
+from .patches import corpus_named, patch_datasets, register
 from .splits import split_names
 
 __all__ = ["load_dataset", "register"]
@@ -24,12 +24,13 @@ _OF_NO_EFFECT = ("revision", "save_infos", "trust_remote_code")
 def load_dataset(path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
     """`datasets.load_dataset`, with its arguments and results, which also takes:
 
-    - `"loaders/swb"` or `"swb"` (likewise librispeech, ksponspeech and voicebank), with `data_dir`. The corpus's
-      options, `download` and `skip_damaged` are further keywords.
+    - A corpus's name, alone or after `loaders/`, with `data_dir`. Its options, `download` and `skip_damaged` are
+      further keywords.
     - The folder, URL or Hub repository of converted shards.
 
     Of these, only the splits that `split` names are read.
     """
+    patch_datasets()
     path = os.fspath(path)
     call = _STOCK.bind(path, *args, **kwargs).arguments
     call = {key: value for key, value in call.items() if value is not None} | call.get("config_kwargs", {})

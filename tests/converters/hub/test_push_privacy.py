@@ -1,8 +1,8 @@
 """Nothing becomes public by accident, and licensed audio never does."""
 
-import shutil
 from dataclasses import replace
 
+import datasets
 import numpy as np
 import pytest
 import soundfile
@@ -79,31 +79,92 @@ def test_publishing_needs_an_open_licence(hub, tmp_path, changes, cause):
     assert push(tmp_path, REPO).committed
 
 
-@pytest.mark.parametrize("corpus", ["swb", "ksponspeech"])
-@pytest.mark.parametrize("route", ["direct", "shards", "manifest", "dataset"])
-def test_licensed_audio_is_never_published(hub, corpora, shards, tmp_path, corpus, route):
-    out = tmp_path / "out"
-    if route == "direct":
-        out = shards / corpus
-    elif route == "shards":
-        convert("shards", shards / corpus, out, split="dev", sampling_rate=8000, **QUIET)
-    elif route == "manifest":
-        convert(corpus, corpora / corpus, tmp_path / "export", split="dev", to="nemo", **QUIET)
-        convert("manifest", next((tmp_path / "export/nemo").glob("dev.json*")), out, **QUIET)
-    else:
-        rows = load_dataset(f"loaders/{corpus}", data_dir=corpora / corpus, split="dev")
-        convert(rows.map(lambda _, n: {"id": f"n{n}"}, with_indices=True, input_columns="id"), out, **QUIET)
-    with pytest.raises(DataError, match="must not be public"):
-        push(out, REPO, public=True)
-    assert not hub.requests
+def load(corpus, corpora, **options):
+    return load_dataset(f"loaders/{corpus}", data_dir=corpora / corpus, split="dev", **options)
+
+
+def anonymous(row):
+    return {"audio": {"array": row["audio"]["array"] / 2, "sampling_rate": 16000}}
+
+
+def resharded(corpus, corpora, shards, work):
+    return "shards", shards / corpus
+
+
+def exported(corpus, corpora, shards, work):
+    convert(corpus, corpora / corpus, work, split="dev", to="nemo", **QUIET)
+    return "manifest", work / "nemo/dev.json"
+
+
+def exported_and_moved(corpus, corpora, shards, work):
+    exported(corpus, corpora, shards, work / "old")
+    return "manifest", (work / "old/nemo").rename(work / "moved") / "dev.json"
+
+
+def audio_folder_alone(corpus, corpora, shards, work):
+    exported(corpus, corpora, shards, work / "old")
+    (work / "old/nemo/speechshards-license.json").unlink()
+    audio = next(work.rglob("*.flac"))
+    (work / "dev.csv").write_text(f"path,text\n{audio.rename(audio.with_name('a.flac'))},hello\n")
+    return "manifest", work / "dev.csv"
+
+
+def in_place_in_shards(corpus, corpora, shards, work):
+    convert(corpus, corpora / corpus, work, split="dev", to=["webdataset", "lhotse"], in_place=True, **QUIET)
+    return "manifest", next(work.glob("lhotse/*cuts_dev*"))
+
+
+def in_place_in_loose_files(corpus, corpora, shards, work):
+    exported(corpus, corpora, shards, work / "old")
+    convert("manifest", work / "old/nemo/dev.json", work / "new", to="nemo", in_place=True, **QUIET)
+    for record in (work / "old/index.json", work / "old/nemo/speechshards-license.json"):
+        record.unlink()
+    return "manifest", work / "new/nemo/dev.json"
+
+
+def mapped(corpus, corpora, shards, work):
+    return [load(corpus, corpora).select_columns(["audio", "text"]).map(anonymous)]
+
+
+def mapped_as_a_stream(corpus, corpora, shards, work):
+    return [load(corpus, corpora, streaming=True).select_columns(["audio", "text"]).map(anonymous)]
+
+
+def made_a_stream(corpus, corpora, shards, work):
+    return [load_dataset(shards / corpus, split="dev").to_iterable_dataset().map(anonymous)]
+
+
+def saved(corpus, corpora, shards, work):
+    mapped(corpus, corpora, shards, work)[0].save_to_disk(work)
+    return [datasets.load_from_disk(work)]
+
+
+def export_by_stock_datasets(corpus, corpora, shards, work):
+    exported(corpus, corpora, shards, work)
+    paths = [str(path) for path in work.rglob("*.flac")]
+    return [datasets.Dataset.from_dict({"audio": paths}).cast_column("audio", datasets.Audio())]
+
+
+def shards_by_stock_datasets(corpus, corpora, shards, work):
+    files = [str(path) for path in (shards / corpus).glob("dev/*.tar")]
+    return [load_dataset("webdataset", data_files=files, split="train")]
+
+
+ROUTES = [
+    *(resharded, exported, exported_and_moved, audio_folder_alone, in_place_in_shards, in_place_in_loose_files),
+    *(mapped, mapped_as_a_stream, made_a_stream, saved, export_by_stock_datasets, shards_by_stock_datasets),
+]
 
 
 @pytest.mark.parametrize(("corpus", "title"), [("swb", "Switchboard"), ("ksponspeech", "KsponSpeech")])
-def test_ids_give_away_audio_that_is_wrongly_labelled(hub, shards, tmp_path, corpus, title):
-    out = relabel(shutil.copytree(shards / corpus, tmp_path / "out"), source="dataset", about=About(license="mit"))
-    with pytest.raises(DataError, match=f"{title}.*must not be public"):
-        push(out, REPO, public=True)
-    assert not hub.requests
+@pytest.mark.parametrize("route", ROUTES)
+def test_licensed_audio_is_never_published(hub, corpora, shards, tmp_path, corpus, title, route):
+    convert(*route(corpus, corpora, shards, tmp_path / "work"), tmp_path / "out", license="mit", **QUIET)
+    asked = len(hub.requests)
+    for out in (shards / corpus, tmp_path / "out"):
+        with pytest.raises(DataError, match=f"{title}.*must not be public"):
+            push(out, REPO, public=True)
+    assert len(hub.requests) == asked
 
 
 def test_ones_own_recordings_can_be_published_without_their_paths(hub, tmp_path):

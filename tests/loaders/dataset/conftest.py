@@ -1,6 +1,13 @@
 import datasets
 import pytest
 
+from speechshards.loaders import register
+
+
+@pytest.fixture(autouse=True)
+def _audio_without_torchcodec():
+    register()
+
 
 @pytest.fixture(autouse=True)
 def _only_loopback(monkeypatch):

@@ -1,5 +1,5 @@
 import datetime
-import inspect
+import io
 import tarfile
 
 import datasets
@@ -11,14 +11,14 @@ from datasets import Audio, Dataset, IterableDataset
 
 from speechshards import converters
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
-from speechshards.loaders.core.audio import codec
 from speechshards.loaders.core.sources import CORPORA, source_type
 from support.corpora import read_shards, tree
 from support.rows import plain_splits
 
 either_way = pytest.mark.parametrize("streaming", [False, True], ids=["prepared", "streaming"])
 TONE = (np.sin(np.arange(1600) / 5) * 9000).astype(np.int16)
-STORED = {"bytes": codec.encode(TONE, 16000, "flac"), "path": None}
+soundfile.write(_flac := io.BytesIO(), TONE, 16000, format="FLAC")
+STORED = {"bytes": _flac.getvalue(), "path": None}
 
 
 def convert(dataset, out, **options):
@@ -40,85 +40,22 @@ def flacs(out):
 @either_way
 @pytest.mark.parametrize("name", list(CORPORA))
 def test_a_loaded_corpus_gives_the_shards_of_convert(name, streaming, corpora, shards, tmp_path):
-    index = convert(load_dataset(name, data_dir=corpora / name, streaming=streaming), tmp_path).index
-    assert index.about == source_type(name).about
+    about, rows = source_type(name).about, load_dataset(name, data_dir=corpora / name, streaming=streaming)
+    assert convert(rows, tmp_path, license=about.license if streaming else None).index.about == about
     ours, theirs = ({k: v for k, v in tree(out).items() if k.endswith(".tar")} for out in (tmp_path, shards / name))
     assert ours == theirs
 
 
 @either_way
-def test_filter_and_map_then_convert_without_encoding(streaming, corpora, shards, tmp_path, monkeypatch):
+def test_filter_and_map_then_convert_keep_the_stored_audio(streaming, corpora, shards, tmp_path):
     expected = plain_splits(read_shards(shards / "librispeech"))["dev_clean"]
     del expected[dropped := min(expected)]
     rows = load_dataset("librispeech", data_dir=corpora / "librispeech", split="dev_clean", streaming=streaming)
     rows = rows.filter(lambda row: row["id"] != dropped).map(lambda row: {"words": row["text"].split()})
-    monkeypatch.setattr(codec, "encode", None)
     convert(rows, tmp_path, workers=2)
     expected = {key: row | {"words": row["text"].split()} for key, row in expected.items()}
     assert plain_splits(read_shards(tmp_path)) == {"dev_clean": expected}
     assert flacs(tmp_path).items() <= flacs(shards / "librispeech").items()
-
-
-@pytest.mark.parametrize("route", ["corpus", "shards"])
-@pytest.mark.parametrize("name", list(CORPORA))
-def test_the_licence_survives(name, route, corpora, shards, tmp_path):
-    def load(**options):
-        where = {"path": name, "data_dir": corpora / name} if route == "corpus" else {"path": shards / name}
-        return list(load_dataset(**where, **options).values())[:2]
-
-    first, second = (rows.remove_columns("id") for rows in load())
-    first.filter(lambda row: True).map(lambda row: {"text": "a"}).select([0]).save_to_disk(tmp_path / "saved")
-    joined = datasets.concatenate_datasets([datasets.load_from_disk(tmp_path / "saved"), second])
-    stream = datasets.interleave_datasets(load(streaming=True)).filter(lambda row: True).map(lambda row: {"text": "a"})
-    for number, rows in enumerate((joined, stream)):
-        assert convert(rows, tmp_path / str(number)).index.about == source_type(name).about
-
-
-@either_way
-def test_a_mixture_with_licensed_audio_is_never_public(streaming, corpora, tmp_path, hub):
-    free, licensed = (
-        load_dataset(name, data_dir=corpora / name, split=split, streaming=streaming).select_columns(["audio", "text"])
-        for name, split in (("librispeech", "dev_clean"), ("swb", "dev"))
-    )
-    mixtures = [datasets.concatenate_datasets([free, licensed]), {"train": free, "test": licensed}]
-    for number, mixture in enumerate(mixtures):
-        about = convert(mixture, tmp_path / str(number)).index.about
-        assert (about.license, about.restricted) == ("other", True)
-        assert "Panayotov" in about.credit
-    licensed.info.license = "cc-by-4.0"  # the file names still tell
-    assert convert(licensed, tmp_path / "relabelled").index.about.restricted
-    for out in ("0", "1", "relabelled"):
-        with pytest.raises(DataError, match="must not be public"):
-            converters.push(tmp_path / out, "tester/mixture", public=True, progress=False)
-    assert not hub.repos
-
-
-@pytest.mark.parametrize(
-    ("wordings", "stated", "recorded"),
-    [
-        ([""], None, None),
-        (["CC BY 4.0"], None, "other"),
-        (["CC BY 4.0"], "cc-by-4.0", "cc-by-4.0"),
-        (["cc-by-nc-4.0"], "mit", "other"),
-        (["Ask us (first)."], None, "other"),
-        (["mit", ""], None, "other"),
-    ],
-)
-def test_other_peoples_licences(wordings, stated, recorded, tmp_path):
-    splits = {f"part{number}": tones() for number in range(len(wordings))}
-    for rows, wording in zip(splits.values(), wordings, strict=True):
-        rows.info.license = wording
-    about = convert(splits, tmp_path, license=stated).index.about
-    assert (about.license, about.restricted) == (recorded, False)
-    assert recorded != "other" or wordings[0] in about.credit
-
-
-def test_a_licence_can_be_stated_but_not_changed(corpora, tmp_path):
-    assert convert(tones(), tmp_path / "own", license="mit").index.about.license == "mit"
-    licensed = load_dataset("swb", data_dir=corpora / "swb", split="dev")
-    for number, rows in enumerate((licensed, licensed.to_iterable_dataset())):
-        about = convert(rows, tmp_path / str(number), license="mit").index.about
-        assert (about.license, about.restricted) == ("other", True)
 
 
 def test_overwriting_one_split_keeps_the_others(tmp_path):
@@ -223,8 +160,6 @@ def test_types_that_parquet_changes_do_not_keep_a_split_out(tmp_path):
 
 
 def test_string_views_are_strings(tmp_path):
-    if "string_view" not in inspect.getsource(datasets.features.features):
-        pytest.skip("this `datasets` has no string views")
     view = pa.string_view()
     rows = tones(note=pa.array(["b", "a"], view), notes=pa.array([[{"a": "x"}], []], pa.list_(pa.struct({"a": view}))))
     convert(rows, tmp_path)

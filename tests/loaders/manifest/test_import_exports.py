@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-import soundfile
 
 from speechshards.converters import convert, push
 from speechshards.converters.manifests.formats import FORMATS
@@ -140,24 +139,33 @@ def test_no_route_lifts_a_restriction(anonymous, exports, tmp_path, route):
         push(tmp_path / "out", "me/mine", public=True)
 
 
-@pytest.mark.parametrize(("name", "title"), [("sw2005A-ms98-a-0003", "Switchboard"), ("KsponSpeech_000001", "Kspon")])
-def test_licensed_audio_is_known_by_name_far_from_any_sidecar(exports, tmp_path, name, title):
-    shutil.copy(next((exports / "swb").rglob("*.wav")), tmp_path / f"{name}.wav")
-    (tmp_path / "train.csv").write_text(f"id,path,text\nfirst,{name}.wav,hello\n")
-    convert("manifest", tmp_path / "train.csv", tmp_path / "out", license="mit", **QUIET)
-    assert about(tmp_path / "out")["restricted"] and title in about(tmp_path / "out")["title"]
+def test_no_corpus_is_guessed_from_a_name(home):
+    home.audio("sw02345.wav")
+    home.convert("train.csv", "id,path,text\nKsponSpeech_000001,sw02345.wav,hello\n", license="mit")
+    assert (about(home.out)["license"], about(home.out)["restricted"]) == ("mit", False)
 
 
-def test_open_audio_lends_its_credit_but_not_its_licence_to_other_audio(exports, tmp_path):
-    audio = next((exports / "voicebank").rglob("*.wav"))
-    soundfile.write(tmp_path / "own.wav", np.full(1600, 0.1), 16000)
-    (tmp_path / "theirs.csv").write_text(f"path,text\n{audio},a\n")
-    (tmp_path / "both.csv").write_text(f"path,text\n{audio},a\nown.wav,b\n")
-    for name in ("theirs", "both"):
-        convert("manifest", tmp_path / f"{name}.csv", tmp_path / name, **QUIET)
-    assert about(tmp_path / "theirs") == about(exports / "voicebank")
-    assert about(tmp_path / "both")["license"] == "other"
-    assert about(exports / "voicebank")["credit"] in about(tmp_path / "both")["credit"]
+@pytest.mark.parametrize(("stated", "recorded"), [(None, None), ("cc-by-4.0", "cc-by-4.0"), ("mit", "other")])
+def test_an_open_export_keeps_its_credit_and_needs_its_licence_stated(exports, tmp_path, stated, recorded):
+    result = convert("manifest", exports / "voicebank/nemo/train.json", tmp_path, license=stated, **QUIET)
+    original = about(exports / "voicebank")
+    assert about(tmp_path)["license"] == recorded and original["credit"] in about(tmp_path)["credit"]
+    assert (about(tmp_path) == original) == (stated == "cc-by-4.0")
+    assert any("license=cc-by-4.0" in line for line in result.account.summary()) == (stated is None)
+
+
+@pytest.mark.parametrize(("stated", "recorded"), [(None, "cc-by-nc-4.0"), ("mit", "other")])
+def test_a_licence_that_is_not_open_is_not_replaced(tmp_path, stated, recorded):
+    make_shards(tmp_path / "plain", [0.2])
+    convert("shards", tmp_path / "plain", tmp_path / "closed", to="nemo", license="cc-by-nc-4.0", **QUIET)
+    convert("manifest", tmp_path / "closed/nemo/train.json", tmp_path / "out", license=stated, **QUIET)
+    assert about(tmp_path / "out")["license"] == recorded
+
+
+def test_a_restricted_export_in_a_bucket(shards, bucket, tmp_path):
+    convert("shards", shards / "swb", f"{bucket}/out", split="dev", to="nemo", **QUIET)
+    convert("manifest", f"{bucket}/out/nemo/dev.json", tmp_path, license="mit", **QUIET)
+    assert about(tmp_path) == about(shards / "swb")
 
 
 def test_a_damaged_sidecar_is_refused(anonymous, tmp_path):

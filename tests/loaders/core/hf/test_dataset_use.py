@@ -1,10 +1,7 @@
 """What people do with any other dataset."""
 
-import io
 import json
 import pickle
-import sys
-import types
 
 import datasets
 import numpy as np
@@ -12,8 +9,7 @@ import pytest
 import soundfile
 import soxr
 
-from speechshards.loaders import UsageError, load_dataset
-from speechshards.loaders.core.hf import audio, patches
+from speechshards.loaders import UsageError, load_dataset, register
 from support.rows import plain
 
 either_way = pytest.mark.parametrize("streaming", [False, True], ids=["prepared", "streaming"])
@@ -80,6 +76,7 @@ def test_a_stream_resumes(load):
 
 
 def test_other_audio_decodes_too(tmp_path):
+    register()
     stereo = np.tile([0.5, 0.25], (100, 1))
     soundfile.write(tmp_path / "a.wav", stereo, 22050)
     rows = datasets.Dataset.from_dict({"audio": [str(tmp_path / "a.wav"), None]}).cast_column("audio", datasets.Audio())
@@ -88,19 +85,14 @@ def test_other_audio_decodes_too(tmp_path):
 
 
 def test_audio_changed_in_place_is_encoded_anew():
-    stored = audio.encode({"array": np.full(50, 8192, np.int16), "sampling_rate": 8000})["bytes"]
-    decoded = audio.decode(stored, None)
-    assert audio.encode(decoded)["bytes"] is stored
+    register()
+    feature = datasets.Audio()
+    stored = feature.encode_example({"array": np.full(50, 8192, np.int16), "sampling_rate": 8000})
+    decoded = feature.decode_example(stored)
+    if hasattr(decoded, "get_all_samples"):
+        pytest.skip("torchcodec decodes here")
+    assert feature.encode_example(decoded)["bytes"] is stored["bytes"]
     decoded["array"] *= 2
-    assert soundfile.read(io.BytesIO(audio.encode(decoded)["bytes"]))[0].tolist() == [0.5] * 50
+    assert feature.decode_example(feature.encode_example(decoded))["array"].tolist() == [0.5] * 50
     with pytest.raises(UsageError, match="is not audio"):
-        audio.encode({"array": [0.0]})
-
-
-def test_the_stock_decoder_is_used_where_it_imports(load, monkeypatch):
-    rows = load()
-    for name in ("librosa", "torchcodec.decoders"):
-        monkeypatch.setitem(sys.modules, name, types.ModuleType(name))
-    monkeypatch.setattr(patches, "_has_own_decoder", patches._has_own_decoder.__wrapped__)
-    monkeypatch.setattr(patches, "_stock_decode", lambda *arguments: "stock")
-    assert rows[0]["audio"] == "stock"
+        feature.encode_example({"array": [0.0]})

@@ -5,7 +5,7 @@ import pytest
 from datasets.distributed import split_dataset_by_node
 
 from speechshards.converters import convert, push
-from speechshards.loaders import DamageError, DataError, load_dataset
+from speechshards.loaders import DamageError, DataError, load_dataset, register
 from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.core.storage.folder import open_folder
 from support.corpora import make_shards, read_shards, tree
@@ -114,6 +114,7 @@ def test_a_pushed_repository(streaming, shards, hub, monkeypatch):
 )
 def test_stock_datasets_gets_splits_and_types_from_the_card(name, options, streaming, corpora, tmp_path):
     convert(name, corpora / name, tmp_path, to=["webdataset", "nemo"], workers=1, progress=False, **options)
+    register()
     loaded, suffix = datasets.load_dataset(str(tmp_path), streaming=streaming), options.get("audio", "flac")
     columns = {"audio": suffix} | ({"clean_audio": f"clean.{suffix}"} if name == "voicebank" else {})
     rows = {

@@ -68,6 +68,46 @@ if __name__ == "__main__":  # so workers import nothing of ours by themselves
         print(sorted(DataLoader(rows.with_format("torch"), None, **options)))
 """
 
+UNTOUCHED = """
+import importlib, multiprocess.reduction, multiprocessing.reduction, pkgutil, sys
+import datasets, numpy
+
+def state():
+    owners = datasets.Audio, datasets.Dataset, datasets.IterableDataset, datasets.DatasetInfo, datasets.load
+    reducers = (library.reduction.ForkingPickler._extra_reducers for library in (multiprocess, multiprocessing))
+    return [{key: value for key, value in vars(owner).items() if key != "__slotnames__"} for owner in owners], [
+        datasets.Audio in each for each in reducers
+    ]
+
+before = state()
+for package in map(importlib.import_module, ("speechshards.loaders", "speechshards.converters")):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+from speechshards.converters import convert
+from speechshards.loaders import load_dataset, register
+assert state() == before
+
+def rows():
+    yield {"audio": {"array": numpy.full(1600, 0.25), "sampling_rate": 16000}}
+
+stream = datasets.IterableDataset.from_generator(rows, datasets.Features(audio=datasets.Audio()))
+assert convert(stream, "out", workers=1, progress=False).index.splits["train"].utterances == 1
+assert state() == before
+register()
+print(state() != before)
+"""
+
+WITH_TORCHCODEC = """
+import sys, types
+import datasets
+
+datasets.Audio.decode_example = lambda *arguments, **keywords: "stock"
+sys.modules["torchcodec.decoders"] = types.ModuleType("torchcodec.decoders")
+from speechshards.loaders import load_dataset
+
+print(load_dataset(sys.argv[1], split="dev")[0]["audio"])
+"""
+
 
 def ids_in(shards):
     return {
@@ -78,6 +118,14 @@ def ids_in(shards):
 
 def test_stock_call_after_register(run_python, corpora, shards):
     assert json.loads(run_python(STOCK, corpora, *CORPORA)) == ids_in(shards)
+
+
+def test_neither_importing_nor_converting_changes_datasets(run_python):
+    assert run_python(UNTOUCHED) == "True\n"
+
+
+def test_the_stock_decoder_is_used_where_torchcodec_imports(run_python, shards):
+    assert run_python(WITH_TORCHCODEC, shards / "swb") == "stock\n"
 
 
 def test_rows_decode_without_torch(run_python, corpora):
