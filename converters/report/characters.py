@@ -5,36 +5,28 @@ import unicodedata
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 
 class Alphabet:
-    """Grows with each batch of texts."""
-
     def __init__(self) -> None:
         self._counts = np.zeros(sys.maxunicode + 1, np.int64)
-        self._rows = 0
-        self.example_rows: dict[str, int] = {}  # for each character, a row that has it
+        self.examples: dict[str, str] = {}  # for each character, the id of an utterance that has it
 
-    def add(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        """Returns each text's length, and how many of its characters repeat the one before. Null counts as empty."""
-        texts = texts.fill_null("")
-        lengths = pc.utf8_length(texts).to_numpy()
-        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "")[0].as_py()
+    def add(self, rows: pa.Table) -> np.ndarray:
+        """Returns how many characters of each row's text repeat the one before."""
+        texts = [text or "" for text in rows["text"].to_pylist()]
+        joined, ends = "".join(texts), np.cumsum(list(map(len, texts)))
         codes = np.frombuffer(joined.encode("utf-32-le"), "<u4")
-        rows = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
         counts = np.bincount(codes)
-        is_new = (counts > 0) & (self._counts[: len(counts)] == 0)
-        places = np.flatnonzero(is_new[codes])
-        for code, first in zip(*np.unique(codes[places], return_index=True), strict=True):
-            self.example_rows[chr(code)] = self._rows + int(rows[places[first]])
+        for new in map(chr, np.flatnonzero((counts > 0) & (self._counts[: len(counts)] == 0))):
+            self.examples[new] = rows["id"][ends.searchsorted(joined.index(new), "right")].as_py()
         self._counts[: len(counts)] += counts
-        self._rows += len(texts)
-        is_repeat = (codes[1:] == codes[:-1]) & (rows[1:] == rows[:-1])
-        return lengths, np.bincount(rows[1:][is_repeat], minlength=len(texts))
+        doubled = np.flatnonzero(codes[1:] == codes[:-1]) + 1
+        owners = ends.searchsorted(doubled)
+        return np.bincount(owners[doubled < ends[owners]], minlength=len(texts)).astype(np.int32)
 
     def counts(self) -> dict[str, int]:
-        return {character: int(self._counts[ord(character)]) for character in sorted(self.example_rows)}
+        return {character: int(self._counts[ord(character)]) for character in sorted(self.examples)}
 
 
 def visible(character: str) -> str:

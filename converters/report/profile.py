@@ -1,106 +1,95 @@
-"""What the index tells of one split. Transcripts are measured a part at a time, and not kept."""
+"""What the index tells of a dataset's utterances. Transcripts are measured a part at a time, and not kept."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import batched
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.core.format import Index, Split, hash_column
+from ...loaders.core.corpus import traits_of
+from ...loaders.core.format import Index, as_array, hash_column
 from ...loaders.core.storage import Folder
-from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables import Table
 from .characters import Alphabet
 
-TRAINING, EVALUATION = "training", "evaluation"
+TRAINING, EVALUATION, NEITHER = range(3)
 QUANTILES = {"min": 0, "p5": 0.05, "median": 0.5, "p95": 0.95, "max": 1}
 
 # Evaluation comes first for Kaldi's `train_dev`. Common Voice's `validated` holds all of its other splits.
-_ROLES = {EVALUATION: r"(?<![a-z])(dev|val(?!idated)|test|eval)", TRAINING: r"(?<![a-z])train"}
+_ROLES = {EVALUATION: r"(?<![a-z])(dev|val(?!idated)|test|eval)", TRAINING: r"(?<![a-z])train", NEITHER: ""}
+_PARTS = 8  # at a time, since each insertion has a fixed cost
 
 
-@dataclass(frozen=True)
 class Profile:
-    """`table` is shared by all splits. For the text it has `characters`, `repeats` and `is_blank`."""
+    """`rows` has every utterance, training first, under names of ours, so that no query holds users' text.
 
-    name: str
-    split: Split
-    table: PagedTable
-    first: int  # this split's rows follow from here, in stored order
-    characters: dict[str, int]
-    example_rows: dict[str, int]  # for each character, a row that has it
-    has_text: bool
+    Its columns are `id`, `speaker_id`, `duration`, `recording` if there is one, `hash_0` and on for the audio columns,
+    `split` (its number in `splits`) and `role`; and of the text, `characters`, `doubled` and `has_words`.
+    """
 
-    @classmethod
-    def read(cls, folder: Folder, index: Index, name: str, table: PagedTable) -> Profile:
-        columns = ["id", "speaker_id", "duration", *map(hash_column, index.audio_columns), *recording_columns(index)]
-        alphabet, first, has_text = Alphabet(), len(table), False
-        for part in index.table_parts(folder, name, [*columns, "text"]):
-            lengths, repeats = alphabet.add(texts := part["text"].combine_chunks())
-            is_blank = pc.or_(pc.utf8_is_space(texts).fill_null(False), pa.array(lengths == 0))
-            measures = {"characters": lengths, "repeats": repeats.astype(np.int32), "is_blank": is_blank}
-            table.append(pa.table({column: part[column] for column in columns} | measures))
-            has_text |= texts.null_count < len(texts)
-        return cls(name, index.splits[name], table, first, alphabet.counts(), alphabet.example_rows, has_text)
+    def __init__(self, folder: Folder, index: Index) -> None:
+        self.index, self.traits = index, traits_of(index.source, index.settings)
+        self.splits = sorted(index.splits, key=role_of)
+        self.alphabets = {name: Alphabet() for name in self.splits}
+        columns = {name: name for name in ("id", "speaker_id", "duration")}
+        for name in (self.traits.recording_column, "recording_id", "conversation_id"):
+            if name and name in index.columns:
+                columns.setdefault("recording", name)
+        columns |= {f"hash_{number}": hash_column(name) for number, name in enumerate(index.audio_columns)}
+        self.rows = Table()
+        for name in self.splits:
+            for parts in batched(index.table_parts(folder, name, [*columns.values(), "text"]), _PARTS, strict=False):
+                self.rows.append(self._measured(name, pa.concat_tables(parts), columns))
+        totals = self.rows.select(f"""
+            SELECT count(DISTINCT speaker_id) AS speakers, count(characters) AS texts,
+                quantile_cont(duration, {list(QUANTILES.values())}) AS quantiles
+            FROM rows GROUP BY split ORDER BY split""")
+        self.totals = dict(zip(self.splits, totals.read().to_pylist(), strict=True))
 
-    @property
-    def role(self) -> str | None:
-        return role_of(self.name)
+    def named(self, *roles: int) -> list[str]:
+        return [name for name in self.splits if role_of(name) in roles]
 
-    def parts(self, *columns: str) -> Iterator[pa.Table]:
-        return self.table.parts(columns, self.first, self.first + self.split.utterances)
-
-    def __getitem__(self, column: str) -> np.ndarray:
-        return np.concatenate([part[column].to_numpy() for part in self.parts(column)])
-
-    def id_at(self, row: int) -> str:
-        return self.table.column("id", self.first + row, self.first + row + 1)[0].as_py()
-
-    @cached_property
-    def speakers(self) -> pa.Table:
-        """Each `speaker_id` with the sum of its `duration`, the longest first."""
-        held: list[pa.Table] = []  # the sums so far, then the rows to be added
-        for part in self.parts("speaker_id", "duration"):
-            held.append(part.drop_null())
-            if sum(map(len, held)) > 8 * len(held[0]):
-                held = [_summed(held)]
-        return _summed(held).sort_by([("duration", "descending"), ("speaker_id", "ascending")])
-
-    def speaking_rates(self) -> np.ndarray:
-        """Characters a second, spaces included. NaN where there is no text."""
-        return np.where(self["is_blank"], np.nan, self["characters"] / self["duration"])
-
-    def to_dict(self) -> dict[str, Any]:
+    def describe(self, name: str) -> dict[str, Any]:
+        split = self.index.splits[name]
         return {
-            "role": self.role,
-            "utterances": self.split.utterances,
-            "hours": self.split.seconds / 3600,
-            "speakers": len(self.speakers) or None,
-            "shards": len(self.split.shards),
-            "bytes": sum(shard.size for shard in self.split.shards) or None,
-            "duration": dict(
-                zip(QUANTILES, np.quantile(self["duration"], [*QUANTILES.values()]).tolist(), strict=True)
-            ),
-            "sampling_rates": self.split.sampling_rates,
-            "formats": self.split.formats,
-            "characters": self.characters,
+            "role": ("training", "evaluation", None)[role_of(name)],
+            "utterances": split.utterances,
+            "hours": split.seconds / 3600,
+            "speakers": self.totals[name]["speakers"] or None,
+            "shards": len(split.shards),
+            "bytes": sum(shard.size for shard in split.shards) or None,
+            "duration": dict(zip(QUANTILES, self.totals[name]["quantiles"], strict=True)),
+            "sampling_rates": split.sampling_rates,
+            "formats": split.formats,
+            "characters": self.alphabets[name].counts(),
         }
 
+    def timing(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each utterance's seconds, and its characters a second, which are NaN if it has no words."""
+        rows = self.rows.select(f"""
+            SELECT duration, if(has_words, characters / duration, 'nan') AS rate
+            FROM rows WHERE split = {self.splits.index(name)}""")
+        return as_array(rows.column("duration")), as_array(rows.column("rate"))
 
-def role_of(split: str) -> str | None:
-    return next((role for role, pattern in _ROLES.items() if re.search(pattern, split.lower())), None)
+    def speakers(self, name: str) -> pa.Table:
+        """Each `speaker_id` with its `hours`, the most first."""
+        return self.rows.select(f"""
+            SELECT speaker_id, sum(duration) / 3600 AS hours
+            FROM rows WHERE split = {self.splits.index(name)} AND speaker_id NOTNULL
+            GROUP BY speaker_id ORDER BY hours DESC, speaker_id""").read()
+
+    def _measured(self, name: str, part: pa.Table, columns: dict[str, str]) -> pa.Table:
+        measures = {
+            "split": pa.Array.from_dlpack(np.full(len(part), self.splits.index(name), np.int16)),
+            "role": pa.Array.from_dlpack(np.full(len(part), role_of(name), np.int8)),
+            "characters": pc.utf8_length(part["text"]),
+            "doubled": pa.Array.from_dlpack(self.alphabets[name].add(part)),
+            "has_words": pc.binary_length(pc.utf8_trim_whitespace(part["text"])).cast(pa.bool_()),
+        }
+        return pa.table({ours: part[theirs] for ours, theirs in columns.items()} | measures)
 
 
-def recording_columns(index: Index) -> list[str]:
-    """The column, if any, that names the longer recording that an utterance was cut from."""
-    # Elsewhere a chapter is often a number within its book, or is read by several people.
-    names = ["chapter_id"] if index.source == "librispeech" else ["recording_id", "conversation_id"]
-    return [name for name in names if name in index.columns][:1]
-
-
-def _summed(parts: list[pa.Table]) -> pa.Table:
-    sums = pa.concat_tables(parts).group_by("speaker_id", use_threads=False).aggregate([("duration", "sum")])
-    return sums.rename_columns(["speaker_id", "duration"])
+def role_of(split: str) -> int:
+    return next(role for role, pattern in _ROLES.items() if re.search(pattern, split.lower()))

@@ -1,76 +1,99 @@
 """`info`: what an output folder holds, and what in it deserves a look."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
-from ...loaders.core.format import Index
+import pyarrow as pa
+import pyarrow.json
+
+from ...loaders.core.format import SKIPPED, Index, damaged_skipped
 from ...loaders.core.storage import Folder, Location, open_folder
-from ...loaders.core.tables.paged import PagedTable
-from . import overlaps, transcripts
-from .findings import Finding, Unchecked, names
-from .omissions import left_out
-from .profile import EVALUATION, TRAINING, Profile, role_of
+from ...loaders.core.tables import Table
+from .overlaps import overlaps
+from .profile import EVALUATION, NEITHER, TRAINING, Profile
+from .remarks import EXAMPLES
 from .terminal import render_text
+from .transcripts import empty_text, evaluation_only, too_much_text, unseen_characters
+
+_CHECKS = overlaps, too_much_text, evaluation_only, empty_text
+_OMISSION = pa.schema(dict.fromkeys(("id", "split", "reason", "file", "format"), pa.string()))
 
 
 class Report:
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
-        self._index = Index.read(folder)
-        splits = sorted(self._index.splits, key=lambda name: (TRAINING, EVALUATION, None).index(role_of(name)))
-        table = PagedTable()
-        self._profiles = [Profile.read(folder, self._index, name, table) for name in splits]
-        self._training = [profile for profile in self._profiles if profile.role == TRAINING]
-        self._evaluation = [profile for profile in self._profiles if profile.role == EVALUATION]
-        self._unseen = transcripts.unseen_characters(self._training, self._evaluation)
-        self._left_out = left_out(folder)
-        results = list(self._check())
-        self._findings = sorted((each for each in results if isinstance(each, Finding)), key=lambda each: each.expected)
-        self._unchecked = [each for each in results if isinstance(each, Unchecked)]
+        index = Index.read(folder)
+        left_out, profile = _left_out(folder), Profile(folder, index)
+        remarks = sorted((each for check in _CHECKS for each in check(profile)), key=lambda each: each.expected)
+        self._folder, self._profile = folder, profile
+        self._facts = {
+            "source": index.source,
+            "about": asdict(index.about),
+            "settings": index.settings,
+            "columns": [*index.audio_columns, *index.columns],
+            "splits": {name: profile.describe(name) for name in profile.splits},
+            "merges": index.merges,
+            "left_out": left_out,
+            "evaluation_only_characters": list(unseen_characters(profile)),
+            "findings": list(map(asdict, remarks)),
+            "not_checked": [{"kind": kind, "reason": reason} for kind, reason in _not_checked(profile)],
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """Only JSON values."""
-        return {
-            "source": self._index.source,
-            "about": asdict(self._index.about),
-            "settings": self._index.settings,
-            "columns": [*self._index.audio_columns, *self._index.columns],
-            "splits": {profile.name: profile.to_dict() for profile in self._profiles},
-            "merges": self._index.merges,
-            "left_out": self._left_out,
-            "evaluation_only_characters": list(self._unseen),
-            "findings": [asdict(finding) for finding in self._findings],
-            "not_checked": [asdict(each) for each in self._unchecked],
-        }
+        return deepcopy(self._facts)
 
     def to_text(self) -> str:
         """Plain text with no control character but the newline. Print it as it is."""
-        return render_text(self.to_dict())
+        return render_text(self._facts)
 
     def to_html(self) -> str:
         """One page that needs no other file. Only this reads audio: a few utterances of each split."""
-        from .excerpts import read_excerpts
         from .page import render_page
 
-        excerpts = {profile.name: read_excerpts(self._folder, self._index, profile) for profile in self._profiles}
-        return render_page(self.to_dict(), self._profiles, excerpts)
-
-    def _check(self) -> Iterator[Finding | Unchecked]:
-        subject = "Overlap of training and evaluation"
-        if self._training and self._evaluation:
-            yield from overlaps.shared(self._index, self._training, self._evaluation)
-            if others := [profile for profile in self._profiles if not profile.role]:
-                yield Unchecked("overlap", f"{subject}: by name, neither includes {names(others)}.")
-        else:
-            wanted = "dev, valid, test or eval" if self._training else "train"
-            yield Unchecked("overlap", f"{subject}: no split is named like {wanted}.")
-        yield from overlaps.duplicates(self._profiles)
-        yield from transcripts.too_much_text(self._profiles)
-        yield from transcripts.evaluation_only(self._unseen, self._training)
-        yield from transcripts.empty_text(self._index, self._profiles)
+        return render_page(self._facts, self._folder, self._profile)
 
 
 def info(out: Location, *, storage_options: Mapping[str, Any] | None = None) -> Report:
     """Describe a finished output folder from its index, without reading audio."""
     return Report(open_folder(out, storage_options))
+
+
+def _not_checked(profile: Profile) -> Iterator[tuple[str, str]]:
+    """Each kind of check that lacks what it needs, and why, so that silence is not taken for a clean result."""
+    subject = "Overlap of training and evaluation"
+    if not profile.named(TRAINING) or not profile.named(EVALUATION):
+        wanted = "dev, valid, test or eval" if profile.named(TRAINING) else "train"
+        yield "overlap", f"{subject}: no split is named like {wanted}."
+    else:
+        if nameless := [name for name in profile.named(TRAINING, EVALUATION) if not profile.totals[name]["speakers"]]:
+            yield "shared_speakers", f"Shared speakers: there are no speaker ids in {', '.join(nameless)}."
+        elif stand_ins := profile.traits.stand_in_speakers:
+            speakers = profile.rows.select(f"SELECT DISTINCT speaker_id FROM rows WHERE role = {EVALUATION}")
+            if all(speaker.startswith(stand_ins[0]) for (speaker,) in speakers.values() if speaker):
+                yield "shared_speakers", f"Shared speakers: {stand_ins[1]}."
+        if "recording" not in profile.rows.schema.names:
+            yield "shared_recordings", "Shared recordings: there is no column such as recording_id."
+        if others := profile.named(NEITHER):
+            yield "overlap", f"{subject}: by name, neither includes {', '.join(others)}."
+    if untranscribed := [name for name in profile.splits if not profile.totals[name]["texts"]]:
+        yield "text", f"Text: there are no transcripts in {', '.join(untranscribed)}."
+
+
+def _left_out(folder: Folder) -> list[dict[str, Any]]:
+    """One entry for each reason, and for each format that alone lacks some utterances. The most frequent is first."""
+    if not (data := folder.read(SKIPPED)) or data.isspace():
+        return []
+    try:
+        parsing = pyarrow.json.ParseOptions(_OMISSION, unexpected_field_behavior="ignore")
+        lines = Table(map(pa.table, pyarrow.json.open_json(pa.BufferReader(data), parse_options=parsing)))
+    except pa.ArrowInvalid:
+        raise damaged_skipped(folder) from None
+    entries = lines.select(f"""
+        SELECT reason, format, count(*) AS count, ifnull(histogram(split), MAP {{}}) AS splits,
+            ifnull(min_by(ifnull(id, file), rowid, {EXAMPLES}) FILTER (ifnull(id, file) NOTNULL), []) AS examples
+        FROM rows GROUP BY reason, format ORDER BY count DESC, min(rowid)""").read()
+    if entries["reason"].null_count:
+        raise damaged_skipped(folder)
+    return entries.to_pylist(maps_as_pydicts="strict")

@@ -15,7 +15,7 @@ _COLOURS = np.array([(12, 14, 36), (48, 36, 104), (140, 52, 124), (226, 96, 78),
 def spectrograms(clips: list[np.ndarray], rate: int) -> list[bytes]:
     """All on one scale, so that a noisy clip can be compared with its clean one. Frequency is linear."""
     levels = [_decibels(clip, rate) for clip in clips]
-    floor = max(max(level.max() for level in levels) - _RANGE_DB, 0)  # digital silence stays dark
+    floor = max([0, *(level.max() - _RANGE_DB for level in levels)])  # digital silence stays dark
     return [_png(((level - floor) / _RANGE_DB * _SHADES).clip(0, _SHADES - 1).astype(np.uint8)) for level in levels]
 
 

@@ -11,15 +11,15 @@ _WIDTH = 100
 
 
 def render_text(facts: Facts) -> str:
+    not_checked = [line for each in facts["not_checked"] for line in _wrap(each["reason"], "  - ")]
     sections = [
         [f"{facts['about']['title']}: {wording.totals(facts)}"],
         _table(wording.split_table(facts)),
         (line for name, text in wording.particulars(facts).items() for line in _wrap(text, f"{name}:".ljust(10))),
-        _left_out(facts),
-        _findings("Worth a look", [each for each in facts["findings"] if not each["expected"]])
-        or [wording.NOTHING_FOUND],
-        _findings("Expected in this data", [each for each in facts["findings"] if each["expected"]]),
-        _not_checked(facts),
+        _titled("Left out (see skipped.jsonl)", *_left_out(facts)) or ["Nothing was left out."],
+        _titled("Worth a look", *_findings(facts, expected=False)) or [wording.NOTHING_FOUND],
+        _titled("Expected in this data", *_findings(facts, expected=True)),
+        _titled("Not checked", *not_checked),
     ]
     return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections)))
 
@@ -33,25 +33,18 @@ def _table(rows: list[list[str]]) -> Iterator[str]:
 
 
 def _left_out(facts: Facts) -> Iterator[str]:
-    yield "Left out (see skipped.jsonl)" if facts["left_out"] else "Nothing was left out."
     for summary, examples in map(wording.omission, facts["left_out"]):
-        yield from _wrap(summary, "  - ")
-        yield from _wrap(examples, "      ")
+        yield from _wrap(summary, "  - ") + _wrap(examples, "      ")
 
 
-def _findings(title: str, findings: list[Facts]) -> list[str]:
-    lines = [title] if findings else []
-    for finding in findings:
-        lines += _wrap(finding["summary"], "  - ") + _wrap(finding["advice"], "    ")
-        for example in finding["examples"]:
-            detail = f": {example['detail']}" if example["detail"] else ""
-            lines.append(f"      {example['id']} in {example['split']}{detail}")
-    return lines
+def _findings(facts: Facts, expected: bool) -> Iterator[str]:
+    for finding in (each for each in facts["findings"] if each["expected"] == expected):
+        yield from _wrap(finding["summary"], "  - ") + _wrap(finding["advice"], "    ")
+        yield from (f"      {each['id']} {wording.whereabouts(each)}" for each in finding["examples"])
 
 
-def _not_checked(facts: Facts) -> list[str]:
-    lines = [line for each in facts["not_checked"] for line in _wrap(each["reason"], "  - ")]
-    return ["Not checked", *lines] if lines else []
+def _titled(title: str, *lines: str) -> list[str]:
+    return [title, *lines] if lines else []
 
 
 def _wrap(text: str, start: str) -> list[str]:

@@ -2,86 +2,49 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ...loaders.core.format import Index
 from .characters import code_point, is_syllable_or_ideograph, visible
-from .findings import EXAMPLES, Example, Finding, Unchecked, counted, names
-from .profile import EVALUATION, Profile
+from .profile import EVALUATION, TRAINING, Profile
+from .remarks import CTC_FRAME_RATE, EXAMPLES, Remark, examples_of, utterances_in
+from .wording import counted
 
-CTC_FRAME_RATE = 50  # wav2vec 2.0, HuBERT and most other models that spell
+_LARGE_SCRIPT = "In a script of thousands of characters, some are rare. Smaller units, such as bytes, cover them."
 
 
-def too_much_text(profiles: list[Profile]) -> Iterator[Finding]:
+def too_much_text(profile: Profile) -> Iterator[Remark]:
     """CTC needs a frame for each character, and one more between two that are the same."""
-    worst, affected, count = [], [], 0
-    for profile in profiles:
-        needed, seconds = profile["characters"] + profile["repeats"], profile["duration"]
-        frames = np.floor(seconds * CTC_FRAME_RATE + 1e-9)
-        rows = np.flatnonzero(needed > frames)
-        for row in rows[np.argsort(frames[rows] - needed[rows], kind="stable")[:EXAMPLES]]:
-            detail = f"needs {needed[row]} frames, and {seconds[row]:.2f} s gives {frames[row]:.0f}"
-            worst.append((frames[row] - needed[row], Example(profile.id_at(row), profile.name, detail)))
-        affected += [profile] * bool(len(rows))
-        count += len(rows)
-    if count:
-        summary = f"{counted(count, 'utterance')} of {names(affected)} with too much text for the audio"
-        advice = (
-            f"A CTC loss over characters is infinite on them at {CTC_FRAME_RATE} frames a second. "
-            "Mend their text or times, or leave them out; min_duration removes those that are merely tiny."
-        )
-        examples = [example for _, example in sorted(worst, key=lambda pair: pair[0])[:EXAMPLES]]
-        yield Finding("too_much_text", count, summary, advice, examples)
+    if rows := profile.rows.select(f"""
+        SELECT id, split, duration, characters + doubled AS needed, floor(duration * {CTC_FRAME_RATE} + 1e-9) AS frames
+        FROM rows WHERE needed > frames ORDER BY frames - needed, rowid"""):
+        summary = f"{utterances_in(profile, rows)} with too much text for the audio"
+        examples = examples_of(profile, rows, "needs {needed} frames, and {duration:.2f} s gives {frames:.0f}")
+        yield Remark.of("too_much_text", len(rows), summary, examples)
 
 
-def empty_text(index: Index, profiles: list[Profile]) -> Iterator[Finding | Unchecked]:
-    if untranscribed := [profile for profile in profiles if not profile.has_text]:
-        yield Unchecked("text", f"Text: there are no transcripts in {names(untranscribed)}.")
-    blanks = [(profile, np.flatnonzero(profile["is_blank"])) for profile in profiles if profile.has_text]
-    if not (blanks := [(profile, rows) for profile, rows in blanks if len(rows)]):
-        return
-    count, affected = sum(len(rows) for _, rows in blanks), [profile for profile, _ in blanks]
-    examples = [
-        Example(profile.id_at(row), profile.name) for profile, rows in blanks for row in rows[:EXAMPLES].tolist()
-    ]
-    expected = index.source == "ksponspeech" and all(profile.role == EVALUATION for profile in affected)
-    advice = (
-        "They hold only noise tags, and are kept because published scores count every row."
-        if expected
-        else "If they hold speech, the model learns to skip it, and scores are off. Listen, then mend or remove them."
-    )
-    summary = f"{counted(count, 'utterance')} of {names(affected)} with empty text"
-    yield Finding("empty_text", count, summary, advice, examples[:EXAMPLES], expected)
+def empty_text(profile: Profile) -> Iterator[Remark]:
+    if rows := profile.rows.select("""
+        SELECT id, split, role FROM rows
+        WHERE has_words IS NOT true AND split IN (SELECT split FROM rows WHERE has_words NOTNULL) ORDER BY rowid"""):
+        why = None if rows.select(f"FROM rows WHERE role != {EVALUATION}") else profile.traits.empty_evaluation_text
+        summary = f"{utterances_in(profile, rows)} with empty text"
+        yield Remark.of("empty_text", len(rows), summary, examples_of(profile, rows), why)
 
 
-def unseen_characters(training: list[Profile], evaluation: list[Profile]) -> dict[str, Profile]:
-    """Each character that only evaluation has, with a split that has it."""
-    seen = {character for profile in training for character in profile.characters}
-    unseen = {each: profile for profile in reversed(evaluation) for each in profile.characters if each not in seen}
-    return dict(sorted(unseen.items())) if seen else {}
+def evaluation_only(profile: Profile) -> Iterator[Remark]:
+    def example(each: str) -> dict[str, str]:
+        detail = f"has {visible(each)}" + f" ({code_point(each)})" * (visible(each) != code_point(each))
+        return {"id": profile.alphabets[unseen[each]].examples[each], "split": unseen[each], "detail": detail}
+
+    unseen, training = unseen_characters(profile), [profile.alphabets[name] for name in profile.named(TRAINING)]
+    has_large_script = any(is_syllable_or_ideograph(each) for alphabet in training for each in alphabet.examples)
+    for why in (None, _LARGE_SCRIPT):
+        if found := [each for each in unseen if (has_large_script and is_syllable_or_ideograph(each)) == bool(why)]:
+            shown = " ".join(map(visible, found[:20])) + " ..." * (len(found) > 20)
+            summary = f"{counted(len(found), 'character')} only in evaluation: {shown}"
+            yield Remark.of("evaluation_only_characters", len(found), summary, [*map(example, found[:EXAMPLES])], why)
 
 
-def evaluation_only(unseen: dict[str, Profile], training: list[Profile]) -> Iterator[Finding]:
-    has_large_script = any(is_syllable_or_ideograph(each) for profile in training for each in profile.characters)
-    for expected in (False, True):
-        characters = [each for each in unseen if (has_large_script and is_syllable_or_ideograph(each)) == expected]
-        if not characters:
-            continue
-        examples = [
-            Example(profile.id_at(profile.example_rows[each]), profile.name, f"has {_spelled(each)}")
-            for each in characters[:EXAMPLES]
-            for profile in [unseen[each]]
-        ]
-        shown = " ".join(map(visible, characters[:20])) + " ..." * (len(characters) > 20)
-        summary = f"{counted(len(characters), 'character')} only in evaluation: {shown}"
-        advice = (
-            "In a script of thousands of characters, some are rare. Smaller units, such as bytes, cover them."
-            if expected
-            else "A model with the training alphabet cannot write them. Check that all text is normalised alike."
-        )
-        yield Finding("evaluation_only_characters", len(characters), summary, advice, examples, expected)
-
-
-def _spelled(character: str) -> str:
-    shown, code = visible(character), code_point(character)
-    return code if shown == code else f"{shown} ({code})"
+def unseen_characters(profile: Profile) -> dict[str, str]:
+    """Each character that only evaluation has, with the first split that has it."""
+    seen = {each for name in profile.named(TRAINING) for each in profile.alphabets[name].examples}
+    found = {each: name for name in reversed(profile.named(EVALUATION)) for each in profile.alphabets[name].examples}
+    return {each: found[each] for each in sorted(found.keys() - seen)} if seen else {}

@@ -4,7 +4,6 @@ import json
 import re
 from typing import Any
 
-from .findings import counted
 from .profile import QUANTILES
 
 type Facts = dict[str, Any]
@@ -16,6 +15,10 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def length_of_time(hours: float) -> str:
@@ -52,6 +55,10 @@ def omission(entry: Facts) -> tuple[str, str]:
     splits = ", ".join(f"{name} {count:,}" for name, count in entry["splits"].items())
     examples = ", ".join(entry["examples"]) + ", ..." * (0 < len(entry["examples"]) < entry["count"])
     return f"{entry['count']:,}{where}: {entry['reason']}" + (f" ({splits})" if splits else ""), examples
+
+
+def whereabouts(example: Facts) -> str:
+    return f"in {example['split']}" + (f": {example['detail']}" if example["detail"] else "")
 
 
 def particulars(facts: Facts) -> dict[str, str]:
