@@ -9,53 +9,52 @@ from dataclasses import dataclass, replace
 from posixpath import basename, dirname
 
 from ...loaders.core.format import CARD, Shard, Sidecar, Split
-from .contents import PENDING, Contents, file_sizes
 from .description import UNFINISHED_CARD, describe, keep_edits
-from .repository import Head
-from .selection import Selection
+from .outgoing import Outgoing
+from .revision import PENDING, Revision, file_sizes
 
 FILES_PER_COMMIT = 95  # shards and tables; with the card and its like, that stays under the 100 that the Hub advises
 
 
 @dataclass(frozen=True)
 class Commit:
-    parent: Head
     title: str
     uploads: dict[str, Shard | Sidecar]  # the folder's files, by their names in the repository
     removals: list[str]
     texts: dict[str, bytes]
 
 
-class Plan:
-    def __init__(self, selection: Selection, contents: Contents) -> None:
-        self._contents, self._names = contents, ", ".join(selection.splits)
-        splits = _place({name: selection.index.splits[name] for name in selection.splits}, contents)
-        self._description = describe(selection, contents, splits)
+class PushPlan:
+    def __init__(self, outgoing: Outgoing, head: Revision) -> None:
+        head.refuse_mixture(outgoing.index, outgoing.schema, outgoing.splits)
+        self.head, self._names = head, ", ".join(outgoing.splits)
+        splits = _place({name: outgoing.index.splits[name] for name in outgoing.splits}, head)
+        self._description = describe(outgoing, head, splits)
         generated = self._description.get(CARD)
-        self.card = generated and keep_edits(generated, contents)
+        self.card = generated and keep_edits(generated, head)
         self.keeps_edits = self.card != generated
         self._new_versions: dict[str, str] = {}
         self.uploads: dict[str, Shard | Sidecar] = {}
         for name, split in splits.items():
-            local = selection.index.splits[name]
+            local = outgoing.index.splits[name]
             files: list[Shard | Sidecar] = [*local.shards, local.table]
             for path, file in zip(file_sizes(split), files, strict=True):
-                if contents.versions.get(path) != split.table.checksum:
+                if head.versions.get(path) != split.table.checksum:
                     self.uploads[path], self._new_versions[path] = file, split.table.checksum
-        final = (contents.splits | splits).values()
+        final = (head.splits | splits).values()
         self._wanted = {name for split in final for name in file_sizes(split)}
         self._folders = {split.folder for split in final}
-        self._unwanted = sorted((contents.live | contents.versions.keys()) - self._wanted)
+        self._unwanted = sorted((head.live | head.versions.keys()) - self._wanted)
         self.steps = len(self.uploads) + len(self._unwanted) + bool(self._description)
 
     def next_commit(self) -> Commit:
-        live = self._contents.live
+        live = self.head.live
         unnoticed = [name for name in (*self._unwanted, *self.uploads) if name not in live]
         # The card's globs would pick up a surplus shard, so those go with the switch.
         surplus = [name for name in self._unwanted if name in live and dirname(name) in self._folders]
         needed = unnoticed + surplus + [name for name in self.uploads if name in live]
         if unnoticed and len(needed) > FILES_PER_COMMIT:
-            texts = {} if self._contents.index else {CARD: UNFINISHED_CARD}
+            texts = {} if self.head.index else {CARD: UNFINISHED_CARD}
             return self._commit("Prepare", unnoticed[:FILES_PER_COMMIT], texts, live)
         names = list(dict.fromkeys(needed + self._unwanted))[: max(len(needed), FILES_PER_COMMIT)]
         texts = self._description | {CARD: self.card} if self.card else {}
@@ -64,21 +63,21 @@ class Plan:
     def _commit(self, verb: str, names: list[str], texts: dict[str, bytes], live_afterwards: set[str]) -> Commit:
         uploads = {name: self.uploads[name] for name in names if name in self.uploads}
         removals = [name for name in names if name not in uploads]
-        versions = dict.fromkeys(self._contents.live, "") | self._contents.versions
+        versions = dict.fromkeys(self.head.live, "") | self.head.versions
         versions |= {name: self._new_versions[name] for name in uploads}
         pending = {name: versions[name] for name in sorted(versions.keys() - live_afterwards - set(removals))}
         if pending or verb == "Prepare":
             texts = texts | {PENDING: json.dumps(pending, indent=0).encode()}
-        elif PENDING in self._contents.head.sizes:
+        elif PENDING in self.head.sizes:
             removals.append(PENDING)
-        return Commit(self._contents.head, f"{verb} {self._names}", uploads, removals, texts)
+        return Commit(f"{verb} {self._names}", uploads, removals, texts)
 
 
-def _place(splits: dict[str, Split], contents: Contents) -> dict[str, Split]:
+def _place(splits: dict[str, Split], head: Revision) -> dict[str, Split]:
     """A split lies in a folder of its name, unless writing over what is there would not fit in the switch."""
     same, occupied = {}, {}
-    for name in splits.keys() & contents.splits.keys():
-        old, new = contents.splits[name], splits[name]
+    for name in splits.keys() & head.splits.keys():
+        old, new = head.splits[name], splits[name]
         if old.table.checksum == new.table.checksum:
             same[name] = old.folder
         elif old.folder == name:

@@ -1,7 +1,6 @@
 """`push`: look at the repository, make the next commit, and go on until none is left. So a rerun is a resume."""
 
 import logging
-import tempfile
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,18 +8,17 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete
 
 from ...loaders.core.errors import StorageError
-from ...loaders.core.format import Shard
+from ...loaders.core.format import Shard, Sidecar
 from ...loaders.core.progress import show_progress
 from ...loaders.core.storage import Location, open_folder
 from ...loaders.core.workers import Task, Workers
 from ..request import listed
-from .contents import Contents
-from .plan import Commit, Plan
-from .repository import Head, Repository, borrow_client
-from .selection import Selection
+from .outgoing import Outgoing
+from .plan import PushPlan
+from .repository import Repository, borrow_client
 from .sharing import refuse_to_publish
 
 log = logging.getLogger(__name__)
@@ -51,71 +49,61 @@ def push(
 
     Splits that are there already stay. After an interruption, the same call goes on where it stopped.
     """
-    selection = Selection(open_folder(out, storage_options), listed(split))
+    outgoing = Outgoing(open_folder(out, storage_options), listed(split))
     if public:
-        refuse_to_publish(selection.folder, selection.index, selection.splits)
+        refuse_to_publish(outgoing.folder, outgoing.index, outgoing.splits)
     with borrow_client():
         repository = Repository(repo_id, token, may_be_public=public)
-        head = repository.head()
+        plan = PushPlan(outgoing, repository.head())
         if public and repository.is_private:
             log.warning(f"{repository.id}: is private, and stays so. To publish it, change that in its settings.")
-        plan = _plan(selection, repository, head)
         if plan.keeps_edits:
-            log.warning(
-                f"{repository.id}: its card was edited, so its text is kept. Update any figures in it yourself."
-            )
+            log.warning(f"{repository.id}: its card was edited, so its text is kept. Update its figures yourself.")
         if plan.card:
             repository.check_card(plan.card)
         if committed := bool(plan.steps):
-            if selection.folder.is_local:  # so that damage comes to light now, not hours into the upload
+            if outgoing.folder.is_local:  # so that damage comes to light now, not hours into the upload
                 shards = [file for file in plan.uploads.values() if isinstance(file, Shard)]
-                Workers(progress=progress).run("Checking", [Task(partial(selection.check, s), s.size) for s in shards])
-            if not head.commit:
-                plan = _plan(selection, repository, repository.create())
+                Workers(progress=progress).run("Checking", [Task(partial(outgoing.check, s), s.size) for s in shards])
+            if not plan.head.sha:
+                plan = PushPlan(outgoing, repository.create())
         total = sum(file.size for file in plan.uploads.values())
         sent: dict[str, int] = {}
         with show_progress("Pushing", total, lambda: sum(list(sent.values())), progress):
-            _carry_out(plan, selection, repository, sent)
-    return Push(repository.url, selection.splits, sum(sent.values()), committed)
+            _carry_out(plan, outgoing, repository, sent)
+    return Push(repository.url, outgoing.splits, sum(sent.values()), committed)
 
 
-def _plan(selection: Selection, repository: Repository, head: Head) -> Plan:
-    contents = Contents(repository.id, head)
-    contents.refuse_mixture(selection.index, selection.schema, selection.splits)
-    return Plan(selection, contents)
-
-
-def _carry_out(plan: Plan, selection: Selection, repository: Repository, sent: dict[str, int]) -> None:
+def _carry_out(plan: PushPlan, outgoing: Outgoing, repository: Repository, sent: dict[str, int]) -> None:
     fewest, setbacks = plan.steps, 0
     while plan.steps:
         commit = plan.next_commit()
-        additions = _upload(commit, selection, repository, sent)
-        additions += [CommitOperationAdd(name, data) for name, data in commit.texts.items()]
-        repository.commit(commit.parent, commit.title, additions, commit.removals)
-        plan = _plan(selection, repository, repository.head())
+        operations = _upload(commit.uploads, outgoing, repository, sent)
+        operations += [CommitOperationAdd(name, data) for name, data in commit.texts.items()]
+        repository.commit(plan.head.sha, commit.title, [*operations, *map(CommitOperationDelete, commit.removals)])
+        plan = PushPlan(outgoing, repository.head())
         setbacks, fewest = setbacks + 1 if plan.steps >= fewest else 0, min(fewest, plan.steps)
         if setbacks > _SETBACKS:
             raise StorageError(f"{repository.id}: someone else keeps changing it. Push again when they have finished.")
 
 
-def _upload(commit: Commit, selection: Selection, repository: Repository, sent: dict[str, int]) -> list[Any]:
+def _upload(
+    files: dict[str, Shard | Sidecar], outgoing: Outgoing, repository: Repository, sent: dict[str, int]
+) -> list[Any]:
     stop = threading.Event()
 
     def upload(name: str) -> CommitOperationAdd | None:
         if stop.is_set():
             return None
         try:
-            with selection.open(commit.uploads[name], scratch) as content:
+            with outgoing.open(files[name]) as content:
                 addition = repository.upload(name, content)
         except BaseException:
             stop.set()
             raise
-        sent[name] = commit.uploads[name].size
+        sent[name] = files[name].size
         return addition
 
     # Unlike an executor, this pool lets Ctrl-C end the program without waiting for the uploads under way.
-    with (
-        tempfile.TemporaryDirectory(prefix="speechshards-push-", ignore_cleanup_errors=True) as scratch,
-        ThreadPool(_UPLOADS_AT_ONCE) as pool,
-    ):
-        return pool.map(upload, commit.uploads, chunksize=1)
+    with ThreadPool(_UPLOADS_AT_ONCE) as pool:
+        return pool.map(upload, files, chunksize=1)

@@ -1,36 +1,22 @@
 """A dataset repository on the Hub. Every request to it goes through here."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
-from typing import Any, NamedTuple
+from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import (
-    are_progress_bars_disabled,
-    build_hf_headers,
-    disable_progress_bars,
-    enable_progress_bars,
-    hf_raise_for_status,
-    validate_repo_id,
-)
+from huggingface_hub.utils import build_hf_headers, disable_progress_bars, hf_raise_for_status, validate_repo_id
 
 from ...loaders.core.errors import DataError, StorageError, UsageError
-from ...loaders.core.storage import Folder, http_status, longest_silence, open_folder, redact, retry
+from ...loaders.core.storage import http_status, longest_silence, open_folder, redact, retry
+from .revision import Revision
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write there."
 _FULL = re.compile(r"storage (limit|space)|quota", re.IGNORECASE)
-
-
-class Head(NamedTuple):
-    """The repository at one commit."""
-
-    commit: str | None  # None until the repository exists
-    sizes: dict[str, int]
-    files: Folder
 
 
 class Repository:
@@ -53,18 +39,16 @@ class Repository:
         self.url = f"{self._api.endpoint}/datasets/{self.id}"
         self._place: dict[str, Any] = {"repo_id": self.id, "repo_type": "dataset"}
 
-    def head(self) -> Head:
-        commit = self._latest_commit()
-        entries = commit and self._call(
-            lambda: list(self._api.list_repo_tree(**self._place, revision=commit, recursive=True))
-        )
+    def head(self) -> Revision:
+        sha = self._latest_commit()
+        entries = sha and self._call(lambda: [*self._api.list_repo_tree(**self._place, revision=sha, recursive=True)])
         sizes = {entry.path: entry.size for entry in entries or () if isinstance(entry, RepoFile)}
-        return Head(commit, sizes, open_folder(f"hf://datasets/{self.id}@{commit}", {"token": self._token}))
+        return Revision(self.id, sha, sizes, open_folder(f"hf://datasets/{self.id}@{sha}", {"token": self._token}))
 
-    def create(self) -> Head:
+    def create(self) -> Revision:
         """If someone else got there first, the Hub ignores `private`; `head` notices."""
         self._call(lambda: self._api.create_repo(**self._place, private=not self._may_be_public, exist_ok=True))
-        if not (head := self.head()).commit:
+        if not (head := self.head()).sha:
             raise StorageError(f"{self.id}: the name is taken by a repository that you cannot see. {_LOG_IN}")
         return head
 
@@ -101,18 +85,14 @@ class Repository:
                 addition.path_or_fileobj = file.read()
         return addition
 
-    def commit(
-        self, parent: Head, title: str, additions: Sequence[hub.CommitOperationAdd], removals: Sequence[str]
-    ) -> None:
+    def commit(self, parent: str | None, title: str, operations: list[hub.CommitOperation]) -> None:
         """Does nothing if the head has moved, be it by another writer or by a try of ours whose reply was lost."""
-        operations: list[hub.CommitOperation] = [*additions, *map(hub.CommitOperationDelete, removals)]
+        details: dict[str, Any] = {"operations": operations, "commit_message": title, "parent_commit": parent}
 
         def send() -> None:
             try:
-                if self._latest_commit() == parent.commit:  # uploads take hours, so this looks at the visibility again
-                    self._api.create_commit(
-                        **self._place, operations=operations, commit_message=title, parent_commit=parent.commit
-                    )
+                if self._latest_commit() == parent:  # uploads take hours, so this looks at the visibility again
+                    self._api.create_commit(**self._place, **details)
             except OSError as error:
                 if http_status(error) not in (409, 412):
                     raise
@@ -177,12 +157,9 @@ class Repository:
 @contextmanager
 def borrow_client() -> Iterator[None]:
     """`huggingface_hub` has one client for the process. Silence its bars, and leave it as it was."""
-    had_bars, timeout = not are_progress_bars_disabled(), hub.get_session().timeout
-    if had_bars:
-        disable_progress_bars()
+    timeout = hub.get_session().timeout
     try:
-        yield
+        with disable_progress_bars():
+            yield
     finally:
         hub.get_session().timeout = timeout
-        if had_bars:
-            enable_progress_bars()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...loaders.core.audio import codec
+from ...loaders.core.audio import decode, encode
 from ...loaders.core.format import RATE, Index
 from ...loaders.core.storage import Folder
 from ..verification import read_audio
@@ -30,8 +30,8 @@ def excerpts(folder: Folder, index: Index, split: str, seconds: np.ndarray, rate
     for number, label in labels.items():
         row, rate = rows[number], rows[number][RATE]
         audio = read_audio(folder, index, split, row)
-        clips = [codec.decode(data)[0][: MOST_SECONDS * rate] for data in audio.values()]
-        files = zip((codec.encode(clip, rate, "flac") for clip in clips), spectrograms(clips, rate), strict=True)
+        clips = [decode(data)[0][: MOST_SECONDS * rate] for data in audio.values()]
+        files = zip((encode(clip, rate, "flac") for clip in clips), spectrograms(clips, rate), strict=True)
         yield Excerpt(label, {name: row[name] for name in index.columns}, rate, dict(zip(audio, files, strict=True)))
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from ...loaders.core.tables import Table
+from .concerns import Concern, examples_of, splits_in, utterances_in
 from .profile import EVALUATION, TRAINING, Profile
-from .remarks import Remark, examples_of, splits_in, utterances_in
 from .wording import counted
 
 _LEAKED = f"role = {EVALUATION} AND twin_role = {TRAINING}"
 _SUBSET = "One split is drawn from the other. Use either, but not both together."
 
 
-def overlaps(profile: Profile) -> Iterator[Remark]:
+def overlaps(profile: Profile) -> Iterator[Concern]:
     for kind, column, noun, why in (
         ("shared_speakers", "speaker_id", "speaker", profile.traits.shared_speakers),
         ("shared_recordings", "recording", "recording", profile.traits.shared_recordings),
@@ -22,10 +22,10 @@ def overlaps(profile: Profile) -> Iterator[Remark]:
     copies, most = [_repeats(profile, f"hash_{number}") for number in range(len(profile.index.audio_columns))], 0
     for column, its_copies in zip(profile.index.audio_columns, copies, strict=True):
         noun, leaks = "clip" if column == "audio" else f"{column} clip", its_copies.select(f"FROM rows WHERE {_LEAKED}")
-        for remark in _shared(profile, "shared_audio", leaks, noun, "same audio as"):
-            if remark.count > most:  # a copied pair is told of once
-                most = remark.count
-                yield remark
+        for concern in _shared(profile, "shared_audio", leaks, noun, "same audio as"):
+            if concern.count > most:  # a copied pair is told of once
+                most = concern.count
+                yield concern
     yield from _duplicates(profile, copies[0])  # a clean clip may be paired with several noises
 
 
@@ -40,15 +40,15 @@ def _repeats(profile: Profile, column: str, condition: str = "true") -> Table:
 
 def _shared(
     profile: Profile, kind: str, leaks: Table, noun: str, likeness: str, why: str | None = None
-) -> Iterator[Remark]:
+) -> Iterator[Concern]:
     if leaks:
         firsts = leaks.select("SELECT DISTINCT ON (twin) * FROM rows ORDER BY twin, rowid")
         summary = f"{counted(len(firsts), noun)} in both training and evaluation ({utterances_in(profile, leaks)})"
         examples = examples_of(profile, firsts, likeness + " {twin_id} in {twin_split}")
-        yield Remark.of(kind, len(firsts), summary, examples, why)
+        yield Concern.of(kind, len(firsts), summary, examples, why)
 
 
-def _duplicates(profile: Profile, copies: Table) -> Iterator[Remark]:
+def _duplicates(profile: Profile, copies: Table) -> Iterator[Concern]:
     # A `dev_clean_2` may be drawn from `dev_clean`. A `test` drawn from `dev` is another matter.
     stems = [name.partition("_")[0] for name in profile.splits]
     family = list(map(stems.index, stems))
@@ -59,4 +59,4 @@ def _duplicates(profile: Profile, copies: Table) -> Iterator[Remark]:
             if why:
                 what = f"also in {splits_in(profile, rows, 'twin_split')}, under the same id"
             examples = examples_of(profile, rows, "same audio as {twin_id} in {twin_split}")
-            yield Remark.of("duplicated_audio", len(rows), f"{utterances_in(profile, rows)} {what}", examples, why)
+            yield Concern.of("duplicated_audio", len(rows), f"{utterances_in(profile, rows)} {what}", examples, why)

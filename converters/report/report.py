@@ -11,9 +11,9 @@ import pyarrow.json
 from ...loaders.core.format import SKIPPED, Index, damaged_skipped
 from ...loaders.core.storage import Folder, Location, open_folder
 from ...loaders.core.tables import Table
+from .concerns import EXAMPLES
 from .overlaps import overlaps
 from .profile import EVALUATION, NEITHER, TRAINING, Profile
-from .remarks import EXAMPLES
 from .terminal import render_text
 from .transcripts import empty_text, evaluation_only, too_much_text, unseen_characters
 
@@ -25,7 +25,7 @@ class Report:
     def __init__(self, folder: Folder) -> None:
         index = Index.read(folder)
         left_out, profile = _left_out(folder), Profile(folder, index)
-        remarks = sorted((each for check in _CHECKS for each in check(profile)), key=lambda each: each.expected)
+        concerns = sorted((each for check in _CHECKS for each in check(profile)), key=lambda each: each.expected)
         self._folder, self._profile = folder, profile
         self._facts = {
             "source": index.source,
@@ -36,7 +36,7 @@ class Report:
             "merges": index.merges,
             "left_out": left_out,
             "evaluation_only_characters": list(unseen_characters(profile)),
-            "findings": list(map(asdict, remarks)),
+            "findings": list(map(asdict, concerns)),
             "not_checked": [{"kind": kind, "reason": reason} for kind, reason in _not_checked(profile)],
         }
 

@@ -21,26 +21,25 @@ from ...loaders.core.format import (
     shard_spans,
 )
 from ...loaders.core.storage import Entry, Folder, open_folder
-from ...loaders.core.tables.paged import PagedTable
+from ...loaders.core.tables import Table
 from ..verification import check_shard
 
 log = logging.getLogger(__name__)
 
 
-class Selection:
+class Outgoing:
     def __init__(self, folder: Folder, requested: list[str]) -> None:
         self.folder, self.index = folder, Index.read(folder)
         self.splits = self.index.sharded_splits(folder, requested)
         self.schema = self.index.schema(folder, self.splits[-1])
-        self._rows: dict[str, tuple[PagedTable, int, int]] = {}
+        columns = ["id", OFFSET, SIZE, CHECKSUM, FRAMES]
+        self._rows = Table(part for split in self.splits for part in self.index.table_parts(folder, split, columns))
+        shards = [shard for split in self.splits for shard in self.index.splits[split].shards]
+        self._spans = {shard: span for shard, *span in shard_spans(shards)}
         self._checked: dict[str, Entry | None] = {}
-        for split in self.splits:
-            places = PagedTable(self.index.table_parts(folder, split, ["id", OFFSET, SIZE, CHECKSUM, FRAMES]))
-            for shard, first, last in shard_spans(self.index.splits[split].shards):
-                self._rows[shard.name] = places, first, last
         for sidecar in self.index.sidecars:
             if sidecar.name == SKIPPED:
-                sidecar.read(folder)
+                sidecar.check(folder)
             elif sidecar.name == CARD and (card := folder.stat(CARD)) and card.size != sidecar.size:
                 log.warning(f"{folder.locate(CARD)}: your edits do not go up. Make them in the card on the Hub.")
         self.omissions = read_skipped(folder)
@@ -52,8 +51,8 @@ class Selection:
             self._checked[shard.name] = entry
 
     @contextmanager
-    def open(self, file: Shard | Sidecar, scratch: str) -> Iterator[str | bytes]:
-        """A table's bytes, or a shard's path. A remote shard is copied under `scratch` meanwhile."""
+    def open(self, file: Shard | Sidecar) -> Iterator[str | bytes]:
+        """A table's bytes, or a shard's path. A remote shard is copied to the temporary folder meanwhile."""
         if isinstance(file, Sidecar):
             yield file.read(self.folder)
         elif self.folder.is_local:
@@ -62,9 +61,8 @@ class Selection:
             if self.folder.stat(file.name) != self._checked[file.name]:
                 raise DataError(f"{self.folder.locate(file.name)}: changed while it went up. Push again.")
         else:
-            with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as directory:
-                copy = open_folder(directory)
-                self.folder.refetching(partial(self._download, file, copy))
+            with tempfile.TemporaryDirectory(prefix="speechshards-push-", ignore_cleanup_errors=True) as directory:
+                self.folder.refetching(partial(self._download, file, copy := open_folder(directory)))
                 yield copy.locate(file.name)
 
     def _download(self, shard: Shard, copy: Folder) -> None:
@@ -73,5 +71,5 @@ class Selection:
         self._refuse_damage(copy, shard)
 
     def _refuse_damage(self, folder: Folder, shard: Shard) -> None:
-        if faults := check_shard(folder, shard, *self._rows[shard.name]):
+        if faults := check_shard(folder, shard, self._rows.read(None, *self._spans[shard])):
             raise DamageError("\n".join(faults).replace(folder.locate(shard.name), self.folder.locate(shard.name)))

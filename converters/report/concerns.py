@@ -24,7 +24,7 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Remark:
+class Concern:
     """One of a report's `findings`."""
 
     kind: str
@@ -35,7 +35,7 @@ class Remark:
     expected: bool
 
     @classmethod
-    def of(cls, kind: str, count: int, summary: str, examples: list[dict[str, str]], why: str | None = None) -> Remark:
+    def of(cls, kind: str, count: int, summary: str, examples: list[dict[str, str]], why: str | None = None) -> Concern:
         """`why` it is to be expected, if it is, stands in for the advice."""
         return cls(kind, count, summary, why or _ADVICE[kind], examples, bool(why))
 
