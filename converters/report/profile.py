@@ -19,7 +19,7 @@ QUANTILES = {"min": 0, "p5": 0.05, "median": 0.5, "p95": 0.95, "max": 1}
 
 # Evaluation comes first for Kaldi's `train_dev`. Common Voice's `validated` holds all of its other splits.
 _ROLES = {EVALUATION: r"(?<![a-z])(dev|val(?!idated)|test|eval)", TRAINING: r"(?<![a-z])train", NEITHER: ""}
-_PARTS = 8  # at a time, since each insertion has a fixed cost
+_PARTS_AT_ONCE = 64  # a table takes large parts five times as fast
 
 
 class Profile:
@@ -38,10 +38,12 @@ class Profile:
             if name and name in index.columns:
                 columns.setdefault("recording", name)
         columns |= {f"hash_{number}": hash_column(name) for number, name in enumerate(index.audio_columns)}
-        self.rows = Table()
-        for name in self.splits:
-            for parts in batched(index.table_parts(folder, name, [*columns.values(), "text"]), _PARTS, strict=False):
-                self.rows.append(self._measured(name, pa.concat_tables(parts), columns))
+        parts = (
+            self._measured(name, part, columns)
+            for name in self.splits
+            for part in index.table_parts(folder, name, [*columns.values(), "text"])
+        )
+        self.rows = Table(map(pa.concat_tables, batched(parts, _PARTS_AT_ONCE, strict=False)))
         totals = self.rows.select(f"""
             SELECT count(DISTINCT speaker_id) AS speakers, count(characters) AS texts,
                 quantile_cont(duration, {list(QUANTILES.values())}) AS quantiles
@@ -88,7 +90,7 @@ class Profile:
             "doubled": pa.Array.from_dlpack(self.alphabets[name].add(part)),
             "has_words": pc.binary_length(pc.utf8_trim_whitespace(part["text"])).cast(pa.bool_()),
         }
-        return pa.table({ours: part[theirs] for ours, theirs in columns.items()} | measures)
+        return pa.Table.from_pydict({ours: part[theirs] for ours, theirs in columns.items()} | measures)
 
 
 def role_of(split: str) -> int:

@@ -87,7 +87,8 @@ def _left_out(folder: Folder) -> list[dict[str, Any]]:
         return []
     try:
         parsing = pyarrow.json.ParseOptions(_OMISSION, unexpected_field_behavior="ignore")
-        lines = Table(map(pa.table, pyarrow.json.open_json(pa.BufferReader(data), parse_options=parsing)))
+        batches = pyarrow.json.open_json(pa.BufferReader(data), parse_options=parsing)
+        lines = Table(pa.Table.from_batches([batch]) for batch in batches)
     except pa.ArrowInvalid:
         raise damaged_skipped(folder) from None
     entries = lines.select(f"""

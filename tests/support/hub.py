@@ -47,7 +47,6 @@ _ROUTES = {
     r"POST /lfs/(?P<oid>\w+)": "join_parts",
     r"(?:GET|HEAD) /lfs/(?P<oid>\w+)": "download",
 }
-_LARGE_KINDS = (".arrow", ".flac", ".gz", ".parquet", ".tar", ".wav", ".zip")
 _LARGE_BYTES = 10_000_000
 _LICENSES = ("apache-2.0", "cc-by-4.0", "cc-by-nc-4.0", "cc0-1.0", "mit", "other", "unknown")  # a few of the real list
 _LANGUAGES = ("de", "en", "ko", "pt", "yue")
@@ -88,13 +87,14 @@ class Hub(FaultProxy):
     quota = math.inf  # bytes of large files
     files_per_commit = 100
     part_size = 16 << 20
+    large_kinds = (".arrow", ".flac", ".gz", ".parquet", ".tar", ".wav", ".zip")
 
     def __init__(self):
         super().__init__("")
         self.repos = {}
         self.uploads = []  # the SHA-256 of each large file, as often as it arrived whole
         self._writing, self._xorbs, self._xet_key = threading.RLock(), {}, secrets.token_hex(8)
-        self._new_xorbs = set()
+        self._new_xorbs, self._hooks = set(), []
         self.expire_signed_urls()
 
     def __enter__(self):
@@ -123,6 +123,16 @@ class Hub(FaultProxy):
 
     def expire_signed_urls(self):
         self._signature = f"{secrets.token_hex(8)}%2F%3D"  # as with a CDN, it holds only if it comes back as given
+
+    def before(self, match, action):
+        """Call `action` ahead of serving each request in whose "METHOD /path" the pattern `match` is found."""
+        self._hooks.append((match, action))
+
+    def serve(self, client):
+        for match, action in self._hooks:
+            if re.search(match, f"{client.command} {client.path}"):
+                action()
+        super().serve(client)
 
     def write(self, repo_id, files, private=True):
         """Commit {name: bytes, or None to delete} from behind the scenes. A new repository is made if need be."""
@@ -375,7 +385,7 @@ def _card_errors(metadata):
 
 
 def _is_large(name, size):
-    return size > _LARGE_BYTES or (size > 0 and name.endswith(_LARGE_KINDS))
+    return size > _LARGE_BYTES or (size > 0 and name.endswith(self.large_kinds))
 
 
 def _entries(commit):

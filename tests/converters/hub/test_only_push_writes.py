@@ -7,8 +7,7 @@ from huggingface_hub import HfFileSystem
 
 from speechshards.converters import convert
 from speechshards.loaders import UsageError, load_dataset
-from speechshards.loaders.core.storage.download import Download, fetch
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.core.storage import Download, fetch, open_folder
 from speechshards.loaders.swb.swb import SwitchboardBuilder
 from support.corpora import run_cli
 

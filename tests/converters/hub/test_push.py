@@ -9,11 +9,8 @@ import pytest
 import yaml
 
 from speechshards.converters import convert, push, verify
-from speechshards.loaders import ShardStream, load_dataset
-from speechshards.loaders.core.errors import DamageError, DataError, UsageError
-from speechshards.loaders.core.format.skipped import read_skipped
-from speechshards.loaders.core.storage.folder import open_folder
-from support import hub as stand_in
+from speechshards.loaders import DamageError, DataError, ShardStream, UsageError, load_dataset
+from speechshards.loaders.core.storage import open_folder
 from support.corpora import make_shards, read_shards, run_cli, tree
 
 REPO = "tester/speech"
@@ -29,6 +26,10 @@ def stock_ids():
     """What `datasets` finds in each split, going by the card alone."""
     splits = datasets.load_dataset(REPO, streaming=True)
     return {name: sorted(row["__key__"] for row in rows) for name, rows in splits.items()}
+
+
+def skipped_splits(hub):
+    return {json.loads(line)["split"] for line in hub.files(REPO)["skipped.jsonl"].splitlines()}
 
 
 def ids(out):
@@ -95,14 +96,14 @@ def test_one_more_split_keeps_the_others(hub, corpora, tmp_path):
     assert len(hub.uploads) == len(set(hub.uploads)) == 2 * len(whole.splits)
     assert stock_ids() == ids(tmp_path / "whole")
     assert verify(URL, workers=1) == whole
-    assert len({each.split for each in read_skipped(open_folder(URL))}) > 1
+    assert len(skipped_splits(hub)) > 1
     assert not push(tmp_path / "dev", REPO).committed
 
 
 def test_nothing_of_the_other_splits_goes_up(hub, shards):
     push(shards / "swb", REPO, split="dev")
     assert set(hub.files(REPO)) == {"README.md", "index.json", "skipped.jsonl", "dev/audio_0.tar", "dev/index.parquet"}
-    assert {each.split for each in read_skipped(open_folder(URL))} <= {"dev", None}
+    assert skipped_splits(hub) <= {"dev", None}
     assert [each["name"] for each in header(hub.files(REPO)["README.md"])["dataset_info"]["splits"]] == ["dev"]
 
 
@@ -151,8 +152,7 @@ def test_files_deleted_on_the_hub_come_back(hub, shards):
 
 @pytest.mark.parametrize("large_kinds", [(".tar", ".parquet"), ()], ids=["lfs", "inline"])
 def test_from_a_bucket(hub, bucket, tmp_path, monkeypatch, large_kinds):
-    monkeypatch.setattr(stand_in, "_LARGE_KINDS", large_kinds)
-    monkeypatch.setattr("speechshards.loaders.core.storage.folder._CHUNK_SIZE", 10_000)
+    hub.large_kinds = large_kinds
     monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
     for out in (f"{bucket}/out", tmp_path / "out"):
@@ -160,6 +160,13 @@ def test_from_a_bucket(hub, bucket, tmp_path, monkeypatch, large_kinds):
     push(f"{bucket}/out", REPO)
     assert hub.files(REPO) == {name: data for name, data in tree(tmp_path / "out").items() if name[0] != "."}
     assert not list(scratch.iterdir())
+
+
+def test_a_large_shard_from_a_bucket(hub, bucket):
+    make_shards(bucket, [300, 300], audio="wav")
+    push(bucket, REPO)
+    shard = hub.files(REPO)["train/audio_0.tar"]
+    assert len(shard) > 19e6 and shard == open_folder(bucket).read("train/audio_0.tar")
 
 
 def test_a_damaged_shard_in_a_bucket_does_not_go_up(hub, bucket):

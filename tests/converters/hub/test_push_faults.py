@@ -1,9 +1,11 @@
 """Long pushes, and all that can happen to them."""
 
+import json
 import math
 import os
 import signal
 import subprocess
+import threading
 import time
 from collections import Counter
 
@@ -13,11 +15,8 @@ from huggingface_hub import HfApi, get_session
 from huggingface_hub.utils import are_progress_bars_disabled
 
 from speechshards.converters import push, verify
-from speechshards.converters.hub import plan
-from speechshards.converters.hub.repository import Repository
-from speechshards.loaders.core.errors import DataError, StorageError
-from speechshards.loaders.core.format.index import Index
-from support.corpora import CLI, make_shards, read_shards
+from speechshards.loaders import DataError, StorageError
+from support.corpora import CLI, make_shards, run_cli, tree
 
 REPO = "tester/speech"
 URL = f"hf://datasets/{REPO}"
@@ -27,15 +26,10 @@ URL = f"hf://datasets/{REPO}"
 def versions(tmp_path_factory):
     """Folders with equal settings and one utterance to a shard, by their number of shards."""
     root = tmp_path_factory.mktemp("versions")
-    for count in (2, 3, 9, 14):
-        make_shards(root / str(count), [0.1 + count / 100] * count, shard_size=1)
-    return {count: root / str(count) for count in (2, 3, 9, 14)}
-
-
-@pytest.fixture
-def small_commits(hub, monkeypatch):
-    monkeypatch.setattr(plan, "FILES_PER_COMMIT", 4)
-    hub.files_per_commit = 8
+    counts = 2, 3, 14, 95, 96, 191  # a commit holds 95 files, of which one is the table
+    for count in counts:
+        make_shards(root / str(count), [0.01 + count / 16000] * count, shard_size=1)
+    return {count: root / str(count) for count in counts}
 
 
 @pytest.fixture
@@ -58,51 +52,51 @@ def seen_at(commit):
 
 def assert_holds_only(hub, out):
     files = hub.files(REPO)
-    index = Index.decode(files["index.json"], REPO)
-    assert set(files) == {*index.file_names(), "index.json"}
-    assert [files[shard.name] for shard in index.splits["train"].shards] == [
-        (out / f"train/audio_{n}.tar").read_bytes() for n in range(len(read_shards(out)["train"]))
-    ]
+    split = json.loads(files["index.json"])["splits"]["train"]
+    names = [each["name"] for each in (*split["shards"], split["table"])]
+    assert set(files) == {*names, "index.json", "README.md", "skipped.jsonl"}
+    assert {name.partition("/")[2]: files[name] for name in names} == tree(out / "train")
 
 
-@pytest.mark.parametrize("counts", [(9, 2), (3, 2, 9, 3)])
-def test_readers_see_one_version_at_every_commit(hub, versions, small_commits, counts):
+def start_with(hub, out):
+    """As after a push of that folder, in a fraction of the time."""
+    hub.write(REPO, {name: data for name, data in tree(out).items() if not name.startswith(".")})
+
+
+@pytest.mark.parametrize("counts", [(191, 2), (3, 2, 96, 3)])
+def test_readers_see_one_version_at_every_commit(hub, lfs, versions, counts):
     before = None
     for count in counts:
         first = len(hub.repos[REPO].commits) if hub.repos else 1
         push(versions[count], REPO)
-        seen = [seen_at(commit) for commit in hub.repos[REPO].commits[first:]]
+        commits = hub.repos[REPO].commits[first:]
+        seen = list(map(seen_at, commits))
         switch = seen.index(count)
         assert seen == [before] * switch + [count] * (len(seen) - switch)
-        assert (len(seen) > 1) == (max(count, before or 0) > 3)
+        assert (len(seen) > 1) == (max(count, before or 0) > 94)
+        assert max(commit.changes for commit in commits) < 100  # as the Hub advises
         assert_holds_only(hub, versions[count])
         assert not push(versions[count], REPO).committed
         before = count
 
 
-def test_commits_stay_under_the_hubs_advice(hub, tmp_path):
-    make_shards(tmp_path, [0.05] * 101, shard_size=1)
-    push(tmp_path, REPO)
-    assert [commit.changes < 100 for commit in hub.repos[REPO].commits[1:]] == [True, True]
-    assert_holds_only(hub, tmp_path)
-
-
-@pytest.mark.parametrize(("commits_made", "then"), [(0, 14), (2, 14), (2, 3), (3, 9), (4, 14), (4, 3), (5, 9)])
-def test_any_interrupted_replacement_is_finished_or_undone(hub, versions, small_commits, impatient, commits_made, then):
-    push(versions[9], REPO)
+@pytest.mark.parametrize(("commits_made", "then"), [(0, 96), (1, 96), (1, 3), (1, 95), (2, 96), (2, 3), (2, 95)])
+def test_any_interrupted_replacement_is_finished_or_undone(hub, lfs, versions, impatient, commits_made, then):
+    """Its three commits prepare, switch and tidy."""
+    start_with(hub, versions[95])
     hub.answer(503, math.inf, "POST .*/commit/", skip=commits_made)
     with pytest.raises(StorageError, match="503"):
-        push(versions[14], REPO)
+        push(versions[96], REPO)
     hub.heal()
     push(versions[then], REPO)
     assert_holds_only(hub, versions[then])
     assert len(hub.uploads) == len(set(hub.uploads))
 
 
-def test_an_unfinished_first_push_gives_way_to_another(hub, versions, small_commits, impatient):
-    hub.answer(503, 1, "POST .*/commit/", skip=2)
+def test_an_unfinished_first_push_gives_way_to_another(hub, lfs, versions, impatient):
+    hub.answer(503, 1, "POST .*/commit/", skip=1)
     with pytest.raises(StorageError):
-        push(versions[14], REPO)
+        push(versions[96], REPO)
     with pytest.raises(DataError, match="unfinished"):
         verify(URL)
     push(versions[3], REPO)
@@ -185,7 +179,7 @@ def test_it_waits_as_long_as_the_hub_asks(hub, versions):
 
 
 def test_a_silent_connection_times_out_and_the_client_is_left_as_it_was(hub, versions, monkeypatch):
-    monkeypatch.setattr("speechshards.converters.hub.repository.longest_silence", lambda _: 0.25)
+    monkeypatch.setenv("SPEECHSHARDS_RETRY_SECONDS", "4")  # which allows a commit 8 seconds of silence
     before = get_session().timeout, are_progress_bars_disabled()
     hub.stall(0, 1, "/commit/")
     assert push(versions[2], REPO).committed and len(hub.repos[REPO].commits) == 2
@@ -202,13 +196,11 @@ def test_a_refusal_through_xet_ends_the_push_at_once(hub, versions, step, status
 
 
 def test_a_token_that_is_renewed_during_a_push_is_taken_up(hub, versions, monkeypatch):
-    def renew_during_first_upload(client):
-        if "/preupload/" in client.path and hub.token != "hf_renewed":
-            monkeypatch.setenv("HF_TOKEN", "hf_renewed")
-            hub.token = "hf_renewed"
-        serve(client)
+    def renew():
+        monkeypatch.setenv("HF_TOKEN", "hf_renewed")
+        hub.token = "hf_renewed"
 
-    serve, hub.serve = hub.serve, renew_during_first_upload
+    hub.before("/preupload/", renew)
     push(versions[3], REPO)
     assert hub.token == "hf_renewed"
     assert_holds_only(hub, versions[3])
@@ -226,35 +218,27 @@ def test_a_full_quota_gives_the_remedy(hub, versions, protocol, request):
     assert len(hub.uploads) == 15
 
 
-def before_each_commit(monkeypatch, action):
-    commit = Repository.commit
-    monkeypatch.setattr(Repository, "commit", lambda *arguments: (action(), commit(*arguments)))
-
-
-def test_two_pushes_at_once_keep_both_splits(hub, shards, monkeypatch):
-    waiting = ["test"]
-    before_each_commit(monkeypatch, lambda: waiting and push(shards / "swb", REPO, split=waiting.pop()))
+def test_two_pushes_at_once_keep_both_splits(hub, shards):
+    waiting, others = ["test"], []
+    hub.before(
+        "/commit/", lambda: waiting and others.append(run_cli("push", shards / "swb", REPO, "--split", waiting.pop()))
+    )
     push(shards / "swb", REPO, split="dev")
+    assert [other.returncode for other in others] == [0]
     assert set(verify(URL, workers=1).splits) == {"dev", "test"}
 
 
-def test_it_gives_way_to_a_writer_that_never_stops(hub, versions, monkeypatch):
-    before_each_commit(monkeypatch, lambda: hub.write(REPO, {".gitattributes": os.urandom(8)}))
+def test_it_gives_way_to_a_writer_that_never_stops(hub, versions):
+    hub.before("/commit/", lambda: hub.write(REPO, {".gitattributes": os.urandom(8)}))
     with pytest.raises(StorageError, match="someone else"):
         push(versions[2], REPO)
     assert not hub.files(REPO)
 
 
-def test_a_shard_that_changes_on_its_way_is_not_committed(hub, tmp_path, monkeypatch):
+def test_a_shard_that_changes_on_its_way_is_not_committed(hub, tmp_path):
     make_shards(tmp_path, [1])
-    upload = Repository.upload
-
-    def spoil(repository, name, content):
-        if name.endswith(".tar"):
-            (tmp_path / name).write_bytes(b"something else")
-        return upload(repository, name, content)
-
-    monkeypatch.setattr(Repository, "upload", spoil)
+    both = threading.Barrier(2, lambda: (tmp_path / "train/audio_0.tar").write_bytes(b"something else"), timeout=30)
+    hub.before("/preupload/", both.wait)  # the shard and the table have passed their checks by then
     with pytest.raises(DataError, match="changed while it went up"):
         push(tmp_path, REPO)
     assert not hub.files(REPO)

@@ -4,7 +4,7 @@ import pytest
 
 from speechshards.converters import push, verify
 from speechshards.loaders import ShardStream, StorageError, load_dataset
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.core.storage import open_folder
 from support.corpora import make_shards
 
 REPO = "tester/speech"

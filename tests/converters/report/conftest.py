@@ -5,12 +5,10 @@ import pyarrow as pa
 import pytest
 
 from speechshards.converters import convert
-from speechshards.loaders.core.archives.files import KeptFile
-from speechshards.loaders.core.audio import wav
-from speechshards.loaders.core.corpus.about import About
+from speechshards.loaders.core.archives import KeptFile
+from speechshards.loaders.core.audio import encode
+from speechshards.loaders.core.corpus import About, Clip, Omission, Source, Utterance
 from speechshards.loaders.core.corpus.miniature import babble
-from speechshards.loaders.core.corpus.source import Source
-from speechshards.loaders.core.corpus.utterance import Clip, Omission, Utterance
 
 _COMMON = ("split", "id", "text", "raw_text", "speaker_id", "seconds", "sound", "clean")
 
@@ -32,20 +30,22 @@ class _Rows(Source):
 
     def utterances(self, workspace):
         yield from self.omissions
+        columns = self.extra_columns()
         for row in self.rows:
             text, seconds = row.get("text", "a cat"), row.get("seconds", 0.5)
             sounds = [row.get("sound", row["split"] + row["id"]), *[row.get("clean")] * ("clean" in row)]
             audio, *more = (_clip(sound, seconds) for sound in sounds)
-            extras = {name: row.get(name) for name in self.extra_columns()}
+            extras = {name: row.get(name) for name in columns}
             texts = text, row.get("raw_text", text)
             yield Utterance(row["id"], row["split"], audio, *texts, row.get("speaker_id"), extras, tuple(more))
 
 
 def _clip(sound, seconds):
-    seed = zlib.crc32(sound.encode())
-    samples = babble(seconds, 16000, np.random.default_rng(seed))
-    data = wav.encode(samples * (sound != "silence"), 16000)
-    return Clip(KeptFile(f"{seed}-{seconds}.wav", len(data), data))
+    """`sound` is the samples, or a name for them."""
+    if isinstance(sound, str):
+        sound = babble(seconds, 16000, np.random.default_rng(zlib.crc32(sound.encode()))) * (sound != "silence")
+    data = encode(sound, 16000, "wav")
+    return Clip(KeptFile(f"{zlib.crc32(data)}.wav", len(data), data))
 
 
 @pytest.fixture

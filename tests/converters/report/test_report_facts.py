@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from speechshards.converters import info
-from speechshards.loaders.core.corpus.about import About
-from speechshards.loaders.core.corpus.utterance import Omission
-from speechshards.loaders.core.errors import DamageError, DataError
+from speechshards.loaders import DamageError, DataError
+from speechshards.loaders.core.corpus import About, Omission
 from speechshards.loaders.core.sources import CORPORA
 from support.corpora import make_shards, read_shards, run_cli
 
@@ -87,6 +86,15 @@ def test_damage_is_named(dataset, name):
     (out / name).write_bytes(data)
     with pytest.raises(DamageError, match=name):
         info(out).to_html()
+
+
+def test_a_left_out_line_without_a_reason_is_damage(dataset):
+    out = dataset({"split": "train", "id": "a"})
+    (out / "skipped.jsonl").write_text('{"id": "b"}\n')
+    with pytest.raises(DamageError, match=r"skipped\.jsonl.*empty it"):
+        info(out)
+    (out / "skipped.jsonl").write_text("\n")
+    assert info(out).to_dict()["left_out"] == []
 
 
 def test_an_unfinished_folder_says_so(tmp_path):

@@ -1,11 +1,8 @@
 import shutil
 
-import numpy as np
-import pyarrow as pa
 import pytest
 
 from speechshards.converters import convert, info
-from speechshards.converters.report.characters import Alphabet
 from speechshards.loaders.core.corpus.miniature import miniature
 from speechshards.loaders.core.sources import CORPORA
 from support.corpora import read_shards
@@ -57,8 +54,13 @@ def test_speakers_and_recordings_in_training_and_evaluation(dataset):
     assert ids(found["shared_recordings"]) == ["d2"]
 
 
-def test_a_column_that_only_has_a_recordings_name_is_passed_over(dataset):
-    assert findings(dataset(row("train", "t", recording_id=[1]), row("test", "e", recording_id=[1]))) == {}
+@pytest.mark.parametrize(("shared", "other"), [([1], [1, 2]), (0.5, 1.5), ("{id} '); --", "x")])
+def test_any_value_can_name_a_recording(dataset, shared, other):
+    rows = [row("train", "t", recording_id=shared), row("test", "e", recording_id=shared)]
+    found = findings(dataset(*rows, row("test", "f", recording_id=other), row("test", "g")))
+    assert found["shared_recordings"]["examples"] == [
+        {"id": "e", "split": "test", "detail": f"recording {shared}, as is t in train"}
+    ]
 
 
 def test_copied_audio(dataset):
@@ -95,8 +97,7 @@ def test_too_much_text_is_what_makes_the_ctc_loss_infinite(dataset):
     assert ids(found["too_much_text"]) == infinite == ["long", "repeat"]
 
 
-def test_characters_only_in_evaluation(dataset, monkeypatch):
-    monkeypatch.setattr("speechshards.loaders.core.format.index._BATCH", 2)
+def test_characters_only_in_evaluation(dataset):
     plain = [row("test", f"e{number}", text="act") for number in range(6)]
     odd = row("test", "nbsp", text="a\xa0cat"), row("test", "upper", text="a Cat"), row("test", "ko", text="똠")
     out = dataset(row("train", "t", text="a cat 가"), *plain, *odd)
@@ -150,15 +151,3 @@ def test_missing_speakers_are_not_taken_for_a_clean_result(shards):
     assert "no speaker ids in train" in unchecked(shards / "ksponspeech")["shared_speakers"]
     assert "shared_recordings" in unchecked(shards / "ksponspeech")
     assert "without the LDC's tables" in unchecked(shards / "swb")["shared_speakers"]
-
-
-def test_the_alphabet_agrees_with_plain_python():
-    rng = np.random.default_rng(0)
-    texts = ["".join(rng.choice(list("aab é가😀"), rng.integers(6))) for _ in range(300)]
-    alphabet = Alphabet()
-    batches = pa.array([None, None], pa.string()), pa.array(texts)[:100], pa.array(texts)[100:]
-    lengths, repeats = np.concatenate([alphabet.add(batch) for batch in batches], axis=1)[:, 2:]
-    assert lengths.tolist() == list(map(len, texts))
-    assert repeats.tolist() == [sum(map(str.__eq__, text, text[1:], strict=False)) for text in texts]
-    assert alphabet.counts() == {each: "".join(texts).count(each) for each in set("".join(texts))}
-    assert all(each in texts[number - 2] for each, number in alphabet.example_rows.items())

@@ -7,10 +7,8 @@ import pytest
 import soundfile
 
 from speechshards.converters import convert, info
-from speechshards.converters.report.spectrogram import spectrograms
-from speechshards.loaders.core.corpus.about import About
-from speechshards.loaders.core.corpus.utterance import Omission
-from speechshards.loaders.core.errors import DamageError
+from speechshards.loaders import DamageError
+from speechshards.loaders.core.corpus import About, Omission
 from speechshards.loaders.core.sources import CORPORA
 from support.browser import chromium
 from support.corpora import read_shards
@@ -150,15 +148,14 @@ def test_silent_tiny_and_long_audio_without_text_or_speakers(show, browser, data
     assert texts(browser, ".chart b") == ["Duration"]
 
 
-def test_a_spectrogram_shows_a_tone_at_its_time_and_pitch(browser):
+def test_a_spectrogram_shows_a_tone_at_its_time_and_pitch(show, browser, dataset):
     time = np.arange(16000) / 16000
     tone = (8000 * np.sin(2 * np.pi * 2000 * time) * (time > 0.5)).astype(np.int16)
+    show(dataset({"split": "train", "id": "tone", "sound": tone, "clean": tone // 30}))
     peaks = []
-    for picture in spectrograms([tone, tone // 30], 16000):
+    for number in range(2):
         brightness = f"""(async () => {{
-            const image = new Image();
-            image.src = "data:image/png;base64,{base64.b64encode(picture).decode()}";
-            await image.decode();
+            const image = await createImageBitmap(document.images[{number}]);
             const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
             canvas.drawImage(image, 0, 0);
             const column = x => [...canvas.getImageData(x * image.width, 0, 1, image.height).data];
