@@ -22,7 +22,7 @@ from ...loaders.core.format import (
 )
 from ...loaders.core.storage import Entry, Folder, open_folder
 from ...loaders.core.tables import Table
-from ..verification import check_shard
+from ..checks import check_shard
 
 log = logging.getLogger(__name__)
 

@@ -34,7 +34,7 @@ def histogram(title: str, values: np.ndarray, end: float, unit: str) -> Chart | 
     counts, edges = np.histogram(np.minimum(values, end), _BINS, (0, end))
     edges[-1] = max(end, values.max())
     ticks = [f"{end * quarter / 4:g}" for quarter in range(4)] + [f"{end:g}" + "+" * int(edges[-1] > end)]
-    bars = [
+    bars: list[tuple[float, str]] = [
         (count, f"{low:.3g} to {high:.3g} {unit}: {counted(count, 'utterance')}")
         for count, low, high in zip(counts.tolist(), edges, edges[1:], strict=False)
     ]
@@ -44,7 +44,7 @@ def histogram(title: str, values: np.ndarray, end: float, unit: str) -> Chart | 
 def speaker_hours(speakers: pa.Table) -> Chart | None:
     """Of many speakers, evenly spaced ranks stand for the rest."""
     ranks = np.linspace(0, len(speakers) - 1, min(len(speakers), _MOST_SPEAKER_BARS)).round().astype(int)
-    shown = speakers.take(pa.Array.from_dlpack(ranks)).to_pylist()
+    shown = [speakers.slice(rank, 1).to_pylist()[0] for rank in ranks]
     bars = [(each["hours"], f"{each['speaker_id']}: {length_of_time(each['hours'])}") for each in shown]
     note = counted(len(speakers), "speaker") + f", {len(shown)} shown" * (len(shown) < len(speakers))
     ends = [label for _, label in bars[:1] + bars[1:][-1:]]

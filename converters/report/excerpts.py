@@ -8,7 +8,7 @@ import numpy as np
 from ...loaders.core.audio import decode, encode
 from ...loaders.core.format import RATE, Index
 from ...loaders.core.storage import Folder
-from ..verification import read_audio
+from ..checks import read_audio
 from .spectrogram import spectrograms
 
 MOST_SECONDS = 30

@@ -19,7 +19,7 @@ QUANTILES = {"min": 0, "p5": 0.05, "median": 0.5, "p95": 0.95, "max": 1}
 
 # Evaluation comes first for Kaldi's `train_dev`. Common Voice's `validated` holds all of its other splits.
 _ROLES = {EVALUATION: r"(?<![a-z])(dev|val(?!idated)|test|eval)", TRAINING: r"(?<![a-z])train", NEITHER: ""}
-_PARTS_AT_ONCE = 64  # a table takes large parts five times as fast
+_PARTS_AT_ONCE = 16  # a table takes large parts five times as fast
 
 
 class Profile:

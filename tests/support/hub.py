@@ -189,6 +189,9 @@ class Hub(FaultProxy):
                 return commit
         raise _RefusalError(404, "Invalid rev id", "RevisionNotFound")
 
+    def _is_large(self, name, size):
+        return size > _LARGE_BYTES or (size > 0 and name.endswith(self.large_kinds))
+
     def _whoami(self, request):
         self._admit(request)
         return {"type": "user", "name": self.user, "orgs": []}
@@ -235,7 +238,7 @@ class Hub(FaultProxy):
     def _preupload(self, request, repo, revision):
         there, replies = self._open(request, repo, revision, write=True).files, []
         for asked in json.loads(request.body)["files"]:
-            mode, file = "lfs" if _is_large(asked["path"], asked["size"]) else "regular", there.get(asked["path"])
+            mode, file = "lfs" if self._is_large(asked["path"], asked["size"]) else "regular", there.get(asked["path"])
             oid = file and (file.git_id or file.sha256)
             replies.append({"path": asked["path"], "uploadMode": mode, "shouldIgnore": False, "oid": oid})
         return {"files": replies}
@@ -360,7 +363,7 @@ class Hub(FaultProxy):
         sha256, git_id = hashlib.sha256(data).hexdigest(), hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
         if not (self._blobs / sha256).exists():
             (self._blobs / sha256).write_bytes(data)
-        return File(sha256, len(data), None if _is_large(name, len(data)) else git_id)
+        return File(sha256, len(data), None if self._is_large(name, len(data)) else git_id)
 
     def _new_repo(self, repo_id, private):
         repo = Repo(private)
@@ -382,10 +385,6 @@ def _card_errors(metadata):
     if not re.fullmatch(r"https?://\S+|LICENSE(\.md)?", metadata.get("license_link", "LICENSE")):
         yield '"license_link" must be a valid uri'
     yield from (f'"{each}" must be an ISO 639 code' for each in metadata.get("language", ()) if each not in _LANGUAGES)
-
-
-def _is_large(name, size):
-    return size > _LARGE_BYTES or (size > 0 and name.endswith(self.large_kinds))
 
 
 def _entries(commit):

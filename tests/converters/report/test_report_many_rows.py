@@ -14,7 +14,7 @@ from support.corpora import read_shards
 
 def made_up(rng, split, count, speakers, letters):
     for number in range(count):
-        sound = rng.randrange(20_000)
+        sound = rng.randrange(30_000)
         yield {
             "split": split,
             "id": f"{split}{number}",
@@ -27,10 +27,13 @@ def made_up(rng, split, count, speakers, letters):
 
 def test_every_figure_and_finding(dataset):
     rng = random.Random(0)
-    given = [*made_up(rng, "train", 5000, range(300), "aab 가😀"), *made_up(rng, "dev", 2200, range(280, 330), "aab ")]
+    given = [
+        *made_up(rng, "train", 17_000, range(300), "aab 가😀"),
+        *made_up(rng, "dev", 1000, range(280, 330), "aab "),
+    ]
     given[-1]["text"] = "é"
     left_out = [
-        Omission(f"x{n:05d}", rng.choice(["dev", "train"]), f"why {n % 7 % 3}" + "." * 99) for n in range(20_000)
+        Omission(f"x{n:05d}", rng.choice(["dev", "train"]), f"why {'abbccc'[n % 6]}" + "." * 99) for n in range(20_000)
     ]
     out = dataset(*given, *left_out, audio="wav")
     facts, stored = info(out).to_dict(), read_shards(out)
