@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from speechshards.loaders.core.audio import codec, wav
-from speechshards.loaders.core.corpus.miniature import SENTENCES, babble
+from speechshards.loaders.corpus import SENTENCES, babble, encode
 from speechshards.loaders.swb.miniature import sphere
 
 Members = Iterator[tuple[str, str, bytes]]  # archive, name, content
@@ -55,7 +54,7 @@ def librispeech(speech: Speech, hours: float) -> Members:
         folder, lines = f"LibriSpeech/{subset}/{chapter.replace('-', '/')}", ""
         for key in (f"{chapter}-{each:04d}" for each in range(20)):
             seconds = float(np.clip(17 - speech.seconds(5, 15), 2, 17))
-            yield f"{subset}.tar.gz", f"{folder}/{key}.flac", codec.encode(speech.cut(seconds, 16000), 16000, "flac")
+            yield f"{subset}.tar.gz", f"{folder}/{key}.flac", encode(speech.cut(seconds, 16000), 16000, "flac")
             lines += f"{key} {speech.words(seconds).upper()}\n"
         yield f"{subset}.tar.gz", f"{folder}/{chapter}.trans.txt", lines.encode()
 
@@ -100,7 +99,7 @@ def voicebank(speech: Speech, hours: float) -> Members:
         part = "testset" if key[:4] in ("p232", "p257") else "trainset_28spk"
         clean = speech.cut(seconds, 48000) // 2
         for side, samples in ("clean", clean), ("noisy", clean + speech.cut(seconds, 48000) // 6):
-            yield f"{side}_{part}_wav.zip", f"{side}_{part}_wav/{key}.wav", wav.encode(samples, 48000)
+            yield f"{side}_{part}_wav.zip", f"{side}_{part}_wav/{key}.wav", encode(samples, 48000, "wav")
         yield f"{part}_txt.zip", f"{part}_txt/{key}.txt", f"{speech.words(seconds).capitalize()}.\n".encode()
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.corpus.miniature import Miniature, Truth, babble
+from ..corpus import Miniature, Truth, babble
 
 _LINES = (
     "b/ 오늘 날씨 좋다.",

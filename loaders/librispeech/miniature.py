@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ..core.audio import encode
-from ..core.corpus.miniature import SENTENCES, Miniature, Truth, babble
-from ..corpus import split_name
+from ..corpus import SENTENCES, Miniature, Truth, babble, encode, split_name
 
 _READERS = {"train-clean-100": {"19": "F", "26": "M", "103": "F", "118": "M"}, "dev-clean": {"84": "F", "174": "M"}}
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import soundfile
 
-from ..core.corpus.miniature import Miniature, Truth, babble
+from ..corpus import Miniature, Truth, babble
 
 RATE = 8000
 _CALLS = ("2001", "2003", "2005", "2007", "4019", "4548")

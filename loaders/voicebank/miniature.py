@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..core.audio import encode
-from ..core.corpus.miniature import SENTENCES, Miniature, Truth, babble
+from ..corpus import SENTENCES, Miniature, Truth, babble, encode
 from .release import TEST, set_of
 
 RATE = 48000

@@ -10,9 +10,6 @@ from typing import Annotated, Any, Literal
 import pyarrow as pa
 import xxhash
 
-from ..core.archives import KeptFile
-from ..core.corpus import names
-from ..core.storage import open_folder
 from ..corpus import (
     NO_AUDIO,
     NO_WORDS,
@@ -22,6 +19,7 @@ from ..corpus import (
     Download,
     Finding,
     Inventory,
+    KeptFile,
     Note,
     Omission,
     Options,
@@ -29,6 +27,8 @@ from ..corpus import (
     UsageError,
     Utterance,
     damage,
+    names,
+    open_folder,
 )
 from .release import ARCHIVES, SPEAKERS, TEST, TRAIN_28, TRAIN_56, download, set_of
 from .text import Lexicon, normalize

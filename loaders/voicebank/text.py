@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable
 from importlib.resources import files
 
-from ..core.archives import read_lines
-from ..core.errors import DamageError
-from ..corpus import DataError, File
+from ..corpus import DamageError, DataError, File, read_lines
 
 _VOWELS = "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW"
 _CONSONANTS = "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH"

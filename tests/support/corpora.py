@@ -12,16 +12,13 @@ import pytest
 import soundfile
 
 from speechshards.converters import convert
-from speechshards.loaders.core.archives.files import KeptFile
-from speechshards.loaders.core.audio import wav
 from speechshards.loaders.core.corpus.miniature import SENTENCES, babble, miniature
-from speechshards.loaders.core.corpus.source import Source
-from speechshards.loaders.core.corpus.utterance import Clip, Utterance
 from speechshards.loaders.core.sources import CORPORA, source_type
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.corpus import Clip, KeptFile, Source, Utterance, encode, open_folder
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = [sys.executable, "-m", "speechshards.scripts.cli"]
+MISHAPS = ROOT / "tests/support/mishaps.py"
 STRICT = [sys.executable, "-W", "always:This process"]  # shows the warning about forking while threads run
 
 
@@ -62,7 +59,7 @@ class _Babble(Source):
         rng, rate = np.random.default_rng(0), self.options.sampling_rate
         tape = babble(max(self.durations) + 1, rate, rng)
         for number, seconds in enumerate(self.durations):
-            data = wav.encode(tape[rng.integers(rate) :][: round(seconds * rate)], rate)
+            data = encode(tape[rng.integers(rate) :][: round(seconds * rate)], rate, "wav")
             clip, text = Clip(KeptFile(f"{number}.wav", len(data), data)), SENTENCES[number % len(SENTENCES)]
             yield Utterance(f"u{number:05d}", "train", clip, text, text.upper(), f"s{number // 8}")
 

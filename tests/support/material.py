@@ -7,11 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from speechshards.converters import convert
-from speechshards.loaders.core.archives.files import KeptFile
-from speechshards.loaders.core.audio import wav
-from speechshards.loaders.core.corpus.about import About
-from speechshards.loaders.core.corpus.source import Source
-from speechshards.loaders.core.corpus.utterance import Clip, Utterance
+from speechshards.loaders.corpus import About, Clip, KeptFile, Source, Utterance, encode
 
 export = partial(convert, workers=1, progress=False)
 
@@ -72,7 +68,7 @@ class Spoken(Source):
 
     def utterances(self, workspace):
         for number, (key, text) in enumerate(self.texts.items()):
-            data = wav.encode(tone(key), 16000)
+            data = encode(tone(key), 16000, "wav")
             clip, split = Clip(KeptFile(f"{number}.wav", len(data), data)), self.splits.get(key, "train")
             yield Utterance(key, split, clip, text, text, self.speakers.get(key), self.extras.get(key, {}))
 

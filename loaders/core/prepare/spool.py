@@ -113,7 +113,7 @@ class Spool:
 
     def forget(self, files: Iterable[int]) -> None:
         """So that their clips are made again."""
-        self.folder.remove(*(f"{file:016x}.jsonl" for file in files))
+        self.folder.remove(*(f"{file:016x}.clips" for file in files))
 
     def forget_trimmed(self) -> None:
         ends = ((file, size, clips["_place"].flatten()[2].to_pylist()) for file, size, clips in self._files())
@@ -122,8 +122,8 @@ class Spool:
     def _files(self) -> Iterator[tuple[int, int, pa.Table]]:
         """Each with its size and its clips. After a power failure, either can be of no use."""
         sizes = {entry.name: entry.size for entry in self.folder.walk()}
-        stems = sorted(name[:16] for name in sizes if name.endswith(".audio") and f"{name[:16]}.jsonl" in sizes)
-        lists = map_ahead(lambda stem: self.folder.read(f"{stem}.jsonl"), stems, self._threads())
+        stems = sorted(name[:16] for name in sizes if name.endswith(".audio") and f"{name[:16]}.clips" in sizes)
+        lists = map_ahead(lambda stem: self.folder.read(f"{stem}.clips"), stems, self._threads())
         for stem, data in zip(stems, lists, strict=True):
             with suppress(pa.ArrowInvalid):
                 yield int(stem, 16), sizes[f"{stem}.audio"], pyarrow.json.read_json(pa.BufferReader(data), *_PARSING)
@@ -140,7 +140,7 @@ class Spool:
                 place = {"file": number, "start": start, "size": len(data), "checksum": checksum(data)}
                 lines += orjson.dumps({"key": key, "_place": place, "_outcome": Outcome.of(audio)._asdict()}) + b"\n"
                 start += out.write(data)
-        self.folder.write(f"{number:016x}.jsonl", bytes(lines))
+        self.folder.write(f"{number:016x}.clips", bytes(lines))
         return number
 
     def _read(self, span: Span[int, int]) -> memoryview:

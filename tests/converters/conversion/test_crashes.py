@@ -10,8 +10,7 @@ import pytest
 
 from speechshards.converters import convert, verify
 from speechshards.loaders import DataError
-from speechshards.loaders.core.corpus.miniature import miniature
-from support.corpora import run_cli, tree
+from support.corpora import MISHAPS, miniature, run_cli, tree
 
 
 class Job:
@@ -23,7 +22,7 @@ class Job:
 
     def start(self, kind="kill", step=0):
         self.log.write_text("")
-        command = [sys.executable, Path(__file__).with_name("mishaps.py"), kind, str(step), self.log, *self.arguments]
+        command = [sys.executable, MISHAPS, kind, str(step), self.log, *self.arguments]
         return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 
     def run(self, kind="kill", step=0):
@@ -74,20 +73,19 @@ def test_a_kill_at_any_step_is_mended_by_a_rerun(name, corpora, tmp_path):
         shutil.rmtree(job.out)
 
 
-@pytest.mark.parametrize("name", ["swb", "ksponspeech"])
-def test_finished_work_is_not_redone(name, corpora, tmp_path):
-    job = Job(tmp_path, name, corpora / name, "--workers", "1")
+def test_finished_work_is_not_redone(corpora, tmp_path):
+    job = Job(tmp_path, "voicebank", corpora / "voicebank", "--workers", "1")
     expected = job.rehearse()
-    reels, shards = len(job.written(".ledger")), len(job.written(".checksums"))
-    job.run("kill", job.step_at(".reel", 2))
-    assert len(job.written(".ledger")) == 2
+    lists, shards = len(job.written(".clips")), len(job.written(".checksums"))
+    job.run("kill", job.step_at(".audio", 2))
+    assert len(job.written(".clips")) == 2
     job.run("kill", 1000)
-    assert (len(job.written(".ledger")), tree(job.out)) == (reels - 2, expected)
+    assert (len(job.written(".clips")), tree(job.out)) == (lists - 2, expected)
     shutil.rmtree(job.out)
     job.rehearse()
     job.run("kill", job.step_at(".tar", 3))
     assert job.run() == 0
-    assert (len(job.written(".ledger")), len(job.written(".checksums")), tree(job.out)) == (0, shards - 3, expected)
+    assert (len(job.written(".clips")), len(job.written(".checksums")), tree(job.out)) == (0, shards - 3, expected)
 
 
 @pytest.mark.parametrize(

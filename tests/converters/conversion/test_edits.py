@@ -9,9 +9,9 @@ import soundfile
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
-from speechshards.converters.manifests.formats import FORMATS
 from speechshards.loaders import DataError, load_dataset
 from support.corpora import run_cli, tree
+from support.material import EVERY_FORMAT
 
 convert = partial(convert_loudly, workers=1, progress=False)
 
@@ -72,7 +72,7 @@ def put(path):
 
 
 def test_a_file_in_the_way_is_named_before_any_work(corpora, tmp_path):
-    request = {"split": "eval_other", "to": [*FORMATS, "webdataset"], "merge": "eval=eval_clean+eval_other"}
+    request = {"split": "eval_other", "to": [*EVERY_FORMAT, "webdataset"], "merge": "eval=eval_clean+eval_other"}
     first, out = tmp_path / "first", tmp_path / "out"
     convert("ksponspeech", corpora / "ksponspeech", first, split="eval_clean", to=request["to"])
     convert("ksponspeech", corpora / "ksponspeech", shutil.copytree(first, out), **request)

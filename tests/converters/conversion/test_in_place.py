@@ -10,7 +10,7 @@ import soundfile
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
 from speechshards.loaders import DamageError
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.corpus import open_folder
 from support.corpora import tree
 
 convert = partial(convert_loudly, workers=1, progress=False, to="nemo", in_place=True)

@@ -8,31 +8,22 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import pytest
 
 from speechshards.converters import convert as convert_loudly
-from speechshards.converters.output.folder import Output
 from speechshards.loaders import DamageError, DataError, StorageError
-from speechshards.loaders.core.prepare.roster import Roster
-from speechshards.loaders.core.prepare.spool import Spool
-from speechshards.loaders.core.storage.local import LocalFolder
+from speechshards.loaders.corpus import Clip, KeptFile, Source, Utterance, encode, open_folder
 from support.corpora import tree
+from support.renames import interrupted_at
 
 convert = partial(convert_loudly, workers=1, progress=False)
 JOURNAL = ".speechshards-work/scratch/journal.json"
 
 
-@pytest.fixture
-def stop_before_commit(monkeypatch):
-    def run(*arguments, **options):
-        def interrupt(*_):
-            raise KeyboardInterrupt
-
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Output, "commit", interrupt)
-            convert(*arguments, **options)
-
-    return run
+def stop_before_commit(*arguments, **options):
+    with interrupted_at("journal.json"):
+        convert(*arguments, **options)
 
 
 @pytest.fixture
@@ -58,7 +49,7 @@ def test_a_file_that_a_worker_cannot_see_is_not_taken_for_damaged(unpacked, tmp_
 
 
 @pytest.mark.parametrize("to", ["webdataset", "nemo"])
-def test_a_file_with_the_same_samples_and_other_bytes_is_noticed(to, unpacked, tmp_path, stop_before_commit):
+def test_a_file_with_the_same_samples_and_other_bytes_is_noticed(to, unpacked, tmp_path):
     stop_before_commit("librispeech", unpacked, tmp_path / "out", to=to)
     file = next(unpacked.rglob("*.flac"))
     file.write_bytes(file.read_bytes().replace(b"reference", b"REFERENCE", 1))
@@ -71,12 +62,12 @@ def test_a_file_with_the_same_samples_and_other_bytes_is_noticed(to, unpacked, t
     [
         {"*.tar": "zeros"},
         {"*.checksums": "empty"},
-        {"*.reel": "empty", "*.tar": "gone"},
-        {"*.reel": "gone", "*.tar": "gone"},
+        {"*.audio": "empty", "*.tar": "gone"},
+        {"*.audio": "gone", "*.tar": "gone"},
     ],
     ids=str,
 )
-def test_work_lost_in_a_power_failure_is_done_again(losses, corpora, shards, tmp_path, stop_before_commit):
+def test_work_lost_in_a_power_failure_is_done_again(losses, corpora, shards, tmp_path):
     stop_before_commit("swb", corpora / "swb", tmp_path)
     for pattern, loss in losses.items():
         for file in list(tmp_path.rglob(pattern)):
@@ -86,7 +77,7 @@ def test_work_lost_in_a_power_failure_is_done_again(losses, corpora, shards, tmp
 
 
 @pytest.mark.parametrize("to", ["nemo", "kaldi", ["webdataset", "kaldi"]], ids=str)
-def test_loose_audio_lost_in_a_power_failure_is_written_again(to, corpora, tmp_path, stop_before_commit):
+def test_loose_audio_lost_in_a_power_failure_is_written_again(to, corpora, tmp_path):
     convert("swb", corpora / "swb", tmp_path / "out", to=to)
     expected = tree(tmp_path / "out")
     shutil.rmtree(tmp_path / "out")
@@ -98,27 +89,26 @@ def test_loose_audio_lost_in_a_power_failure_is_written_again(to, corpora, tmp_p
     assert tree(tmp_path / "out") == expected
 
 
-def test_a_refusal_leaves_no_task_to_write_afterwards(corpora, tmp_path, monkeypatch):
-    started, write, add = threading.Event(), Spool._write, Roster.add
+def test_encoding_starts_early_and_a_late_refusal_leaves_no_task_to_write_afterwards(tmp_path):
+    class Endless(Source):
+        name = "endless"
 
-    def write_slowly(*arguments):
-        started.set()
-        time.sleep(0.2)
-        write(*arguments)
+        def utterances(self, workspace):
+            data = encode(np.ones(80, np.int16), 16000, "wav")
+            for number in range(100_000):
+                if started.is_set():
+                    raise DataError("a late refusal")
+                yield Utterance(str(number), "train", Clip(KeptFile(f"{number}.wav", len(data), data)), "", "", None)
 
-    def add_until_started(*arguments):
-        if started.is_set():
-            raise DataError("a late refusal")
-        add(*arguments)
+    class Slow(ThreadPoolExecutor):
+        def submit(self, call, *arguments):
+            future = super().submit(lambda: (started.set(), time.sleep(0.3), call(*arguments)))
+            started.wait()
+            return future
 
-    monkeypatch.setattr(Spool, "_write", write_slowly)
-    monkeypatch.setattr(Roster, "add", add_until_started)
-    monkeypatch.setattr("speechshards.loaders.core.prepare.preparation._BATCH", 1)
-    monkeypatch.setattr("speechshards.loaders.core.prepare.backlog._WINDOW", 1)
-    with ThreadPoolExecutor(1) as executor, pytest.raises(DataError, match="late refusal"):
-        submit = executor.submit
-        executor.submit = lambda *call: (submit(*call), started.wait())[0]
-        convert("ksponspeech", corpora / "ksponspeech", tmp_path / "out", executor=executor)
+    started = threading.Event()
+    with Slow(1) as executor, pytest.raises(DataError, match="late refusal"):
+        convert(Endless(None), tmp_path / "out", executor=executor)
     assert not (tmp_path / "out").exists()
 
 
@@ -142,7 +132,7 @@ def test_a_move_to_another_disk_that_was_cut_short_is_finished(corpora, tmp_path
     assert tree(out) == expected
 
 
-def test_half_written_files_do_not_pile_up(corpora, tmp_path, stop_before_commit):
+def test_half_written_files_do_not_pile_up(corpora, tmp_path):
     stop_before_commit("swb", corpora / "swb", tmp_path)
     shard = next(tmp_path.rglob("*.tar"))
     shard.rename(f"{shard}.01234567.draft")
@@ -152,15 +142,16 @@ def test_half_written_files_do_not_pile_up(corpora, tmp_path, stop_before_commit
     assert len(list(tmp_path.rglob("staged-*"))) == 1
 
 
-def test_a_run_that_lost_its_lock_leaves_the_work_to_its_successor(corpora, tmp_path, monkeypatch):
-    def evicted():
-        raise DataError("another conversion is writing here")
+def test_a_run_that_lost_its_lock_leaves_the_work_to_its_successor(corpora, bucket):
+    class Evicting(ThreadPoolExecutor):
+        def submit(self, *call):
+            (open_folder(bucket) / ".speechshards-work/locks").destroy()
+            return super().submit(*call)
 
-    start = Output.__init__
-    monkeypatch.setattr(Output, "__init__", lambda self, folder, _: start(self, folder, evicted))
-    with pytest.raises(DataError, match="another conversion"):
-        convert("swb", corpora / "swb", tmp_path)
-    assert list(tmp_path.rglob("*.tar"))
+    with Evicting(1) as executor, pytest.raises(DataError, match="another conversion"):
+        convert("swb", corpora / "swb", bucket, executor=executor)
+    names = [entry.name for entry in open_folder(bucket).walk()]
+    assert all(name.startswith(".speechshards-work/") for name in names) and any(".tar" in name for name in names)
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
@@ -175,28 +166,19 @@ def test_a_damaged_table_beside_loose_audio_is_mended(overwrite, corpora, tmp_pa
 
 
 @pytest.mark.parametrize("content", [b"", bytes(300), b'{"staged": ', b"null", b"{}"], ids=repr)
-@pytest.mark.parametrize("moves", [0, 2, "all"])
-def test_a_journal_lost_in_a_power_failure_is_recovered_from(content, moves, corpora, tmp_path, monkeypatch):
-    def stopping(action):
-        def step(folder, *names):
-            is_late = "journal" in str(names) if moves == "all" else len(done) == moves
-            if is_late and (tmp_path / JOURNAL).exists():
-                raise KeyboardInterrupt
-            done.extend([names] * (action.__name__ == "move"))
-            return action(folder, *names)
-
-        return step
-
-    run, done = partial(convert, "swb", corpora / "swb", tmp_path, to=["webdataset", "nemo"]), []
+@pytest.mark.parametrize("moves", ["none", "some", "all"])
+def test_a_journal_lost_in_a_power_failure_is_recovered_from(content, moves, corpora, tmp_path):
+    run = partial(convert, "swb", corpora / "swb", tmp_path, to=["webdataset", "nemo"])
     run()
     expected = tree(tmp_path)
     shutil.rmtree(tmp_path)
     run(split="train")
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(LocalFolder, "move", stopping(LocalFolder.move))
-        patch.setattr(LocalFolder, "remove", stopping(LocalFolder.remove))
+    with interrupted_at(f"{tmp_path}/dev/audio_0.tar" if moves == "some" else "journal.json"):
         run(split=["dev", "test"])
-    assert (tmp_path / "index.json").exists() == (moves != 2)
+    if moves == "all":
+        run(split=["dev", "test"])
+    assert (tmp_path / "index.json").exists() == (moves != "some")
+    (tmp_path / JOURNAL).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / JOURNAL).write_bytes(content)
     run(split=["dev", "test"])
     assert tree(tmp_path) == expected
@@ -217,7 +199,7 @@ def test_a_spoilt_receipt_costs_only_time(corpora, tmp_path, monkeypatch):
     assert not convert("swb", corpora / "swb", tmp_path / "out").was_up_to_date
 
 
-def test_an_inner_archive_lost_in_a_power_failure_is_taken_out_again(corpora, shards, tmp_path, stop_before_commit):
+def test_an_inner_archive_lost_in_a_power_failure_is_taken_out_again(corpora, shards, tmp_path):
     bundle = shutil.make_archive(tmp_path / "in/bundle", "zip", corpora / "voicebank")
     stop_before_commit("voicebank", bundle, tmp_path / "out")
     assert [path.write_bytes(b"") for path in (tmp_path / "out").glob(".*/**/archives/*")]

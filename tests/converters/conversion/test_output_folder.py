@@ -9,8 +9,7 @@ import pytest
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
 from speechshards.loaders import DamageError, DataError, StorageError, UsageError
-from speechshards.loaders.core.corpus.miniature import miniature
-from support.corpora import open_source, read_shards, run_cli, tree
+from support.corpora import miniature, open_source, read_shards, run_cli, tree
 
 convert = partial(convert_loudly, workers=1, progress=False)
 

@@ -12,8 +12,7 @@ import soundfile
 from speechshards.converters import convert
 from speechshards.loaders.core.corpus.miniature import miniature, pack
 from speechshards.loaders.core.format.sample import sample_key
-from speechshards.loaders.core.sources import CORPORA
-from support.corpora import make_shards, read_shards, tree
+from support.corpora import CORPORA, make_shards, read_shards, tree
 
 
 @pytest.mark.parametrize("name", list(CORPORA))

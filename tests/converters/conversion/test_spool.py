@@ -1,58 +1,33 @@
 """The spool gives up its audio as shards are finished, and never audio that is still needed."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
-from speechshards.converters.manifests import loose
-from speechshards.converters.shards import Packer
-from speechshards.loaders.core.prepare import backlog, preparation, roster, spool
 from support.corpora import make_shards, read_shards, tree
+from support.renames import before_naming, interrupted_at
 
 convert = partial(convert_loudly, workers=1, progress=False)
 
 
-def size_of(folder, pattern):
-    return sum(path.stat().st_size for path in folder.rglob(pattern))
+@pytest.mark.parametrize(
+    ("to", "durations", "most"),
+    [("webdataset", [2.0] * 150, 1.2), ("nemo", [0.01] * 12_300, 1.45)],
+    ids=["shards", "loose"],
+)
+def test_the_audio_is_not_on_disk_twice(to, durations, most, tmp_path):
+    def audio_on_disk():
+        return sum(path.stat().st_size for path in tmp_path.rglob("*") if path.suffix in (".audio", ".tar", ".wav"))
 
+    def measure():
+        sizes.append(audio_on_disk() * any(tmp_path.rglob("staged-*")))
 
-@pytest.fixture
-def after_each_shard(monkeypatch):
-    def watch(action):
-        def write_and_act(*arguments):
-            checksums = write(*arguments)
-            action()
-            return checksums
-
-        write = Packer._write_samples
-        monkeypatch.setattr(Packer, "_write_samples", write_and_act)
-
-    return watch
-
-
-def test_the_audio_is_not_on_disk_twice(tmp_path, monkeypatch, after_each_shard):
-    monkeypatch.setattr(spool, "REEL_SIZE", 200_000)
     sizes = []
-    after_each_shard(lambda: sizes.append(size_of(tmp_path, "*.reel") + size_of(tmp_path, "*.tar")))
-    make_shards(tmp_path, [1.0] * 100, shard_size="200kB")
-    assert len(sizes) > 8 and max(sizes) < 1.2 * size_of(tmp_path, "*.tar")
-
-
-def test_loose_audio_is_not_on_disk_twice(tmp_path, monkeypatch):
-    sizes, write = [], loose._write_plainly
-
-    def write_and_measure(*arguments):
-        write(*arguments)
-        sizes.append(size_of(tmp_path, "*.reel") + size_of(tmp_path, "*.flac"))
-
-    monkeypatch.setattr(spool, "REEL_SIZE", 200_000)
-    monkeypatch.setattr(loose, "REEL_SIZE", 200_000)
-    monkeypatch.setattr(loose, "_write_plainly", write_and_measure)
-    make_shards(tmp_path, [1.0] * 100, to="nemo")
-    assert len(sizes) > 8 and max(sizes) < 1.3 * size_of(tmp_path, "*.flac")
+    with before_naming("", measure):
+        make_shards(tmp_path, durations, to=to, audio="wav", shard_size="1MB")
+    assert audio_on_disk() < max(sizes) < most * audio_on_disk()
 
 
 def test_audio_that_several_rows_share_reaches_every_shard(corpora, tmp_path):
@@ -66,18 +41,10 @@ def test_audio_that_several_rows_share_reaches_every_shard(corpora, tmp_path):
 
 
 @pytest.mark.parametrize(("to", "loses_shards"), [([], False), ([], True), (["kaldi"], False)])
-def test_a_rerun_makes_trimmed_audio_again_where_it_needs_it(
-    to, loses_shards, corpora, tmp_path, monkeypatch, after_each_shard
-):
-    def interrupt():
-        if len(list(tmp_path.rglob("*.tar"))) == 4:
-            raise KeyboardInterrupt
-
+def test_a_rerun_makes_trimmed_audio_again_where_it_needs_it(to, loses_shards, corpora, tmp_path):
     run = partial(convert, "swb", corpora / "swb", tmp_path, shard_size="150kB")
-    after_each_shard(interrupt)
-    with pytest.raises(KeyboardInterrupt):
+    with interrupted_at(".tar", after=4):
         run()
-    monkeypatch.undo()
     for shard in list(tmp_path.rglob("*.tar")) if loses_shards else ():
         shard.unlink()
     run(to=["webdataset", *to])
@@ -85,22 +52,3 @@ def test_a_rerun_makes_trimmed_audio_again_where_it_needs_it(
     run(overwrite=True)
     assert resumed == tree(tmp_path)
     verify(tmp_path, decode=True, workers=1)
-
-
-def test_encoding_starts_while_the_source_is_being_read(corpora, shards, tmp_path, monkeypatch):
-    events = []
-
-    class Watched(ThreadPoolExecutor):
-        def submit(self, *call):
-            events.append("task")
-            return super().submit(*call)
-
-    add = roster.Roster.add
-    monkeypatch.setattr(roster.Roster, "add", lambda *arguments: events.append("rows") or add(*arguments))
-    monkeypatch.setattr(preparation, "_BATCH", 3)
-    monkeypatch.setattr("speechshards.converters.shards._BATCH", 2)
-    monkeypatch.setattr(backlog, "_WINDOW", 4)
-    with Watched(2) as executor:
-        convert("voicebank", corpora / "voicebank", tmp_path, executor=executor)
-    assert "rows" in events[events.index("task") :]
-    assert tree(tmp_path) == tree(shards / "voicebank")

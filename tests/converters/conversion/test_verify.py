@@ -1,18 +1,33 @@
 import json
+import os
+import re
 import shutil
 import tarfile
+from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
-import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
+from xxhash import xxh3_64_hexdigest
 
-from speechshards.converters import convert, verification, verify
-from speechshards.converters.verification import check_shard
+from speechshards.converters import convert, verify
 from speechshards.loaders import DamageError, DataError
-from speechshards.loaders.core.format.index import FRAMES, Index
-from speechshards.loaders.core.storage.folder import Entry, open_folder
-from speechshards.loaders.core.tables.paged import PagedTable
-from support.corpora import run_cli, tree
+from support.corpora import make_shards, run_cli, tree
+
+
+class _Timeless:
+    """A file whose times never change, as under bit rot."""
+
+    def __init__(self, child):
+        self.child = child
+
+    def __getattr__(self, name):
+        return getattr(self.child, name)
+
+    def stat(self):
+        return SimpleNamespace(st_size=self.child.stat().st_size, st_mtime_ns=0, st_ctime_ns=0)
 
 
 @pytest.fixture
@@ -63,35 +78,35 @@ def test_every_fault_is_listed_in_one_run(out):
         assert name in str(error.value)
 
 
+def test_a_shard_of_many_tasks_has_its_first_faults_listed_in_order(tmp_path):
+    make_shards(tmp_path, [0.01] * 4200, audio="wav")
+    with tarfile.open(shard := tmp_path / "train/audio_0.tar") as tar:
+        hit = tar.getmembers()[::3][3::350]
+    for each in hit:
+        flip(shard, each.offset_data + 100)
+    with pytest.raises(DamageError) as error:
+        verify(tmp_path, workers=1)
+    assert re.findall(r"utterance (\w+)", str(error.value)) == [each.name.partition(".")[0] for each in hit[:10]]
+    assert "and 2 more utterances" in str(error.value)
+
+
 def test_decoding_checks_each_length(out):
-    folder = open_folder(out)
-    index = verify(out, decode=True, workers=1)
-    shard, rows = index.splits["dev"].shards[0], index.read_table(folder, "dev")
-    longer = pa.array([frames + 1 for frames in rows[FRAMES].to_pylist()])
-    rows = rows.drop_columns(FRAMES).append_column(FRAMES, longer)
-    assert check_shard(folder, shard, PagedTable([rows]), 0, len(rows)) == []
-    assert len(check_shard(folder, shard, PagedTable([rows]), 0, len(rows), decode=True)) == shard.utterances
-
-
-def test_a_shard_checked_in_parts_gives_the_same_faults(out, monkeypatch):
-    def faults():
-        with pytest.raises(DamageError) as error:
-            verify(out, decode=True, workers=1)
-        return str(error.value).splitlines()
-
-    shard = out / "train/audio_0.tar"
-    flip(shard, member(out, 0).offset_data)
-    shard.write_bytes(shard.read_bytes()[: member(out, 6).offset])
-    (out / "dev/audio_0.tar").unlink()
-    monkeypatch.setattr(verification, "_FAULTS_SHOWN", 3)
-    whole = faults()
-    monkeypatch.setattr(verification, "_PART_SIZE", 1)
-    assert faults() == whole and len(whole) == 6
+    index = json.loads((out / "index.json").read_text())
+    rows = pq.read_table(table := out / "dev/index.parquet")
+    pq.write_table(rows.drop_columns("_frames").append_column("_frames", pc.add(rows["_frames"], 1)), table)
+    index["splits"]["dev"]["table"] |= {"size": table.stat().st_size, "checksum": xxh3_64_hexdigest(table.read_bytes())}
+    del index["checksum"]
+    index["checksum"] = xxh3_64_hexdigest(json.dumps(index, sort_keys=True).encode())
+    (out / "index.json").write_text(json.dumps(index))
+    verify(out, workers=1)
+    with pytest.raises(DamageError) as error:
+        verify(out, decode=True, workers=1)
+    assert str(error.value).count("samples, and should have") == len(rows)
 
 
 def test_an_edited_card_is_no_damage(out):
     (out / "README.md").write_text((out / "README.md").read_text() + "Our notes.\n")
-    assert verify(out, workers=1) == Index.read(open_folder(out))
+    assert list(verify(out, workers=1).splits) == ["train", "dev", "test"]
 
 
 def test_a_missing_edited_or_newer_index_says_so(out):
@@ -108,14 +123,19 @@ def test_a_missing_edited_or_newer_index_says_so(out):
 @pytest.mark.parametrize("victim", ["dev/audio_0.tar", "dev/index.parquet", "nemo/audio/dev/*.flac", "nemo/dev.json"])
 @pytest.mark.parametrize("verified", ["here", "on another machine"])
 def test_the_remedy_mends_bit_rot(victim, verified, corpora, tmp_path, monkeypatch):
-    def entry(name, status):
-        return Entry(name, status.st_size, "rot changes no time")
+    @contextmanager
+    def timeless(path, scandir=os.scandir):
+        with scandir(path) as children:
+            yield map(_Timeless, children) if str(path).startswith(str(out)) and "work" not in str(path) else children
 
-    monkeypatch.setattr("speechshards.loaders.core.storage.local._entry", entry)
+    monkeypatch.setattr(os, "scandir", timeless)
     again = partial(convert, "swb", corpora / "swb", out := tmp_path / "out", to=["webdataset", "nemo"], workers=1)
     again()
     expected = tree(out)
     flip(min(out.glob(victim)), 600)
+    assert again().was_up_to_date or victim.endswith(".json")
+    if victim.endswith(".json"):  # that was noticed, and mended
+        flip(out / victim, 600)
     with (
         monkeypatch.context() as patch,
         pytest.raises(DamageError, match="repeat the `convert` command with --overwrite"),

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from speechshards.loaders.core.sources import CORPORA
+from support.corpora import CORPORA
 from support.material import AWKWARD_TEXTS, EVERY_FORMAT, IN_SHARDS, Spoken, export
 
 

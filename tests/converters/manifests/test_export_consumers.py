@@ -9,10 +9,9 @@ from speechshards.converters import verify
 from speechshards.converters.manifests.deepspeech import english
 from speechshards.loaders import DataError, register
 from speechshards.loaders.core.format.sample import sample_key
-from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.swb.text import normalize
 from support.consumers import READERS, kaldi, lines, nemo_tarred
-from support.corpora import read_shards
+from support.corpora import CORPORA, read_shards
 from support.material import AWKWARD_TEXTS, EVERY_FORMAT, IN_SHARDS, Spoken, export, not_held, tone
 
 

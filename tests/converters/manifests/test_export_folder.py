@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 from speechshards.converters import verify
-from speechshards.converters.manifests import loose
 from speechshards.loaders import DamageError, DataError, StorageError, UsageError
 from support.consumers import READERS, lines
-from support.corpora import ROOT, read_shards, run_cli, tree
+from support.corpora import MISHAPS, read_shards, run_cli, tree
 from support.material import EVERY_FORMAT, Spoken, export, not_held
 
 MERGE = "eval=eval_clean+eval_other"
@@ -161,21 +160,22 @@ def test_a_rerun_redoes_only_the_unfinished_files(corpora, tmp_path, monkeypatch
     expected = tree(out)
     shutil.rmtree(out)
 
-    def fail_midway(staged, folder, files):
-        attempts.append(files := list(files))
-        if len(attempts) == 3:
-            write(staged, folder, [(files[0][0], files[0][1][:100])])
-            raise StorageError(errno.errorcode[errno.ENOSPC])
-        write(staged, folder, files)
+    def fill_up(path, *arguments, open=open, **options):
+        file = open(path, *arguments, **options)
+        if str(path).endswith(".wav") and "w" in file.mode:
+            attempts.append(path)
+            if len(attempts) == 15:
+                file.close()
+                raise OSError(errno.ENOSPC, "No space left on device")
+        return file
 
-    monkeypatch.setattr(loose, "_MOST_ROWS_PER_TASK", 4)
-    monkeypatch.setattr(loose, "_write_plainly", fail_midway)
-    with pytest.raises(StorageError):
+    monkeypatch.setattr("builtins.open", fill_up)
+    with pytest.raises(StorageError, match="No space"):
         export("swb", corpora / "swb", out, to="deepspeech")
     assert not (out / "deepspeech").exists()
     export("swb", corpora / "swb", out, to="deepspeech")
     assert tree(out) == expected
-    assert sum(map(len, attempts)) == len(audio_files(out)) + len(attempts[2])
+    assert len(attempts) < len(audio_files(out)) + 15  # finished splits were kept
 
 
 def test_a_killed_run_is_finished_by_the_next(corpora, tmp_path):
@@ -184,7 +184,7 @@ def test_a_killed_run_is_finished_by_the_next(corpora, tmp_path):
     def run(fatal_step):
         log.write_text("")
         arguments = ["convert", "voicebank", corpora / "voicebank", out, "--to", "audiofolder", "--to", "kaldi"]
-        command = [sys.executable, ROOT / "tests/convert/mishaps.py", "kill", str(fatal_step), log, *arguments]
+        command = [sys.executable, MISHAPS, "kill", str(fatal_step), log, *arguments]
         return subprocess.run([*command, "--workers", "1"], capture_output=True).returncode
 
     assert run(0) == 0

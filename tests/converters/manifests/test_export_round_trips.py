@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from speechshards.loaders.core.format.index import Index
-from speechshards.loaders.core.sources import CORPORA
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.corpus import open_folder
 from support.consumers import READERS
-from support.corpora import read_shards
+from support.corpora import CORPORA, read_shards
 from support.material import EVERY_FORMAT, IN_SHARDS, export
 
 PATTERNS = {

@@ -9,7 +9,6 @@ import os
 import signal
 import sys
 import time
-from importlib import import_module
 
 from speechshards.scripts.cli import main
 
@@ -45,7 +44,6 @@ def logged(action):
 
 
 os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # as in `main`, so that workers inherit these changes
-import_module("speechshards.loaders.core.prepare.spool").REEL_SIZE = 200_000  # a miniature is then many pieces of work
 os.replace, os.unlink = logged(os.replace), logged(os.unlink)
 del sys.argv[1:4]
 main()

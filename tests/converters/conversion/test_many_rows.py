@@ -1,0 +1,73 @@
+"""More rows than are held at one time, with columns that a database would change."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from speechshards.converters import convert, verify
+from speechshards.loaders.corpus import Clip, KeptFile, Source, Utterance, encode
+from support.corpora import read_shards
+
+COUNT = 9000
+COLUMNS = {
+    "Text": (pa.large_string(), lambda n: f"T{n}"),
+    "rowid": (pa.int16(), lambda n: -n),
+    'a "b"; --': (pa.float32(), lambda n: n / 2),
+    "when": (pa.timestamp("us", "UTC"), lambda n: datetime(2020, 1, 1, tzinfo=UTC) + timedelta(microseconds=n)),
+    "pair": (pa.struct({"x": pa.int8(), "X": pa.string()}), lambda n: {"x": n % 9, "X": "é"} if n % 3 else None),
+    "words": (pa.list_(pa.string()), lambda n: ["w"] * (n % 4)),
+    "nothing": (pa.null(), lambda n: None),
+}
+
+
+def id_of(number):
+    return f"{'aB한😀'[number % 4]}{number}"
+
+
+class Many(Source):
+    name = "many"
+
+    def extra_columns(self):
+        return {name: kind for name, (kind, _) in COLUMNS.items()}
+
+    def utterances(self, workspace):
+        for number in random.Random(0).sample(range(COUNT), COUNT):
+            data = encode(np.full(16 + number % 7, number, np.int16), 16000, "wav")
+            extras = {name: value(number) for name, (_, value) in COLUMNS.items()}
+            clip = Clip(KeptFile(f"{number}.wav", len(data), data))
+            yield Utterance(id_of(number), "train", clip, str(number), None, f"s{number % 5}", extras)
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    out = tmp_path_factory.mktemp("many") / "out"
+    convert(Many(None), out, to=["webdataset", "nemo"], audio="wav", shard_size="28MB", workers=1, progress=False)
+    return out
+
+
+def test_every_row_keeps_its_own_audio(out):
+    rows = read_shards(out)["train"]
+    assert sorted(int(row["text"]) for row in rows) == list(range(COUNT))
+    assert all(
+        row["audio"].tolist() == [n] * (16 + n % 7) and row["id"] == id_of(n)
+        for row in rows
+        for n in [int(row["text"])]
+    )
+    assert len(verify(out, workers=1).splits["train"].shards) == 2
+
+
+def test_every_column_keeps_its_type_and_its_values(out):
+    table = pq.read_table(out / "train/index.parquet")
+    numbers = list(map(int, table["text"].to_pylist()))
+    for name, (kind, value) in COLUMNS.items():
+        assert (table[name].type, table[name].to_pylist()) == (kind, list(map(value, numbers)))
+
+
+def test_manifests_are_in_order_of_id(out):
+    lines = (out / "nemo/train.json").read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == sorted(map(id_of, range(COUNT)))
