@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from speechshards.loaders.core.audio import quantize, resample
 from speechshards.loaders.corpus import SENTENCES, babble, encode
 from speechshards.loaders.swb.miniature import sphere
 
@@ -44,7 +45,7 @@ class Speech:
             samples, its_rate = soundfile.read(
                 self._files[len(parts) % len(self._files)], dtype="int16", always_2d=True
             )
-            parts.append(codec.quantize(codec.resample(samples[:, 0], its_rate, rate)))
+            parts.append(quantize(resample(samples[:, 0], its_rate, rate)))
         return np.concatenate(parts)
 
 

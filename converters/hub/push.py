@@ -51,7 +51,7 @@ def push(
     """
     outgoing = Outgoing(open_folder(out, storage_options), listed(split))
     if public:
-        refuse_to_publish(outgoing.folder, outgoing.index, outgoing.splits)
+        refuse_to_publish(outgoing.folder, outgoing.index)
     with borrow_client():
         repository = Repository(repo_id, token, may_be_public=public)
         plan = PushPlan(outgoing, repository.head())

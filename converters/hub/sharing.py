@@ -8,7 +8,7 @@ from ...loaders.core.storage import Folder
 _PRIVATE_INSTEAD = "Push it to a private repository, without --public."
 
 
-def refuse_to_publish(folder: Folder, index: Index, splits: list[str]) -> None:
+def refuse_to_publish(folder: Folder, index: Index) -> None:
     """Raises unless the audio is declared to be openly licensed."""
     about = index.about
     for declared in (about, source_type(index.source).about if index.source in CORPORA else about):

@@ -25,6 +25,7 @@ from .index import (
     size_column,
     write_table,
 )
+from .origins import index_in, origins_around
 from .read import damaged_sample, is_intact, read_samples, refetched
 from .sample import BLOCK, TRAILER, audio_field, audio_offsets, checksum, member, member_size, parse_sample, sample_key
 from .skipped import damaged_skipped, encode_skipped, read_skipped, still_true

@@ -45,11 +45,11 @@ def test_a_corrected_transcript_is_kept_when_a_split_is_added(corpora, tmp_path)
 
 @pytest.mark.parametrize("rerun", [{}, {"split": "dev"}, {"overwrite": True, "splits": "none"}], ids=str)
 def test_every_file_of_every_format_is_kept(rerun, corpora, tmp_path):
-    index = convert("swb", corpora / "swb", tmp_path, to=list(FORMATS)).index
+    index = convert("swb", corpora / "swb", tmp_path, to=EVERY_FORMAT).index
     edited = {sidecar.name: f"my {sidecar.name}".encode() for sidecar in index.sidecars if "/" in sidecar.name}
     for name, data in edited.items():
         (tmp_path / name).write_bytes(data)
-    convert("swb", corpora / "swb", tmp_path, to=list(FORMATS), **rerun)
+    convert("swb", corpora / "swb", tmp_path, to=EVERY_FORMAT, **rerun)
     assert kept(tmp_path) == edited
 
 

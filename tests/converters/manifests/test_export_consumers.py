@@ -105,7 +105,6 @@ def test_files_have_the_names_that_recipes_expect(exported):
     def names(folder):
         return {path.name for path in (exported / folder).iterdir()} - {
             "speechshards-license.json",
-            "speechshards-license.hashes",
         }
 
     assert names("swb/deepspeech") == {"swb-train.csv", "swb-dev.csv", "swb-test.csv", "alphabet.txt"}

@@ -155,7 +155,7 @@ def test_formats_that_need_text_say_so(name, corpora, tmp_path):
 
 
 def test_a_rerun_redoes_only_the_unfinished_files(corpora, tmp_path, monkeypatch):
-    out, attempts, write = tmp_path / "out", [], loose._write_plainly
+    out, attempts = tmp_path / "out", []
     export("swb", corpora / "swb", out, to="deepspeech")
     expected = tree(out)
     shutil.rmtree(out)

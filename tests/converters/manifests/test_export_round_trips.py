@@ -1,3 +1,6 @@
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
@@ -24,11 +27,12 @@ def assert_round_trip(out, name, split, scratch):
     heard = READERS[name](out, split)
     patterns = (pattern.format(split=split, hyphens=split.replace("_", "-")) for pattern in PATTERNS[name])
     manifests = [path for pattern in patterns for path in (out / name).glob(pattern)]
+    about = json.loads((out / "index.json").read_text())["about"]
     assert manifests
     for number, manifest in enumerate(manifests):
         back = scratch / f"{split}-{number}"
-        index = export("manifest", manifest, back, audio="wav").index
-        assert index.about == Index.read(open_folder(out)).about
+        index = export("manifest", manifest, back, audio="wav", license=about["license"]).index
+        assert asdict(index.about) == about
         rows = {row["id"]: row for row in read_shards(back)[split]}
         if name == "fairseq" and out.name == "awkward":  # in our shards, the index knows the id behind a key
             rows = {row["key"]: row for row in rows.values()}
