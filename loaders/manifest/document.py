@@ -1,10 +1,11 @@
-"""One text file of a manifest."""
+"""One file of a manifest, and the rows that were left out while reading it."""
 
 import hashlib
 import io
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import IO, Any
+from typing import Any
 
 import xxhash
 from isal import igzip, isal_zlib
@@ -15,21 +16,25 @@ from ..core.errors import DamageError, DataError
 from ..core.storage import Folder
 from .options import ManifestOptions
 
+type Fields = dict[str, Any]
+type Record = tuple[str, Fields]  # a row of a table or a JSON object, after its place in the file
+
 _REMEDY = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."
 
 
+@dataclass
 class Document:
-    def __init__(self, folder: Folder, name: str, options: ManifestOptions, stamps: list[object]) -> None:
-        """Whatever is read through it or its siblings leaves a mark in `stamps`."""
-        self.folder = folder
-        self.name = name
-        self.options = options
-        self._stamps = stamps
+    folder: Folder
+    name: str
+    options: ManifestOptions
+    # Shared with its siblings:
+    omissions: list[Omission] = field(default_factory=list)
+    digests: dict[str, str] = field(default_factory=dict)  # of the files that were read
 
     def sibling(self, name: str) -> Document | None:
-        return Document(self.folder, name, self.options, self._stamps) if self.folder.stat(name) else None
+        return replace(self, name=name) if self.folder.stat(name) else None
 
-    def open(self) -> IO[bytes]:
+    def open(self) -> Any:
         return self._inflated(self._file)
 
     def lines(self, longest: int = -1) -> Iterator[str]:
@@ -61,8 +66,8 @@ class Document:
     def error(self, message: str) -> DataError:
         return DataError(f"{self.folder.locate(self.name)}: {message}")
 
-    def damage(self, place: str, cause: object, utterance_id: str | None = None) -> Omission:
-        return damage(self.name, f"{place}: {cause}", utterance_id)
+    def report_damage(self, place: str, cause: object, utterance_id: str | None = None) -> None:
+        self.omissions.append(damage(self.name, f"{place}: {cause}", utterance_id))
 
     def _inflated(self, file: File) -> Any:
         return igzip.open(file.open()) if self.name.lower().endswith(".gz") else file.open()
@@ -80,9 +85,8 @@ class Document:
             data = self.folder.read(self.name)
             file = KeptFile(self.name, len(data), data)
         try:  # before any line is used, or a broken gzip file would be blamed for what it inflates to
-            digest = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64)
+            self.digests[self.name] = hashlib.file_digest(self._inflated(file), xxhash.xxh3_64).hexdigest()
         except DamageError, OSError, EOFError, isal_zlib.error:
             cause = "is cut off, or is not a gzip file. Copy it again."
             raise DamageError(f"{self.folder.locate(self.name)}: {cause}") from None
-        self._stamps.append((self.name, digest.hexdigest()))
         return file

@@ -4,15 +4,12 @@ import os
 import posixpath
 import re
 import unicodedata
-from contextlib import suppress
 from functools import cached_property
-from urllib.parse import urlsplit
 
 from ..core.archives import LooseFile
 from ..core.errors import DamageError
-from ..core.storage import PROTOCOLS, Folder, open_folder, redact
-from ..core.storage import folder as storage
-from .entry import WORKING_FOLDER
+from ..core.storage import Entry, Folder, open_folder, open_untrusted, redact
+from .listed import WORKING_FOLDER
 
 _LONGEST_NAME = 255
 
@@ -27,7 +24,7 @@ class _Directory:
         return entry and LooseFile(self._prefix + name, entry.size, self.folder, name, entry.stamp)
 
     @cached_property
-    def _listing(self) -> dict[str, storage.Entry] | None:
+    def _listing(self) -> dict[str, Entry] | None:
         """A bucket lists a thousand files in the time that it takes to ask for one."""
         if self.folder.is_local or self.folder.url.startswith("http"):
             return None
@@ -92,24 +89,11 @@ class Locator:
             url = step if "://" in step else posixpath.join(url, step)
         if "://" not in url:
             real = os.path.realpath(url)
-            return _Directory(open_folder(real), os.path.relpath(real, self._real_home) if home.is_local else real)
-        with suppress(ValueError):
-            scheme, host, path, *_ = urlsplit(url)
-            if (scheme in PROTOCOLS or home.url.startswith(f"{scheme}://")) and "::" not in url:
-                folder = self._remote(f"{scheme}://{host}", posixpath.normpath(path or "/").strip("/"))
-                return _Directory(folder, str(folder).removeprefix(f"{home}/") if folder.url != home.url else ".")
-        raise DamageError(f"{redact(parent)} is not a path, or a URL that starts with one of {', '.join(PROTOCOLS)}")
-
-    def _remote(self, origin: str, path: str) -> Folder:
-        """The manifest's credentials go only to its own bucket or host."""
-        top = self._home if f"{self._home.url}/".startswith(f"{origin}/") else open_folder(origin)
-        while len(top.url) > len(origin):
-            top = top / ".."
-        return top / path if path else top
-
-    @cached_property
-    def _real_home(self) -> str:
-        return os.path.realpath(self._home.url)
+            return _Directory(
+                open_folder(real), os.path.relpath(real, os.path.realpath(home.url)) if home.is_local else real
+            )
+        folder = open_untrusted(url, home)
+        return _Directory(folder, str(folder).removeprefix(f"{home}/") if folder.url != home.url else ".")
 
 
 def _is_too_long(path: str) -> bool:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 TEXT_NAMES = ("text", "sentence", "transcription", "transcript", "txt", "wrd")
 
 
+@lru_cache(1 << 10)
 def fold(name: str) -> str:
     """`File Name` and `fileName` both mean `file_name`."""
     return re.sub(r"[\s_\ufeff-]+", "", name).casefold()

@@ -9,9 +9,8 @@ import soundfile
 
 from speechshards.converters import convert, push
 from speechshards.converters.hub.repository import Repository
-from speechshards.loaders import load_dataset
+from speechshards.loaders import DataError, StorageError, load_dataset
 from speechshards.loaders.core.corpus.about import About
-from speechshards.loaders.core.errors import DataError, StorageError
 from speechshards.loaders.core.format.index import Index
 from speechshards.loaders.core.storage.folder import open_folder
 from support.corpora import make_shards, run_cli

@@ -8,8 +8,8 @@ import pytest
 
 from speechshards.converters import convert, push
 from speechshards.converters.manifests.formats import FORMATS
+from speechshards.loaders import DamageError, DataError
 from speechshards.loaders.core.corpus.about import LICENSE_SIDECAR
-from speechshards.loaders.core.errors import DamageError, DataError
 from support.corpora import make_shards, read_shards, tree
 
 QUIET = {"workers": 1, "progress": False}

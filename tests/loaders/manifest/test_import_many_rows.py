@@ -8,9 +8,8 @@ import tracemalloc
 import pyarrow as pa
 import pytest
 
-from speechshards.loaders.core.corpus.utterance import Utterance
-from speechshards.loaders.core.errors import DataError
-from speechshards.loaders.manifest import records as json_records
+from speechshards.loaders import DataError
+from speechshards.loaders.corpus import Utterance
 from support.corpora import open_source
 
 COUNT = 1500
@@ -42,6 +41,20 @@ def read(path):
 def test_every_row_arrives_in_order(home, encode):
     _, utterances = read(home.write("train.json", encode(rows())))
     assert [(each.id, each.text) for each in utterances] == [(row["id"], TEXT) for row in rows()]
+
+
+@pytest.mark.parametrize("encode", [lines, json.dumps, keyed, keyed_on_one_line])
+def test_nan_is_a_missing_value_unless_it_is_text(home, encode):
+    text = 'NaN \\" NaN, ' * 30
+    _, utterances = read(home.write("train.json", encode([row | {"wrd": text, "snr": float("nan")} for row in rows()])))
+    assert [(each.text, each.extras["snr"]) for each in utterances] == [(text, None)] * COUNT
+
+
+def test_a_number_too_large_for_a_json_array_is_refused(home):
+    records = [row | {"hash": 2**64 - 1} for row in rows(2)]
+    with pytest.raises(DataError, match=r"train\.json.*overflow.*JSON Lines"):
+        read(home.write("train.json", json.dumps(records)))
+    assert read(home.write("train.json", lines(records)))[1][0].extras == {"hash": str(2**64 - 1)}
 
 
 def test_a_late_fault_in_json_is_placed_in_the_whole_file(home):
@@ -91,7 +104,7 @@ def test_distant_segments_share_their_recording_and_a_late_clash_renames_them(ho
     home.audio("more/a.wav")
     records = [{"audio_filepath": "a.wav", "offset": number / 1000} for number in range(1, 300)]
     _, utterances = read(home.write("train.json", lines([*records, {"audio_filepath": "more/a.wav"}])))
-    assert utterances[0].audio.file is utterances[-2].audio.file
+    assert utterances[0].audio.file == utterances[-2].audio.file
     assert [utterances[0].id, utterances[-1].id] == ["a-00000001-end", "more/a"]
 
 
@@ -147,9 +160,7 @@ def mixed_column(home, keys):
 
 
 @pytest.mark.parametrize("write", [cuts, lhotse_pair, kaldi, quoted_tsv, speechbrain, tarred_nemo, mixed_column])
-def test_reading_holds_no_text_for_each_row(home, monkeypatch, write):
-    monkeypatch.setattr(json_records, "_PIECE", 1 << 14)
-
+def test_reading_holds_no_text_for_each_row(home, write):
     def peak(count):
         path = write(home, [f"{number:01000d}" for number in range(count)])
         tracemalloc.start()

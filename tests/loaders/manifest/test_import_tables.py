@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 from speechshards.converters import convert
-from speechshards.loaders.core.errors import DamageError, DataError, UsageError
+from speechshards.loaders import DamageError, DataError, UsageError
 from support.corpora import read_shards, run_cli, tree
 
 CLEAN = 'id,path,text,room\n007,a.wav,NA,01\nb,b.wav,"Né, ""x""; 1,5",\n'

@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from speechshards.loaders.core.errors import DamageError, DataError
+from speechshards.loaders import DamageError, DataError
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from ..core.corpus import Omission
-from .columns import AUDIO_NAMES, Row, fold
-from .document import Document
+from ...core.corpus import fold
+from ..document import Document, Record
+from .columns import AUDIO_NAMES
 
 _DELIMITERS = ",\t;|"
 _MOST_TITLE_LINES = 30
@@ -36,7 +36,7 @@ def find_header(document: Document) -> tuple[int, str, list[str]]:
     return best
 
 
-def read_rows(document: Document) -> Iterator[Row | Omission]:
+def read_delimited(document: Document) -> Iterator[Record]:
     skipped, delimiter, header = find_header(document)
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise document.error(f"has two columns named {repeated[0]!r}. Rename one.")
@@ -49,8 +49,7 @@ def read_rows(document: Document) -> Iterator[Row | Omission]:
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=is_spaced, strict=True)
     while not header[-1]:
         header.pop()
-    kept = [number for number, name in enumerate(header) if name]  # a nameless column is a spreadsheet's row numbers
-    names, width, last = tuple(header[number] for number in kept), len(header), skipped
+    width, last = len(header), skipped
     try:
         for cells in reader:
             first, last = last + 1, skipped + reader.line_num
@@ -62,9 +61,11 @@ def read_rows(document: Document) -> Iterator[Row | Omission]:
                 cells += [""] * (width - len(cells))
             if len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip()):
                 cause = f"it has {len(cells)} cells, but the header has {width}. Quote cells that hold {delimiter!r}"
-                yield document.damage(f"line {first}", cause)
+                document.report_damage(f"line {first}", cause)
             else:
-                yield Row(f"line {first}", names, cells if len(kept) == width else [cells[number] for number in kept])
+                fields = dict(zip(header, cells, strict=False))
+                fields.pop("", None)  # a nameless column is a spreadsheet's row numbers
+                yield f"line {first}", fields
     except csv.Error as error:
         raise document.error(
             f"the quotes from line {last + 1} on cannot be read ({error}). Quote the whole cell, and double its own."

@@ -1,20 +1,15 @@
 """Lhotse's cuts, or its recordings and supervisions. Each supervision is an utterance."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, compress, count
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..core.corpus import UNMENTIONED, Omission
-from ..core.errors import DamageError
-from ..core.tables.overflow import OverflowDict
-from ..core.tables.squeezed import SqueezedList
-from .columns import as_text
-from .document import Document
-from .entry import BATCH, BESIDE_OR_HERE, Entry, Reference, refuse_command, seconds, span
-from .records import Record, read_records
-
-type Fields = dict[str, Any]
+from ...core.corpus import UNMENTIONED, Omission
+from ...core.errors import DamageError
+from ...core.tables import DiskDict
+from ..document import Document, Fields, Record
+from ..listed import BESIDE_OR_HERE, ListedUtterance, Reference, as_text, refuse_command, seconds
+from .json_text import read_records
 
 _POINTER = re.compile(r"(.+)\?o=(\d+)&e=(\d+)(?:&.*)?")
 _LABELS: tuple[str, ...] = ("language", "gender")  # always columns, so that all splits agree
@@ -29,17 +24,19 @@ def is_lhotse(record: Fields) -> bool:
     return is_supervision or {"sources", "num_samples"} <= record.keys() or str(record.get("type")).endswith("Cut")
 
 
-def read_lhotse(document: Document, first: Fields) -> Iterator[Entry | Omission]:
+def read_lhotse(document: Document, first: Fields, records: Iterable[Record]) -> Iterator[ListedUtterance]:
     if "type" in first:
-        return _read_cuts(document)
+        return _read_cuts(document, records)
     if "sources" in first:
-        return _read_pair(document, _partner(document, "recordings", "supervisions"))
+        if supervisions := _partner(document, "recordings", "supervisions"):
+            return _read_pair(document, records, supervisions, read_records(supervisions))
+        return _whole(document, ((place, each | {"recording": each}) for place, each in records))
     if not (recordings := _partner(document, "supervisions", "recordings")):
         raise document.error(
             "holds Lhotse supervisions, but their recordings are not beside it. "
             "Give the two files one name, but for `recordings` and `supervisions`, or import the cuts."
         )
-    return _read_pair(recordings, document)
+    return _read_pair(recordings, read_records(recordings), document, records)
 
 
 def _partner(document: Document, kind: str, other: str) -> Document | None:
@@ -47,67 +44,50 @@ def _partner(document: Document, kind: str, other: str) -> Document | None:
     return (document.sibling(name) or document.sibling(f"{name}.gz")) if kind in document.name else None
 
 
-def _read_pair(recordings: Document, supervisions: Document | None) -> Iterator[Entry | Omission]:
-    stored = SqueezedList[Record](32)  # small batches, since supervisions can come in any order
-    ids, is_unused = OverflowDict(), bytearray()
-    for item in read_records(recordings):
-        if isinstance(item, Omission):
-            yield item
-        elif ids.add(key := str(item[1].get("id"))):
-            stored.append(item)
-            is_unused.append(True)
-        else:
-            yield recordings.damage(item[0], f"the id {key} is listed more than once", key)
-    for item in read_records(supervisions) if supervisions else ():
-        if isinstance(item, Omission):
-            yield item
-            continue
-        assert supervisions
-        place, supervision = item
-        if found := ids.find(key := str(supervision.get("recording_id"))):
-            is_unused[position := found[0] - 1] = False
-            yield _entry(supervisions, place, supervision, {"recording": stored[position][1]})
-        else:
-            yield supervisions.damage(place, f"its recording {key} is not in {recordings.name}", _id(supervision))
-    for position in compress(count(), is_unused):
-        place, recording = stored[position]
-        key = str(recording.get("id"))
-        whole = {"id": key, "start": 0, "duration": recording.get("duration"), "channel": None}
-        yield (
-            Omission(key, None, UNMENTIONED)
-            if supervisions
-            else _entry(recordings, place, whole, {"recording": recording})
-        )
+def _read_pair(
+    recordings: Document, recorded: Iterable[Record], supervisions: Document, supervised: Iterable[Record]
+) -> Iterator[ListedUtterance]:
+    by_id = DiskDict[str, Fields]()
+    for place, fields in recorded:
+        if not by_id.add(key := str(fields.get("id")), fields):
+            recordings.report_damage(place, f"the id {key} is listed more than once", key)
+    for place, supervision in supervised:
+        if not (recording := by_id.claim(key := str(supervision.get("recording_id")))):
+            supervisions.report_damage(place, f"its recording {key} is not in {recordings.name}", _id(supervision))
+        elif row := _utterance(supervisions, place, supervision, {"recording": recording}):
+            yield row
+    recordings.omissions.extend(Omission(key, None, UNMENTIONED) for key in by_id.unclaimed())
 
 
-def _read_cuts(document: Document) -> Iterator[Entry | Omission]:
-    seen, is_supervised = OverflowDict(), False
-    bare = SqueezedList[Record](BATCH)
-    for item in read_records(document):
-        if isinstance(item, Omission):
-            yield item
-            continue
-        place, cut = item
+def _read_cuts(document: Document, cuts: Iterable[Record]) -> Iterator[ListedUtterance]:
+    seen, bare = DiskDict[str, None](), DiskDict[int, Record]()
+    for place, cut in cuts:
         if "recording" not in cut:
             cause = f"it is a {cut.get('type')} with no recording of its own. Write its audio with CutSet.save_audios"
-            yield document.damage(place, cause, _id(cut))
+            document.report_damage(place, cause, _id(cut))
         elif not isinstance(supervisions := cut.get("supervisions"), list) or not supervisions:
-            bare.append(item)
+            bare[len(bare)] = place, cut
         else:
-            for supervision in supervisions:
-                entry = _entry(document, place, supervision, cut)
-                if isinstance(entry, Entry):  # overlapping cuts and windows repeat a supervision
-                    is_supervised = True
-                    is_new = seen.add(f"{entry.id} {hash((entry.audio.path, round(entry.audio.start, 2)))}")
-                    if not is_new and (len(supervisions) > 1 or _id(cut) != entry.id):
-                        continue
-                yield entry
-    for place, cut in chain.from_iterable(bare.batches()):
-        whole = {"id": cut.get("id"), "start": 0, "duration": cut.get("duration"), "channel": cut.get("channel")}
-        yield Omission(_id(cut), None, UNMENTIONED) if is_supervised else _entry(document, place, whole, cut)
+            for row in filter(None, (_utterance(document, place, each, cut) for each in supervisions)):
+                # Overlapping cuts and windows repeat a supervision. A cut that is itself repeated is damage.
+                is_new = seen.add(f"{row.id} {hash((row.audio.path, round(row.audio.start, 2)))}", None)
+                if is_new or (len(supervisions) == 1 and _id(cut) == row.id):
+                    yield row
+    if seen:
+        document.omissions.extend(Omission(_id(cut), None, UNMENTIONED) for _, cut in bare.values())
+    else:
+        yield from _whole(document, bare.values())
 
 
-def _entry(document: Document, place: str, supervision: Fields, cut: Fields) -> Entry | Omission:
+def _whole(document: Document, cuts: Iterable[Record]) -> Iterator[ListedUtterance]:
+    """Where nothing is supervised, each cut is an utterance without text."""
+    for place, cut in cuts:
+        supervision = {"id": cut.get("id"), "start": 0, "duration": cut.get("duration"), "channel": cut.get("channel")}
+        if row := _utterance(document, place, supervision, cut):
+            yield row
+
+
+def _utterance(document: Document, place: str, supervision: Fields, cut: Fields) -> ListedUtterance | None:
     try:
         offset = float(supervision["start"])
         start = seconds(round(cut.get("start", 0) + offset, 8), "start")
@@ -125,10 +105,11 @@ def _entry(document: Document, place: str, supervision: Fields, cut: Fields) -> 
             else:
                 extras[key] = value
         text, speaker = as_text(supervision.get("text"), "text"), as_text(supervision.get("speaker"), "speaker")
-        return Entry(place, str(supervision["id"]), audio, text, speaker, extras, more_audio)
+        return ListedUtterance(place, str(supervision["id"]), audio, text, speaker, extras, more_audio)
     except _MALFORMED as error:
         cause = error if isinstance(error, DamageError) else f"it is not as Lhotse writes it ({error!r})"
-        return document.damage(place, cause, _id(supervision))
+        document.report_damage(place, cause, _id(supervision))
+        return None
 
 
 def _reference(recording: Fields, start: float, length: float, channels: Any, chosen: int | None) -> Reference:
@@ -144,8 +125,8 @@ def _reference(recording: Fields, start: float, length: float, channels: Any, ch
         raise DamageError(f"its source is of type {source['type']}. Write its audio with CutSet.save_audios")
     rate = recording["sampling_rate"]
     first, last = round(start * rate), round(start * rate) + round(length * rate)
-    start, end = span(first / rate, last / rate)
-    return Reference(path, BESIDE_OR_HERE, start, None if last == recording["num_samples"] else end, channel, part=part)
+    audio = Reference(path, BESIDE_OR_HERE, part=part).cut(first / rate, last / rate, channel)
+    return audio._replace(end=None) if last == recording["num_samples"] else audio
 
 
 def _source(sources: list[Fields], channels: list[int] | None, chosen: int | None) -> tuple[Fields, int | None]:

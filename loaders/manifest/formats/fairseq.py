@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice, repeat
 
-from ..core.corpus import Omission
-from .document import Document
-from .entry import BESIDE_OR_HERE, Entry, Reference
+from ..document import Document
+from ..listed import BESIDE_OR_HERE, ListedUtterance, Reference
 
 _LINE = re.compile(r"([^\t]+?)(?::(\d+):(\d+))?\t *\d+")
 
@@ -17,18 +16,17 @@ def is_fairseq(document: Document) -> bool:
     return len(lines) == 2 and "\t" not in lines[0] and bool(_LINE.fullmatch(lines[1]))
 
 
-def read_fairseq(document: Document) -> Iterator[Entry | Omission]:
+def read_fairseq(document: Document) -> Iterator[ListedUtterance]:
     lines = document.filled_lines()
     _, root = next(lines)
     root = "" if document.options.audio_root else root
     for (number, line), text in zip(lines, _labels(document), strict=True):
         if match := _LINE.fullmatch(line):
             part = range(int(match[2]), int(match[2]) + int(match[3])) if match[2] else None
-            yield Entry(
-                f"line {number}", None, Reference(posixpath.join(root, match[1]), BESIDE_OR_HERE, part=part), text
-            )
+            audio = Reference(posixpath.join(root, match[1]), BESIDE_OR_HERE, part=part)
+            yield ListedUtterance(f"line {number}", None, audio, text)
         else:
-            yield document.damage(f"line {number}", "expected a path, a tab and a number of samples")
+            document.report_damage(f"line {number}", "expected a path, a tab and a number of samples")
 
 
 def _labels(document: Document) -> Iterator[str | None]:

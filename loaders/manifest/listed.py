@@ -1,12 +1,10 @@
 """What every format's reader yields: an utterance whose audio has been named, but not yet looked for."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..core.errors import DamageError
 
-BATCH = 1024  # the rows that are objects at one time
 BESIDE = ("", "clips")  # Common Voice keeps its audio in clips/
 WORKING_FOLDER = "<working folder>"
 BESIDE_OR_HERE = ("", WORKING_FOLDER)  # for toolkits that open paths as they are written
@@ -21,16 +19,21 @@ class Reference(NamedTuple):
     counts_samples: bool = False  # or else `start` and `end` are seconds
     part: str | range | None = None  # of an archive: a member's name, or the bytes that hold the audio
 
+    def cut(self, start: float, end: float | None, channel: int | None = None) -> Reference:
+        if end is not None and start >= end:
+            raise DamageError(f"it ends at {end:g}, which is not after its start at {start:g}")
+        return Reference(self.path, self.bases, start, end, channel, self.counts_samples, self.part)
+
 
 @dataclass(slots=True)
-class Entry:
+class ListedUtterance:
     place: str  # for messages, such as "line 7"
     id: str | None  # None: name it after its audio
     audio: Reference
     text: str | None
     speaker_id: str | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # may hold `raw_text`
-    more_audio: dict[str, Reference] | None = None  # by audio column
+    more_audio: dict[str, Reference] = field(default_factory=dict)  # by audio column
 
 
 def seconds(value: Any, name: str) -> float:
@@ -42,10 +45,12 @@ def seconds(value: Any, name: str) -> float:
     raise DamageError(f"its {name} is {value!r}, but must be a number, 0 or more")
 
 
-def span(start: float, end: float | None) -> tuple[float, float | None]:
-    if start >= (math.inf if end is None else end):
-        raise DamageError(f"it ends at {end:g}, which is not after its start at {start:g}")
-    return start, end
+def as_text(value: Any, name: str) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list | dict | bool):
+        raise DamageError(f"its {name} is {value!r:.40}, but must be a string")
+    return str(value)
 
 
 def refuse_command(kind: str) -> DamageError:
