@@ -14,7 +14,7 @@ from ..audio import AudioFormat
 from ..corpus import Source
 from ..digest import digest
 from ..errors import UsageError
-from ..prepare import Scanner, prepare
+from ..prepare import Scanner, prepare, warm_up
 from ..sources import source_type
 from ..storage import Location, open_folder, remove_drafts
 from ..workers import Workers, start_workers
@@ -125,7 +125,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         """The stock way reads the input once for each split, and hides every error in a DatasetGenerationError."""
         folder, row_format = open_folder(self._output_dir, self._fs.storage_options), self._row_format()
         remove_drafts(folder)
-        with start_workers(1 if num_proc is None else num_proc, progress=_shows_progress()) as workers:
+        with start_workers(1 if num_proc is None else num_proc, progress=_shows_progress(), warm_up=warm_up) as workers:
             workers.count = num_proc  # without num_proc, a compressed tar still encodes on all cores, by threads
             scratch = folder / _SCRATCH
             prepared = prepare(self._source, scratch, workers, row_format.audio_format, skip_damaged=self._skip_damaged)

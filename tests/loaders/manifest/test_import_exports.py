@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 from speechshards.converters import convert, push
-from speechshards.converters.manifests.formats import FORMATS
 from speechshards.loaders import DamageError, DataError
-from speechshards.loaders.core.corpus.about import LICENSE_SIDECAR
 from support.corpora import make_shards, read_shards, tree
 
 QUIET = {"workers": 1, "progress": False}
+LICENSE_SIDECAR = "speechshards-license.json"
 MANIFESTS = [
     "deepspeech/swb-train.csv",
     "speechbrain-csv/train.csv",
@@ -26,6 +25,7 @@ MANIFESTS = [
     "fairseq/train.tsv",
     "audiofolder/train",
 ]
+FORMATS = sorted({path.partition("/")[0] for path in MANIFESTS})
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
-from speechshards.loaders.core.archives.files import LooseFile
+from speechshards.loaders.core.archives import LooseFile
 from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.swb.source import Switchboard
 from speechshards.loaders.swb.swb import SwitchboardBuilder
@@ -29,7 +29,7 @@ def unpack(corpus, folder):
 
 @pytest.fixture
 def bytes_read(monkeypatch):
-    counts, read = Counter(), LooseFile._read
+    counts, read = Counter(), LooseFile.fetch
 
     def counted(file, start, size):
         data = read(file, start, size)
@@ -37,7 +37,7 @@ def bytes_read(monkeypatch):
             counts[file.name] += len(data)
         return data
 
-    monkeypatch.setattr(LooseFile, "_read", counted)
+    monkeypatch.setattr(LooseFile, "fetch", counted)
     return counts
 
 
@@ -110,7 +110,7 @@ def test_switchboard_is_read_once_for_all_splits(corpora, tmp_path, bytes_read):
         == whole["dev"].cache_files
     )
     assert not bytes_read
-    assert not list(folder.rglob("*.reel"))
+    assert {path.suffix for path in folder.rglob("*") if path.is_file()} <= {".arrow", ".json", ".lock"}
 
 
 def test_many_files_by_many_processes(corpora, shards, tmp_path):
