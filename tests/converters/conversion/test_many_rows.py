@@ -46,7 +46,7 @@ class Many(Source):
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     out = tmp_path_factory.mktemp("many") / "out"
-    convert(Many(None), out, to=["webdataset", "nemo"], audio="wav", shard_size="28MB", workers=1, progress=False)
+    convert(Many(None), out, to=["webdataset", "nemo"], audio="wav", shard_size="27MB", workers=1, progress=False)
     return out
 
 
