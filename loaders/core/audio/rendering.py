@@ -123,7 +123,7 @@ def _render(file: File, recording: Recording, segment: Segment, encoding: Encodi
     if not len(samples):
         raise DamageError(f"it holds no samples for {segment.utterance_id}")
     data = encode(np.ascontiguousarray(quantize(samples)), form.rate, encoding.audio_format)
-    digest = Encoded(recording.file.read() if is_ready and not _is_copied(data, encoding) else data).hash
+    digest = int.from_bytes(recording.md5()[:8]) if is_ready and not _is_copied(data, encoding) else Encoded(data).hash
     return Audio(data, len(samples), form.rate, digest, source_seconds, note or recording.note)
 
 

@@ -1,12 +1,10 @@
 """WAV. libsndfile reads a cut-off file without complaint, so the sizes are checked here."""
 
 import struct
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
-from ...archives import File, KeptFile
+from ...archives import File
 from ...errors import DamageError
 from ..recording import Form, Recording
 from .pcm import Pcm
@@ -48,9 +46,3 @@ def size(frames: int, form: Form) -> int:
 
 def encode(samples: np.ndarray, rate: int) -> bytes:
     return write(samples, Form(rate))
-
-
-def layout(head: bytes, size: int) -> Any:
-    """Goes with its last caller."""
-    found = open(KeptFile("", size, head.ljust(min(size, 1 << 16), b"\0")))
-    return isinstance(found, Pcm) and SimpleNamespace(is_plain=True, start=found.start, size=2 * found.frames)
