@@ -10,9 +10,8 @@ import urllib.request
 import uuid
 from contextlib import contextmanager, suppress
 
+import fsspec
 import pytest
-
-from speechshards.loaders.core.storage.client import connect
 
 from .proxy import FaultProxy
 
@@ -65,7 +64,7 @@ def s3_server(tmp_path_factory):
 def bucket(s3_server, monkeypatch):
     """The `s3://` URL of an empty bucket, which this process and its children reach with no options."""
     name = f"test-{uuid.uuid4().hex[:12]}"
-    connect("s3://", {"endpoint_url": s3_server}, silence=60)[0].mkdir(name)
+    fsspec.filesystem("s3", endpoint_url=s3_server).mkdir(name)
     _use_endpoint(s3_server, monkeypatch)
     yield f"s3://{name}"
     _forget_default_clients()

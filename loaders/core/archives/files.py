@@ -1,15 +1,15 @@
 """A file that can be read by position, wherever it lies. Files are small, picklable references."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from isal import isal_zlib
 
 from ..errors import DamageError, MissingFileError, StorageError
-from ..storage import Fetchable, Folder
-from .windows import BLOCK, Window, windows
+from ..storage import Cursor, Fetchable, Folder
+from . import prefetch
 
 MAX_MEMBER_SIZE = 1 << 30
 CHUNK_SIZE = 1 << 20
@@ -51,10 +51,9 @@ class File(Fetchable):
         return iter(())
 
     def forget_fetched(self) -> bool:
-        """So that the next read asks the store again. False if none of it is remote."""
         remote = [stored for stored, _, _ in self.stored_ranges() if not stored.folder.is_local]
         for stored in remote:
-            windows.forget(stored)
+            prefetch.forget(stored)
         return bool(remote)
 
     def chunks(self) -> Iterator[bytes]:
@@ -62,7 +61,7 @@ class File(Fetchable):
         return (self.read(start, CHUNK_SIZE) for start in range(0, self.size, CHUNK_SIZE))
 
     def open(self, buffer_size: int = 1 << 16) -> io.BufferedReader:
-        return io.BufferedReader(_Cursor(self), buffer_size)
+        return io.BufferedReader(Cursor(self.read, self.size), buffer_size)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, File) and (self.path, self.place, self.stamp) == (other.path, other.place, other.stamp)
@@ -100,20 +99,10 @@ class LooseFile(File):
             raise DamageError("the file is gone, or is a broken link") from None
 
     def _read(self, start: int, size: int) -> bytes:
-        data = self.fetch(start, size) if self.folder.is_local else self._read_remote(start, size)
+        data = self.fetch(start, size) if self.folder.is_local else prefetch.read(self, start, size)
         if len(data) < size:
             raise DamageError(f"it is cut off, or was changed during the run: it should have {self.size} bytes")
         return data
-
-    def _read_remote(self, start: int, size: int) -> bytes:
-        """Neighbouring members of an archive share a request."""
-        if (data := windows.read(self, start, size)) is not None:
-            return data
-        first = start - start % BLOCK
-        if self.size <= BLOCK or start + size > first + BLOCK:
-            return self.fetch(start, size)
-        block = windows.add(Window(self, first, self.fetch(first, min(BLOCK, self.size - first))), keep=True)
-        return block.data[start - first : start - first + size]
 
 
 @dataclass(slots=True, eq=False)
@@ -128,31 +117,6 @@ class KeptFile(File):
 
     def _read(self, start: int, size: int) -> bytes:
         return self.data[start : start + size]
-
-
-@dataclass(slots=True, eq=False)
-class JoinedFile(File):
-    parts: list[File]
-
-    @property
-    def stamp(self) -> str:
-        return ",".join(part.stamp for part in self.parts)
-
-    def stored_ranges(self, start: int = 0, end: int | None = None) -> Iterator[tuple[LooseFile, int, int]]:
-        end = self.size if end is None else end
-        for part in self.parts:
-            if start < part.size and end > 0:
-                yield from part.stored_ranges(max(0, start), min(end, part.size))
-            start, end = start - part.size, end - part.size
-
-    def _read(self, start: int, size: int) -> bytes:
-        pieces = []
-        for part in self.parts:
-            if start < part.size and size > 0:
-                pieces.append(part.read(start, size))
-                size -= len(pieces[-1])
-            start = max(0, start - part.size)
-        return b"".join(pieces)
 
 
 @dataclass(slots=True, eq=False)
@@ -197,26 +161,7 @@ def check_size(size: int, subject: str = "it") -> None:
         raise DamageError(f"{subject} holds {size} bytes, and the limit for one file is {MAX_MEMBER_SIZE}")
 
 
-class _Cursor(io.RawIOBase):
-    def __init__(self, file: File) -> None:
-        self._file = file
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._file.size)[whence]
-        if position < 0:
-            raise OSError("negative seek position")
-        self._position = position
-        return position
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._file.read(self._position, len(buffer))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+def read_ahead(files: Iterable[File]) -> list[prefetch.Prefetched]:
+    """Fetch the members of remote archives in few requests. Hold on to the result while they are read."""
+    ranges = (each for file in files for each in file.stored_ranges() if each[0] is not file)
+    return prefetch.fetch_ranges(each for each in ranges if not each[0].folder.is_local)

@@ -1,33 +1,65 @@
-"""Fetching the members of remote archives that are about to be read, in few requests and with little else."""
+"""Bytes of remote files that are fetched ahead of need, so that neighbouring members of an archive share a request."""
 
-from collections import defaultdict
+import threading
+from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+from weakref import WeakSet
 
-from .files import File, LooseFile
-from .windows import Window, windows
+from ..spans import coalesce
 
+_REQUEST_SIZE = 4 << 20
 _LARGEST_GAP = 64 << 10
 
 
-def read_ahead(files: Iterable[File]) -> list[Window]:
-    """Hold on to the result while the files are read."""
-    ranges: dict[LooseFile, list[tuple[int, int]]] = defaultdict(list)
-    for file in files:
-        for stored, start, end in file.stored_ranges():
-            if stored is not file and not stored.folder.is_local:
-                ranges[stored].append((start, end))
-    return [
-        windows.add(Window(stored, start, stored.fetch(start, end - start)))
-        for stored, its_ranges in ranges.items()
-        for start, end in _merged(its_ranges)
-    ]
+class Remote(Protocol):
+    path: str
+    size: int
+
+    def fetch(self, start: int, size: int) -> bytes: ...
 
 
-def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(ranges):
-        if merged and start - merged[-1][1] <= _LARGEST_GAP:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
+@dataclass(eq=False)
+class Prefetched:
+    """It serves reads for as long as it is referred to."""
+
+    file: Remote
+    start: int
+    data: bytes
+
+
+_alive = WeakSet[Prefetched]()
+_recent = deque[Prefetched](maxlen=4)
+_lock = threading.Lock()
+
+
+def fetch_ranges(ranges: Iterable[tuple[Remote, int, int]]) -> list[Prefetched]:
+    """Each is a file, a start and an end."""
+    ordered = sorted(ranges, key=lambda each: (each[0].path, each[1]))
+    spans = coalesce(ordered, lambda each: (each[0], each[1], each[2] - each[1]), _LARGEST_GAP)
+    return [_fetch(span.file, span.start, span.end) for span in spans]
+
+
+def read(file: Remote, start: int, size: int) -> bytes:
+    with _lock:
+        for each in _alive:
+            if each.file == file and 0 <= (skip := start - each.start) <= len(each.data) - size:
+                return each.data[skip : skip + size]
+    skip = start % _REQUEST_SIZE
+    if file.size <= _REQUEST_SIZE or skip + size > _REQUEST_SIZE:
+        return file.fetch(start, size)
+    _recent.append(around := _fetch(file, start - skip, min(start - skip + _REQUEST_SIZE, file.size)))
+    return around.data[skip : skip + size]
+
+
+def forget(file: Remote) -> None:
+    with _lock:
+        _alive.difference_update([each for each in _alive if each.file == file])
+
+
+def _fetch(file: Remote, start: int, end: int) -> Prefetched:
+    fetched = Prefetched(file, start, file.fetch(start, end - start))
+    with _lock:
+        _alive.add(fetched)
+    return fetched

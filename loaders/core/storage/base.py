@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import IO, NamedTuple
 
-from .refetch import Fetchable
+from .retries import Fetchable
 
 _CHUNK_SIZE = 16 << 20
 

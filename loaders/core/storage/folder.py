@@ -9,8 +9,8 @@ from typing import Any
 from ..errors import DamageError
 from .base import Entry as Entry
 from .base import Folder
+from .faults import redact
 from .local import LocalFolder
-from .retries import redact
 
 type Location = str | os.PathLike[str]
 

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -13,7 +14,7 @@ from huggingface_hub.utils import build_hf_headers
 from yarl import URL
 
 from ..errors import MissingFileError
-from .base import Folder
+from .base import Entry, Folder
 from .ranges import Reply
 from .remote import RemoteFolder
 from .retries import longest_silence
@@ -30,21 +31,26 @@ class HubFolder(RemoteFolder):
         super().__init__(url, storage_options, retry_seconds)
         parts = re.fullmatch(_DATASET, self.url)
         assert parts
-        self._repo, self._revision, self._path = parts.groups()
+        self._repo, self._revision, self._subfolder = parts.groups()
+        self._listed = RemoteFolder(url, storage_options, retry_seconds)
         self._signed_urls: dict[str, URL | None] = {}  # None for a small file, which the Hub serves itself
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def pinned(self, name: str) -> Folder:
         with suppress(MissingFileError):
-            if commit := self._call(name, lambda _, path: self._metadata(path), "read").commit_hash:
-                return self._at(f"hf://datasets/{self._repo}@{commit}{self._path}")
+            if commit := self._call(name, lambda _, path: self._metadata(path)).commit_hash:
+                return self._at(f"hf://datasets/{self._repo}@{commit}{self._subfolder}")
         return self
 
-    def _open_client(self, purpose: str, silence: float) -> tuple[Any, str]:
-        if purpose != "read":
-            return super()._open_client(purpose, silence)
+    def stat(self, name: str) -> Entry | None:
+        return self._listed.stat(name)
+
+    def walk(self) -> Iterator[Entry]:
+        return self._listed.walk()
+
+    def _connect(self, silence: float) -> tuple[Any, str]:
         place = {"revision": self._revision and unquote(self._revision), "endpoint": self._options.get("endpoint")}
-        url = hf_hub_url(self._repo, self._path.lstrip("/"), repo_type="dataset", **place)
+        url = hf_hub_url(self._repo, self._subfolder.lstrip("/"), repo_type="dataset", **place)
         return connect_to_web(url, {"skip_instance_cache": self._options.get("skip_instance_cache", False)}, silence)
 
     def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:

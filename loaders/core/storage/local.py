@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from .base import Entry, Folder
-from .retries import explain
+from .faults import explain, explained
 
 DRAFT = ".draft"  # ends the name of a file that is still being written
 
@@ -46,7 +46,7 @@ class LocalFolder(Folder):
     def create(self, name: str) -> Iterator[IO[bytes]]:
         path = self.locate(name)
         draft = f"{path}.{secrets.token_hex(4)}{DRAFT}"
-        with self._explained(name):
+        with explained(path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             try:
                 with open(draft, "w+b") as file:
@@ -70,7 +70,7 @@ class LocalFolder(Folder):
         pending: list[tuple[str, tuple[tuple[int, int], ...]]] = [("", ())] if os.path.isdir(self.url) else []
         while pending:
             prefix, above = pending.pop()
-            with self._explained(prefix):
+            with explained(self.locate(prefix)):
                 status = os.stat(self.locate(prefix))
                 if (identity := (status.st_dev, status.st_ino)) in above:  # links can form loops
                     continue
@@ -85,22 +85,23 @@ class LocalFolder(Folder):
                             yield Entry(prefix + child.name, 0, "")
 
     def move(self, name: str, new_name: str) -> None:
-        with self._explained(new_name):
-            os.makedirs(os.path.dirname(self.locate(new_name)), exist_ok=True)
+        old, new = self.locate(name), self.locate(new_name)
+        with explained(new):
+            os.makedirs(os.path.dirname(new), exist_ok=True)
             try:
-                os.replace(self.locate(name), self.locate(new_name))
+                os.replace(old, new)
             except OSError as error:
                 if error.errno != errno.EXDEV:  # a subfolder can be a link to another disk
                     raise
-                if os.path.isdir(self.locate(name)):  # `shutil.move` would put it inside what a killed run has copied
-                    shutil.copytree(self.locate(name), self.locate(new_name), dirs_exist_ok=True)
-                    shutil.rmtree(self.locate(name))
+                if os.path.isdir(old):  # `shutil.move` would put it inside what a killed run has copied
+                    shutil.copytree(old, new, dirs_exist_ok=True)
+                    shutil.rmtree(old)
                 else:
-                    shutil.move(self.locate(name), self.locate(new_name))
+                    shutil.move(old, new)
 
     def remove(self, *names: str) -> None:
         for name in names:
-            with self._explained(name), suppress(FileNotFoundError):
+            with explained(self.locate(name)), suppress(FileNotFoundError):
                 os.unlink(self.locate(name))
         for parent in sorted({os.path.dirname(name) for name in names}, reverse=True):
             with suppress(OSError):
@@ -109,25 +110,16 @@ class LocalFolder(Folder):
                     parent = os.path.dirname(parent)
 
     def destroy(self) -> None:
-        with self._explained(""), suppress(FileNotFoundError):
+        with explained(self.url), suppress(FileNotFoundError):
             shutil.rmtree(self.url)
-
-    @contextmanager
-    def _explained(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise explain(error, self.locate(name)) from None
 
 
 class OpenFile:
     """For many reads, by any thread. It stays open for as long as it is referred to."""
 
     def __init__(self, path: str) -> None:
-        try:
+        with explained(path):
             self._path, self._descriptor = path, os.open(path, os.O_RDONLY)
-        except OSError as error:
-            raise explain(error, path) from None
         weakref.finalize(self, os.close, self._descriptor).atexit = False
 
     def read(self, start: int, size: int) -> bytes:

@@ -1,6 +1,5 @@
 """One writer at a time. Neither kind of lock has to be cleared by hand after a kill."""
 
-import fcntl
 import json
 import os
 import secrets
@@ -13,7 +12,7 @@ from typing import Any
 
 from ..errors import DataError, MissingFileError, StorageError
 from .base import Folder
-from .retries import explain
+from .faults import explained
 
 LOCKS = "locks"
 _GRACE = 2.0  # the workers of a killed run take a moment to follow it
@@ -29,37 +28,25 @@ def lock(folder: Folder, subject: object) -> AbstractContextManager[Callable[[],
 
 @contextmanager
 def _flock(folder: Folder, busy: DataError) -> Iterator[Callable[[], None]]:
-    path, deadline = folder.locate("lock"), time.monotonic() + _GRACE
-    while True:
-        try:
-            os.makedirs(folder.url, exist_ok=True)
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        except OSError as error:
-            if isinstance(error, FileNotFoundError) and time.monotonic() < deadline:
-                continue  # the last holder may just have been tidying up
-            raise explain(error, error.filename) from None
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-                break
-        except BlockingIOError, FileNotFoundError:
-            pass
-        except OSError as error:
-            os.close(descriptor)
-            raise StorageError(
-                f"{path}: cannot be locked ({error.strerror}). Use a file system that is mounted with locks."
-            ) from None
-        os.close(descriptor)
-        if time.monotonic() > deadline:
-            raise busy
-        time.sleep(0.05)
+    from filelock import FileLock, Timeout
+
+    with explained(folder.url):
+        os.makedirs(folder.url, exist_ok=True)
+    held = FileLock(path := folder.locate("lock"), _GRACE, fallback_to_soft=False)
+    try:
+        held.acquire()
+    except Timeout, FileNotFoundError:  # or the other has just ended, and tidied up
+        raise busy from None
+    except OSError as error:
+        remedy = "Check that you may write there, and that the file system is mounted with locks."
+        raise StorageError(f"{path}: cannot be locked ({error.strerror}). {remedy}") from None
     try:
         yield lambda: None
     finally:
         with suppress(OSError):
             os.unlink(path)
             os.rmdir(folder.url)
-        os.close(descriptor)
+        held.release()
 
 
 @contextmanager
@@ -128,9 +115,6 @@ def _machine() -> str:
 
 def _exists(pid: int) -> bool:
     try:
-        os.kill(pid, 0)
+        return os.getpgid(pid) >= 0
     except ProcessLookupError:
         return False
-    except PermissionError:
-        pass
-    return True

@@ -3,22 +3,21 @@
 import asyncio
 import os
 import re
-import tempfile
 import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import IO, Any
 
 from ..errors import MissingFileError, StorageError, UsageError
 from .base import Entry, Folder
-from .client import check_url, close, connect, is_hub_client
+from .client import BUCKET_PACKAGES, close, connect, is_hub_client, timeout
+from .faults import http_status, redact
 from .ranges import Reply, ranges_ignored
-from .retries import explain, http_status, longest_silence, redact, retry
+from .retries import longest_silence, retry
+from .streams import temporary_file
 
 _VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "created")
-_UPLOAD_PART = 16 << 20
 _NAMES_THE_HUB = re.compile(r"\bhf:[:/]|::\s*hf\b|protocol': 'hf'", re.IGNORECASE)
 _NAMES_THE_WEB = re.compile(r"\bhttps?://", re.IGNORECASE)
 
@@ -27,14 +26,16 @@ class RemoteFolder(Folder):
     is_local = False
 
     def __init__(self, url: str, storage_options: dict[str, Any], retry_seconds: float | None) -> None:
-        check_url(url)
+        protocol, _, path = url.partition("://")
+        if protocol in BUCKET_PACKAGES and re.match(r"(?!arn:)[^/]*[:@]", path):  # the client's errors would quote them
+            raise UsageError(f"A {protocol}:// URL cannot hold credentials. Use the environment or `storage_options`.")
         address, mark, query = url.partition("?")
         self.url = address.rstrip("/")
         self.retry_seconds = retry_seconds
         self.stop: threading.Event | None = None  # set it to end the reads and retries that are under way
         self._query = mark + query
         self._options = storage_options
-        self._clients: dict[tuple[int, str], tuple[Any, str]] = {}
+        self._clients: dict[int, tuple[Any, str]] = {}  # by process, since an event loop does not survive a fork
 
     def __reduce__(self) -> tuple[type[RemoteFolder], tuple[Any, ...]]:
         return type(self), (self.url + self._query, self._options, self.retry_seconds)
@@ -54,7 +55,7 @@ class RemoteFolder(Folder):
         """On the Hub, each file would become a commit, past all the guards of `push`."""
         # The names come first, since some clients send a request as soon as they are made.
         is_named = _NAMES_THE_HUB.search(f"{self.url} {self._options}") or _NAMES_THE_WEB.search(self.url)
-        if is_named or is_hub_client(self._connect()[0]):
+        if is_named or is_hub_client(self._fs):
             raise UsageError(
                 f"{self}: cannot be written to, since it is on the Hub or a web server. Write to a folder or a bucket. "
                 "To upload shards to the Hub, convert them there first, then run `speechshards push OUT REPO_ID`."
@@ -73,7 +74,7 @@ class RemoteFolder(Folder):
 
         parts, end = [], None if size is None else start + size
         while end is None or start < end:
-            data, file_size = self._call(name, get, "read")
+            data, file_size = self._call(name, get)
             parts.append(data)
             start += len(data)
             if not data or (file_size is not None and start >= file_size):
@@ -81,17 +82,14 @@ class RemoteFolder(Folder):
         return b"".join(parts)
 
     def write(self, name: str, data: bytes) -> None:
-        self._call(name, lambda fs, path: fs.pipe_file(path, data), "write")
+        self._change(name, lambda fs, path: fs.pipe_file(path, data))
 
     @contextmanager
     def create(self, name: str) -> Iterator[IO[bytes]]:
-        try:
-            with tempfile.TemporaryFile() as file:  # nameless, so a kill leaves nothing behind
-                yield file
-                file.flush()
-                self._upload(name, file)
-        except OSError as error:
-            raise explain(error, f"a temporary file in {tempfile.gettempdir()}") from None
+        with temporary_file() as file:
+            yield file
+            file.flush()
+            self._upload(name, file)
 
     def stat(self, name: str) -> Entry | None:
         with suppress(MissingFileError):
@@ -100,7 +98,7 @@ class RemoteFolder(Folder):
         return None
 
     def walk(self) -> Iterator[Entry]:
-        root = self._connect()[1] + "/"
+        root = self._path("") + "/"
         with suppress(MissingFileError):
             for path, info in self._call("", self._find).items():
                 if path.startswith(root) and not path.endswith("/"):
@@ -108,8 +106,7 @@ class RemoteFolder(Folder):
 
     def copy(self, name: str, new_name: str, size: int) -> None:
         """Inside the store. Knowing the file's `size` can spare a request."""
-        target = f"{self._connect()[1]}/{new_name}"
-        self._call(name, lambda fs, path: fs.cp_file(path, target), "write")
+        self._change(name, lambda fs, path: fs.cp_file(path, self._path(new_name)))
 
     def move(self, name: str, new_name: str) -> None:
         self.copy(name, new_name, self._call(name, self._info)["size"])
@@ -118,7 +115,7 @@ class RemoteFolder(Folder):
     def remove(self, *names: str) -> None:
         def remove_one(name: str) -> None:
             with suppress(MissingFileError):
-                self._call(name, self._delete, "write")
+                self._change(name, self._delete)
 
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(remove_one, names))
@@ -129,10 +126,9 @@ class RemoteFolder(Folder):
 
     def disconnect(self) -> None:
         """Close the connections of a folder opened with `skip_instance_cache`. Using it again opens new ones."""
-        clients, self._clients = self._clients, {}
-        for (process, _), (fs, _) in clients.items():
-            if process == os.getpid() and fs.async_impl and self._options.get("skip_instance_cache"):
-                close(fs)
+        fs, _ = self._clients.pop(os.getpid(), (None, ""))
+        if fs and fs.async_impl and self._options.get("skip_instance_cache"):
+            close(fs)
 
     def _info(self, fs: Any, path: str) -> dict[str, Any]:
         return fs.info(path)
@@ -146,18 +142,9 @@ class RemoteFolder(Folder):
     def _upload(self, name: str, file: IO[bytes]) -> None:
         def upload(fs: Any, path: str) -> None:
             file.seek(0)
-            remote = fs.open(path, "wb", block_size=_UPLOAD_PART)
-            try:
-                while part := file.read(_UPLOAD_PART):
-                    remote.write(part)
-                remote.close()
-            except BaseException:
-                with suppress(Exception):  # closing would publish half a file
-                    remote.closed = True
-                    remote.discard()
-                raise
+            fs.put_file(f"/dev/fd/{file.fileno()}", path)
 
-        self._call(name, upload, "write")
+        self._change(name, upload)
 
     def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:
         if fs.async_impl:
@@ -180,10 +167,12 @@ class RemoteFolder(Folder):
         finally:
             request.cancel()
 
-    def _call[T](self, name: str, action: Callable[[Any, str], T], purpose: str = "other") -> T:
-        """`purpose` is `read`, `write` or `other`."""
-        fs, root = self._connect(purpose)
-        path = f"{root}/{name}" if name else root
+    def _change(self, name: str, action: Callable[[Any, str], object]) -> None:
+        self.check_writable()
+        self._call(name, action)
+
+    def _call[T](self, name: str, action: Callable[[Any, str], T]) -> T:
+        fs, path = self._fs, self._path(name)
         try:
             return retry(lambda: action(fs, path), self.locate(name), self.retry_seconds, self.stop)
         except TypeError as error:
@@ -191,17 +180,23 @@ class RemoteFolder(Folder):
                 raise
             raise UsageError(f"{self}: {error}. Check `storage_options`.") from None
 
-    def _connect(self, purpose: str = "other") -> tuple[Any, str]:
-        key = os.getpid(), purpose  # a client's event loop does not survive a fork
-        if key not in self._clients:
-            if purpose == "write":
-                self.check_writable()
-            opening = partial(self._open_client, purpose, longest_silence(self.retry_seconds))
-            self._clients.setdefault(key, retry(opening, str(self), self.retry_seconds))
-        return self._clients[key]
+    @property
+    def _fs(self) -> Any:
+        return self._client()[0]
 
-    def _open_client(self, purpose: str, silence: float) -> tuple[Any, str]:
-        return connect(self.url + self._query, self._options, silence)
+    def _path(self, name: str) -> str:
+        return self._client()[1] + (name and f"/{name}")
+
+    def _client(self) -> tuple[Any, str]:
+        if (process := os.getpid()) not in self._clients:
+            silence = longest_silence(self.retry_seconds)
+            self._clients.setdefault(process, retry(lambda: self._connect(silence), str(self), self.retry_seconds))
+        return self._clients[process]
+
+    def _connect(self, silence: float) -> tuple[Any, str]:
+        """A connection that is silent for so many seconds must fail."""
+        defaults = {"requests_timeout": timeout(silence)} if self.url.startswith(("gs://", "gcs://")) else {}
+        return connect(self.url + self._query, defaults | self._options)
 
 
 def _entry(name: str, info: dict[str, Any]) -> Entry:

@@ -1,25 +1,28 @@
 """A folder in S3. s3fs sends the parts of a file in turn, and takes two or three requests to find nothing."""
 
-import io
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
+from itertools import batched
 from typing import IO, Any
 
 from ..errors import MissingFileError, OutageError, StorageError
+from .client import connect
 from .ranges import Reply, checked_reply, range_header
 from .remote import RemoteFolder
-from .retries import redact, retry
+from .retries import retry
+from .streams import Cursor
 
-_PART = 32 << 20  # up to two go in one request, which takes in a whole reel of the spool
+type Content = Callable[[int, int], dict[str, Any]]  # the arguments that give the bytes from a start to an end
+
+_PART = 32 << 20  # up to two go in one request
 _MOST_PARTS = 10_000
-_LARGEST_COPY = 5 * 10**9  # in one request
 _PARTS_AT_ONCE = 8
-_NOT_THE_STORE = "the server answers with a web page, or with something else that no store sends"
 _FEWEST_DELETES, _MOST_DELETES = 33, 1000  # in one request
+_NOT_THE_STORE = "the server answers with a web page, or with something else that no store sends"
 # What the store's own answer always has. The client takes any reply with status 200 for one.
 _PROOFS = {
     "complete_multipart_upload": "ETag",
@@ -36,64 +39,58 @@ _PROOFS = {
 
 class S3Folder(RemoteFolder):
     def write(self, name: str, data: bytes) -> None:
-        self._put(name, len(data), lambda start, end: data[start:end])
+        self._put(name, len(data), lambda start, end: {"Body": data[start:end]})
 
     def copy(self, name: str, new_name: str, size: int) -> None:
-        def whole(fs: Any, path: str) -> None:
-            _request(fs, "copy_object", CopySource=origin, **_address(fs, path))
+        """Not every store can copy in parts, or copy at all."""
 
-        def part(fs: Any, start: int, end: int, where: dict[str, Any]) -> str:
-            reply = _request(
-                fs, "upload_part_copy", CopySource=origin, CopySourceRange=f"bytes={start}-{end - 1}", **where
-            )
-            return reply["CopyPartResult"]["ETag"]
+        def part(start: int, end: int) -> dict[str, Any]:
+            return {"CopySource": origin, "CopySourceRange": range_header(start, end)}
 
-        fs, root = self._connect()
-        origin = _address(fs, f"{root}/{name}")
-        # Not every store can copy in parts, or copy at all.
-        ways = [partial(self._send, new_name, size, whole, part)]
-        if 2 * _PART < size <= _LARGEST_COPY:
-            ways.append(partial(self._call, new_name, whole, "write"))
+        origin = _address(self._fs, self._path(name))
+        ways: list[Callable[[Any, str], object]] = [partial(_request, method="copy_object", CopySource=origin)]
+        if size > 2 * _PART:
+            ways.insert(0, partial(self._in_parts, "upload_part_copy", size, part))
         for way in ways:
             try:
-                return way()
+                return self._change(new_name, way)
             except StorageError as error:
                 if isinstance(error, MissingFileError | OutageError):
                     raise
         with self.create(new_name) as file:
-            file.writelines(self.chunks(name, size))
-        return None
+            return file.writelines(self.chunks(name, size))
 
     def remove(self, *names: str) -> None:
-        for first in range(0, len(names), _MOST_DELETES):
-            group = names[first : first + _MOST_DELETES]
-            if len(group) < _FEWEST_DELETES or not self._remove_at_once(group):
-                super().remove(*group)
+        """Not every store can remove many at once. Single requests then do the work, or tell what is wrong."""
+        self.check_writable()
+        for group in batched(names, _MOST_DELETES, strict=False):
+            keys = [{"Key": _address(self._fs, self._path(name))["Key"]} for name in group]
+            at_once = partial(_request, self._fs, self._path("").partition("/")[0], "delete_objects")
+            with suppress(Exception):
+                if len(group) >= _FEWEST_DELETES and not at_once(Delete={"Objects": keys}).get("Errors"):
+                    continue
+            super().remove(*group)
 
-    def _remove_at_once(self, names: tuple[str, ...]) -> bool:
-        """Not every store takes this request. Single ones then do the work, or tell what is wrong."""
-        fs, root = self._connect("write")
-        keys = [{"Key": _address(fs, f"{root}/{name}")["Key"]} for name in names]
-        with suppress(Exception):
-            reply = _request(fs, "delete_objects", Bucket=fs.split_path(root)[0], Delete={"Objects": keys})
-            return not reply.get("Errors")
-        return False
+    def _connect(self, silence: float) -> tuple[Any, str]:
+        config = {"connect_timeout": silence, "read_timeout": silence, "max_pool_connections": 32}
+        config |= {"retries": {"mode": "standard", "total_max_attempts": 1}} | self._options.get("config_kwargs", {})
+        fs, root = connect(self.url + self._query, self._options | {"config_kwargs": config})
+        fs.retries = 1  # trying again is left to `retry`
+        return fs, root
 
     def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:
         async def get() -> Reply:
             reply = await fs._call_s3("get_object", Range=range_header(start, end), **_address(fs, path))
             with closing(reply["Body"]) as body:
                 data = await body.read()
-            details = reply.get("ContentRange", ""), reply.get("ContentType", "")
-            return checked_reply(f"s3://{redact(path)}", start, end, data, *details)
+            return checked_reply(
+                str(self), start, end, data, reply.get("ContentRange", ""), reply.get("ContentType", "")
+            )
 
         return self._wait(fs, get())
 
     def _info(self, fs: Any, path: str) -> dict[str, Any]:
-        if not (address := _address(fs, path.rstrip("/")))["Key"]:
-            return {"type": "directory"}
-        head = _request(fs, "head_object", **address)
-        size = head["ContentLength"]
+        size = (head := _request(fs, path, "head_object"))["ContentLength"]
         # A file may have been stored as HTML, and then a range confirms that.
         is_genuine = self._get(fs, path, 0, 64).file_size == size if _is_web_page(head) else size > 0 or "ETag" in head
         if not is_genuine:
@@ -102,85 +99,56 @@ class S3Folder(RemoteFolder):
 
     def _find(self, fs: Any, path: str) -> dict[str, dict[str, Any]]:
         bucket, key, _ = fs.split_path(path)
-        query, found = {"Bucket": bucket, "Prefix": key and f"{key}/"}, dict[str, dict[str, Any]]()
+        query, found = {"Prefix": key and f"{key}/"}, dict[str, dict[str, Any]]()
         while True:
-            page = _request(fs, "list_objects_v2", **query)
+            page = _request(fs, bucket, "list_objects_v2", **query)
             found |= {f"{bucket}/{each['Key']}": {**each, "size": each["Size"]} for each in page.get("Contents", ())}
             if not page["IsTruncated"]:
                 return found
             query["ContinuationToken"] = page["NextContinuationToken"]
 
     def _delete(self, fs: Any, path: str) -> None:
-        _request(fs, "delete_object", **_address(fs, path))
+        _request(fs, path, "delete_object")
 
     def _upload(self, name: str, file: IO[bytes]) -> None:
-        self._put(name, file.seek(0, os.SEEK_END), partial(_Stretch, file))
+        def content(start: int, end: int) -> dict[str, Any]:
+            """The client hashes and sends it bit by bit, so it takes no memory."""
+            return {"Body": Cursor(lambda offset, size: os.pread(file.fileno(), size, start + offset), end - start)}
 
-    def _put(self, name: str, size: int, body: Callable[[int, int], object]) -> None:
-        def whole(fs: Any, path: str) -> None:
-            _request(fs, "put_object", Body=body(0, size), **_address(fs, path))
+        self._put(name, file.seek(0, os.SEEK_END), content)
 
-        def part(fs: Any, start: int, end: int, where: dict[str, Any]) -> str:
-            return _request(fs, "upload_part", Body=body(start, end), **where)["ETag"]
+    def _put(self, name: str, size: int, content: Content) -> None:
+        if size > 2 * _PART:
+            self._change(name, partial(self._in_parts, "upload_part", size, content))
+        else:
+            self._change(name, lambda fs, path: _request(fs, path, "put_object", **content(0, size)))
 
-        self._send(name, size, whole, part)
-
-    def _send(
-        self,
-        name: str,
-        size: int,
-        whole: Callable[[Any, str], None],
-        part: Callable[[Any, int, int, dict[str, Any]], str],
-    ) -> None:
+    def _in_parts(self, method: str, size: int, content: Content, fs: Any, path: str) -> None:
         """Each part is tried again by itself. If the last reply is lost, all starts over: only that is surely right."""
-        step = max(_PART, -(-size // _MOST_PARTS))
+        step, ended = max(_PART, -(-size // _MOST_PARTS)), threading.Event()
+        request = partial(_request, fs, path, UploadId=_request(fs, path, "create_multipart_upload")["UploadId"])
 
-        def in_parts(fs: Any, path: str) -> None:
-            upload, ended = _address(fs, path), threading.Event()
-            upload["UploadId"] = _request(fs, "create_multipart_upload", **upload)["UploadId"]
+        def send(start: int) -> dict[str, Any]:
+            end, part = min(start + step, size), {"PartNumber": start // step + 1}
+            reply = retry(
+                lambda: request(method, **part, **content(start, end)), f"s3://{path}", self.retry_seconds, ended
+            )
+            return part | {"ETag": reply.get("CopyPartResult", reply)["ETag"]}
 
-            def send(start: int) -> dict[str, Any]:
-                end, number = min(start + step, size), {"PartNumber": start // step + 1}
-                tag = retry(lambda: part(fs, start, end, upload | number), self.locate(name), self.retry_seconds, ended)
-                return {**number, "ETag": tag}
-
+        with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
             try:
-                with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
-                    try:
-                        parts = list(pool.map(send, range(0, size, step)))
-                    finally:
-                        ended.set()
-                _request(fs, "complete_multipart_upload", MultipartUpload={"Parts": parts}, **upload)
+                parts = list(pool.map(send, range(0, size, step)))
+                request("complete_multipart_upload", MultipartUpload={"Parts": parts})
             except BaseException:
+                ended.set()
+                pool.shutdown()
                 with suppress(Exception):
-                    fs.call_s3("abort_multipart_upload", **upload)
+                    request("abort_multipart_upload")
                 raise
 
-        self._call(name, whole if size <= 2 * _PART else in_parts, "write")
 
-
-class _Stretch(io.RawIOBase):
-    """Of a file, with a position of its own. The client hashes and sends it bit by bit, so it takes no memory."""
-
-    def __init__(self, file: IO[bytes], start: int, end: int) -> None:
-        self._file, self._start, self._size, self._position = file, start, end - start, 0
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        left = self._size - self._position
-        data = os.pread(self._file.fileno(), left if size < 0 else min(size, left), self._start + self._position)
-        self._position += len(data)
-        return data
-
-
-def _request(fs: Any, method: str, **arguments: Any) -> dict[str, Any]:
-    reply = fs.call_s3(method, fs.req_kw, **arguments)
+def _request(fs: Any, path: str, method: str, **arguments: Any) -> dict[str, Any]:
+    reply = fs.call_s3(method, fs.req_kw, **_address(fs, path), **arguments)
     is_genuine = reply.get(_PROOFS[method]) not in (None, {}) if method in _PROOFS else not _is_web_page(reply)
     if not is_genuine:
         raise ConnectionError(_NOT_THE_STORE)
@@ -195,4 +163,4 @@ def _is_web_page(reply: dict[str, Any]) -> bool:
 
 def _address(fs: Any, path: str) -> dict[str, str]:
     bucket, key, _ = fs.split_path(path)
-    return {"Bucket": bucket, "Key": key}
+    return {"Bucket": bucket, "Key": key} if key else {"Bucket": bucket}

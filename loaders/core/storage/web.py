@@ -11,13 +11,13 @@ from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
 from yarl import URL
 
 from .client import connect, timeout
+from .faults import redact
 from .ranges import Reply, checked_reply, range_header
 from .remote import RemoteFolder
-from .retries import redact
 
 
 class WebFolder(RemoteFolder):
-    def _open_client(self, purpose: str, silence: float) -> tuple[Any, str]:
+    def _connect(self, silence: float) -> tuple[Any, str]:
         return connect_to_web(self.url + self._query, self._options, silence)
 
     def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:
@@ -44,7 +44,7 @@ def connect_to_web(url: str, options: Mapping[str, Any], silence: float) -> tupl
     if parts.query:
         client["middlewares"] = (_AddQuery(URL(f"{parts.scheme}://{host}"), parts.query),)
     options["client_kwargs"] = {**client, **options.get("client_kwargs", {})}
-    return connect(f"{parts.scheme}://{host}{parts.path}", options, silence)
+    return connect(f"{parts.scheme}://{host}{parts.path}", options)
 
 
 async def get_range(fs: Any, url: URL, start: int, end: int | None, headers: Mapping[str, str] | None = None) -> Reply:

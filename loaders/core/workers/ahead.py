@@ -1,8 +1,7 @@
 """Working through a stream of items without holding it."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 
 def map_ahead[T, U](
@@ -13,13 +12,7 @@ def map_ahead[T, U](
         yield from map(function, items)
         return
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[U]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > (ahead or 2 * threads):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=ahead or 2 * threads)
 
 
 def in_groups[T](items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:

@@ -17,15 +17,15 @@ from ..errors import UsageError
 from .pickling import ByValue
 from .processes import FreshContext, end_with
 
-_LARGEST_MESSAGE = 16_000  # Python sends anything larger in several writes
+_LARGEST_MESSAGE = 15_000  # Python sends more than 16 kB in several writes
 
 
 class Pool(ProcessPoolExecutor):
     def __init__(self, count: int, warm_up: Callable[[], object]) -> None:
-        if _has_one_thread():
-            super().__init__(count, multiprocessing.get_context("fork"), _follow_parent, (os.getpid(),))
-        else:  # these end with their parent by themselves
-            super().__init__(count, FreshContext(), _ignore_ctrl_c)
+        # With one thread, as on the command line, forking is safe and spares each worker its imports.
+        has_one_thread = len(list(Path("/proc/self/task").glob("*"))) == 1
+        context = multiprocessing.get_context("fork") if has_one_thread else FreshContext()
+        super().__init__(count, context, _follow_parent, (os.getpid(),))
         others = set(multiprocessing.active_children())
         # Workers inherit this, so Ctrl-C is ours alone to handle, even while they start.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -37,7 +37,7 @@ class Pool(ProcessPoolExecutor):
         self._children = set(multiprocessing.active_children()) - others
 
     def submit[T](self, function: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
-        return super().submit(_run, _Call(partial(function, *arguments, **options)))  # type: ignore[arg-type]
+        return super().submit(_Result, _Call(partial(function, *arguments, **options)))  # type: ignore[arg-type]
 
     def __exit__(self, *_: object) -> None:
         """Asking them to stop would hang if one had died with the queue's lock."""
@@ -60,19 +60,15 @@ class _Call(ByValue):
 class _Result:
     """Arrives as its value. A large one goes by file, since a worker that died halfway would hang the pipe's reader."""
 
-    def __init__(self, value: object) -> None:
-        self._value = value
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._value = call()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if len(data := bytes(ForkingPickler.dumps(self._value))) < _LARGEST_MESSAGE - 1000:
+        if len(data := bytes(ForkingPickler.dumps(self._value))) < _LARGEST_MESSAGE:
             return pickle.loads, (data,)
         with tempfile.NamedTemporaryFile(prefix="speechshards-", delete=False) as file:
             file.write(data)
         return _collect, (Path(file.name),)
-
-
-def _run(call: Callable[[], Any]) -> _Result:
-    return _Result(call())
 
 
 def _collect(path: Path) -> Any:
@@ -81,15 +77,6 @@ def _collect(path: Path) -> Any:
     return pickle.loads(data)
 
 
-def _has_one_thread() -> bool:
-    """Then forking is safe, and spares each worker its imports. The command line keeps to one."""
-    return len(list(Path("/proc/self/task").glob("*"))) == 1
-
-
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 def _follow_parent(parent: int) -> None:
-    _ignore_ctrl_c()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with(parent)
