@@ -9,8 +9,8 @@ from functools import cache
 import pytest
 
 from speechshards.converters import convert
+from speechshards.loaders import DamageError
 from speechshards.loaders.core.corpus.miniature import miniature, pack
-from speechshards.loaders.core.errors import DamageError
 from support.corpora import read_shards, tree
 
 original = cache(miniature)
@@ -109,3 +109,28 @@ def slices(archives, size=50_000):
 
 def flip(data, position):
     return data[:position] + bytes([data[position] ^ 0x55]) + data[position + 1 :]
+
+
+@pytest.fixture
+def copy_of(tmp_path):
+    return lambda corpus: Copy(corpus, tmp_path / corpus)
+
+
+@pytest.fixture
+def librispeech(copy_of):
+    return copy_of("librispeech")
+
+
+@pytest.fixture
+def swb(copy_of):
+    return copy_of("swb")
+
+
+@pytest.fixture
+def kspon(copy_of):
+    return copy_of("ksponspeech")
+
+
+@pytest.fixture
+def voicebank(copy_of):
+    return copy_of("voicebank")

@@ -10,7 +10,7 @@ import pytest
 
 from speechshards.converters import convert, verify
 from speechshards.loaders import DamageError, DataError, StorageError
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.core.storage import open_folder
 from support.corpora import CLI, run_cli, tree, upload
 
 

@@ -1,15 +1,16 @@
 import os
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pyarrow as pa
+import orjson
 import pytest
 from distributed import Client, WorkerPlugin
 
 from speechshards.converters import convert
-from speechshards.converters.content import json_rows
 from speechshards.loaders import StorageError
-from speechshards.loaders.core.workers import workers
+from speechshards.loaders.core.workers import Deferred, Task, start_workers, usable_cores
 from support.corpora import run_cli, tree
 from support.services import dask_cluster
 
@@ -66,9 +67,10 @@ def test_a_container_gets_the_cores_of_its_quota(files, cores, tmp_path, monkeyp
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(workers, "_CGROUP", tmp_path)
+    read = Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda path: read(tmp_path / path.relative_to("/sys/fs/cgroup")))
     monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
-    assert workers.usable_cores() == cores
+    assert usable_cores() == cores
 
 
 def address(client):
@@ -76,18 +78,17 @@ def address(client):
 
 
 def test_a_worker_that_writes_rows_differently_is_an_error(corpora, tmp_path, monkeypatch):
-    def padded(rows):
-        return [pa.array([row + b" " * 512 for row in part.to_pylist()]) for part in json_rows(rows)]
+    def padded(*arguments, dumps=orjson.dumps, **options):
+        return dumps(*arguments, **options) + b" " * 512 * threading.current_thread().name.startswith("other")
 
-    monkeypatch.setattr("speechshards.converters.shards.json_rows", padded)
-    with pytest.raises(StorageError, match="same packages"):
-        convert("swb", corpora / "swb", tmp_path, workers=1, progress=False)
+    monkeypatch.setattr(orjson, "dumps", padded)
+    with ThreadPoolExecutor(1, "other") as executor, pytest.raises(StorageError, match="same packages"):
+        convert("swb", corpora / "swb", tmp_path, executor=executor, progress=False)
 
 
-def test_a_fault_in_fetching_a_tasks_rows_keeps_its_message(client, corpora, tmp_path, monkeypatch):
-    def fail(call):
+def test_a_fault_in_fetching_a_tasks_rows_keeps_its_message(client):
+    def fail():
         raise StorageError("the disk is full")
 
-    monkeypatch.setattr(workers.Deferred, "__reduce__", fail)
-    with pytest.raises(StorageError, match="the disk is full"):
-        convert("ksponspeech", corpora / "ksponspeech", tmp_path, scheduler=address(client), progress=False)
+    with start_workers(None, client.get_executor()) as workers, pytest.raises(StorageError, match="the disk is full"):
+        workers.run("", [Task(Deferred(fail), 0)])

@@ -21,8 +21,7 @@ import dataclasses, functools, os, threading, time, typing
 import torch
 from speechshards.converters import convert, verify
 from speechshards.loaders import ShardStream, UsageError, load_dataset
-from speechshards.loaders.core.storage.folder import open_folder
-from speechshards.loaders.swb.corpus import Switchboard
+from speechshards.loaders.swb.source import Switchboard
 
 with open("runs", "a") as log:
     log.write("once")
@@ -53,7 +52,7 @@ def features(batch: Batch, *, power: Number = 2) -> Features:
         raise Silence
     return Features(batch["audio"].pow(power * factorial(1)).sum(1), os.getpid())
 
-convert(Mine(open_folder(DATA), None, {}), "out", workers=2)
+convert(Mine(DATA), "out", workers=2)
 verify("out", workers=2)
 assert len(load_dataset("loaders/swb", data_dir=DATA, split="dev", num_proc=2, cache_dir="cache")) > 0
 
@@ -101,19 +100,18 @@ def test_the_command_line_warns_of_nothing(corpora, bucket, tmp_path):
         assert result.returncode == 0 and "Warning" not in result.stderr, result.stderr
 
 
-# Halts just before the commit, when all workers are idle, until a line comes.
+# Halts just before the index is moved in, when all workers are idle, until a line comes.
 HALTING = """
 import select, sys, threading, time
 from speechshards.converters import convert
-from speechshards.converters.output.folder import Output
 
-def halting(*arguments, commit=Output.commit):
-    print("idle", flush=True)
-    while not select.select([sys.stdin], [], [], 0.05)[0]:  # a signal may reach another thread, and not wake this
-        pass
-    commit(*arguments)
+def halt(event, arguments):
+    if event == "os.rename" and arguments[1] == f"{sys.argv[2]}/index.json":
+        print("idle", flush=True)
+        while not select.select([sys.stdin], [], [], 0.05)[0]:  # a signal may reach another thread, and not wake this
+            pass
 
-Output.commit = halting
+sys.addaudithook(halt)
 if sys.argv[3] == "threads":
     threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
 convert("swb", sys.argv[1], sys.argv[2], workers=3)
@@ -180,7 +178,7 @@ DYING = """
 import os, struct
 from multiprocessing.connection import Connection
 from speechshards.loaders import StorageError
-from speechshards.loaders.core.workers.workers import Task, start_workers
+from speechshards.loaders.core.workers import Task, start_workers
 
 def die_between_writes():
     send = Connection._send

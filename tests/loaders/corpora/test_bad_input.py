@@ -7,12 +7,9 @@ import zipfile
 
 import pytest
 
-from speechshards.loaders.core.archives.files import MAX_MEMBER_SIZE
-from speechshards.loaders.core.archives.lines import MAX_LINE_LENGTH, MAX_LINES
-from speechshards.loaders.core.audio import wav
-from speechshards.loaders.core.corpus.inventory import MAX_NESTING
+from speechshards.loaders import DataError
+from speechshards.loaders.core.audio import encode
 from speechshards.loaders.core.corpus.miniature import pack
-from speechshards.loaders.core.errors import DataError
 from speechshards.loaders.core.sources import CORPORA
 from support.copies import flip, zip_of
 from support.corpora import run_cli, tree
@@ -23,6 +20,7 @@ ARCHIVES = {
     "ksponspeech": "KsponSpeech_05.zip",
     "voicebank": "noisy_testset_wav.zip",
 }
+MAX_MEMBER_SIZE, MAX_NESTING, MAX_LINE_LENGTH, MAX_LINES = 1 << 30, 6, 65_536, 4_194_304  # as the manual has them
 TEXTS = (".txt", ".TXT", ".text", ".trn")
 
 
@@ -105,7 +103,7 @@ def test_ksponspeech_damage(kspon):
 
 
 def test_voicebank_damage(voicebank):
-    shorter = wav.encode(voicebank.truth["p232_003"].samples[:-1], 48000)
+    shorter = encode(voicebank.truth["p232_003"].samples[:-1], 48000, "wav")
     voicebank.change("clean_testset_wav/p232_001.wav", gone).change("noisy_testset_wav/p232_002.wav", gone)
     voicebank.change("clean_testset_wav/p232_003.wav", lambda _: shorter)
     voicebank.change("noisy_testset_wav/p257_001.wav", half).change("p257_002.txt", gone)

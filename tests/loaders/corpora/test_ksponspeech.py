@@ -3,10 +3,10 @@ import tracemalloc
 
 import pytest
 
-from speechshards.loaders.core.archives.zip_member import ZipMember
-from speechshards.loaders.core.corpus.utterance import NO_AUDIO, Omission
-from speechshards.loaders.core.errors import DataError
-from speechshards.loaders.core.format.skipped import encode_skipped
+from speechshards.loaders import DataError
+from speechshards.loaders.core.archives import ZipMember
+from speechshards.loaders.core.format import encode_skipped
+from speechshards.loaders.corpus import NO_AUDIO, Omission
 from support.copies import flip, slices
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from speechshards.loaders.core.audio import codec
+from speechshards.loaders.core.audio import encode
 from speechshards.loaders.core.corpus.miniature import pack
 from speechshards.loaders.core.sources import CORPORA
 from support.copies import slices, zip_of
@@ -214,7 +214,7 @@ def with_copies_by_other_toolkits(copy):
     for number, (path, data) in enumerate(item for item in copy.members.items() if item[0].endswith(".pcm")):
         samples = np.frombuffer(data, "<i2", len(data) // 2)
         for suffix in (["wav"], ["flac"], ["wav", "flac"], ["flac"])[number % 4]:
-            copy.put({path[:-3] + suffix: codec.encode(samples, 16000, suffix)})
+            copy.put({path[:-3] + suffix: encode(samples, 16000, suffix)})
         if number % 3 == 0:
             copy.change(path, lambda _: None)
     copy.unpacked()
@@ -230,7 +230,7 @@ def float_wavs(copy):
 
 
 def beside_a_16k_copy_and_enhanced_files(copy):
-    other = codec.encode(np.zeros(200_000, np.int16), 16000, "wav")
+    other = encode(np.zeros(200_000, np.int16), 16000, "wav")
     for path in filter(re.compile(r".*\.wav").match, copy.members):
         folder, name = path.split("/")
         for place in (f"{folder}_16k", "enhanced", f"{folder}_enhanced", f"{folder}/output"):

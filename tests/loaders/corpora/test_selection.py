@@ -5,9 +5,8 @@ from collections import Counter
 import pytest
 
 from speechshards.converters import convert
-from speechshards.loaders.core.errors import DataError, UsageError
+from speechshards.loaders import DataError, UsageError
 from speechshards.loaders.core.sources import CORPORA
-from speechshards.loaders.core.storage.local import LocalFolder
 from support.corpora import read_shards, tree
 
 TEST_SET = {"clean_testset_wav.zip", "noisy_testset_wav.zip", "testset_txt.zip", "logfiles.zip"}
@@ -24,11 +23,9 @@ TEST_SET = {"clean_testset_wav.zip", "noisy_testset_wav.zip", "testset_txt.zip",
         ("voicebank", "valid", {name.replace("testset", "trainset_28spk") for name in TEST_SET}),
     ],
 )
-def test_a_split_touches_only_its_archives(copy_of, monkeypatch, corpus, split, needed):
-    copy, touched, read = copy_of(corpus).packed(), set(), LocalFolder.read
-    monkeypatch.setattr(LocalFolder, "read", lambda self, name, *span: touched.add(name) or read(self, name, *span))
-    copy.convert(split=split)
-    assert touched & copy.archives.keys() == needed
+def test_a_split_touches_only_its_archives(copy_of, corpus, split, needed):
+    copy = copy_of(corpus).packed()
+    copy.put(dict.fromkeys(copy.archives.keys() - needed, b"damage, if it were opened")).convert(split=split)
     name = split.replace("-", "_").replace(".", "_")
     assert copy.rows.keys() == {key for key, truth in copy.truth.items() if truth.split == name}
 

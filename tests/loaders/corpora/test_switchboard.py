@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import soundfile
 
-from speechshards.loaders.core.errors import DataError, UsageError
+from speechshards.loaders import DataError, UsageError
 from speechshards.loaders.swb import splits
 from speechshards.loaders.swb.miniature import sphere
 from support.corpora import tree

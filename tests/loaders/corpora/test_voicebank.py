@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 from speechshards.converters import verify
-from speechshards.loaders.core.audio import wav
-from speechshards.loaders.core.errors import DataError, StorageError, UsageError
+from speechshards.loaders import DataError, StorageError, UsageError
+from speechshards.loaders.core.audio import encode
 
 
 def speakers(voicebank):
@@ -105,7 +105,7 @@ def test_resampling_keeps_pairs_aligned_and_level_and_adds_no_aliases(voicebank)
 
     clean, noisy = tone(1000, 48000), 3 * tone(1000, 48000) + tone(9000, 48000)
     for side, samples in {"clean": clean, "noisy": noisy}.items():
-        voicebank.put({f"test/{side}/p232_001.wav": wav.encode(samples.round().astype(np.int16), 48000)})
+        voicebank.put({f"test/{side}/p232_001.wav": encode(samples.round().astype(np.int16), 48000, "wav")})
     row = voicebank.convert().rows["p232_001"]
     assert np.abs(row["clean_audio"] - tone(1000, 16000))[200:-200].max() <= 1
     assert np.abs(row["audio"] - 3 * tone(1000, 16000))[200:-200].max() <= 1

@@ -11,15 +11,13 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from speechshards.loaders.core.errors import MissingFileError, StorageError, UsageError
-from speechshards.loaders.core.storage import remote, s3
-from speechshards.loaders.core.storage.folder import open_folder
-from speechshards.loaders.core.storage.retries import retry
+from speechshards.loaders.core.errors import DamageError, MissingFileError, StorageError, UsageError
+from speechshards.loaders.core.storage import open_folder, open_untrusted, retry
 from support.proxy import FaultProxy, FileServer
 from support.services import free_port, minio_binary
 
 DATA = bytes(range(256)) * 1000
-LARGE = random.Random(0).randbytes(11 << 20)
+LARGE = random.Random(0).randbytes(999_983) * 68  # three parts
 
 
 @pytest.fixture
@@ -81,11 +79,10 @@ def test_passing_faults_are_retried_with_growing_pauses(store):
 
 
 @pytest.mark.parametrize("after", [0, 1000])
-def test_a_stalled_connection_times_out(store, after, monkeypatch):
+def test_a_stalled_connection_times_out(store, after):
     url, proxy = store
-    monkeypatch.setattr(remote, "longest_silence", lambda _: 0.3)
     proxy.stall(after=after)
-    assert open_folder(url).read("data") == DATA
+    assert open_folder(url, retry_seconds=4).read("data") == DATA
     assert len(proxy.requests) >= 2
 
 
@@ -159,8 +156,9 @@ def test_wrong_options_and_protocols_are_named(bucket):
         open_folder("s4://bucket").read("data")
 
 
-def test_writing_listing_moving_and_removing(bucket):
-    root = open_folder(bucket)
+@pytest.mark.parametrize("kind", ["S3", "any store"])
+def test_writing_listing_moving_and_removing(kind, bucket):
+    root = open_folder(bucket if kind == "S3" else bucket.replace("s3:", "memory:"))
     folder = root / "out[1] é"
     for name in "out1 é/kept", "out[1] é2/kept":
         root.write(name, b"kept")
@@ -170,6 +168,7 @@ def test_writing_listing_moving_and_removing(bucket):
     with pytest.raises(KeyError), folder.create("never"):
         raise KeyError
     stamp = folder.stat("two").stamp
+    assert folder.read("two") == b"22"
     folder.write("two", b"33")
     assert folder.stat("two").stamp != stamp
     assert folder.stat("a") is None
@@ -183,12 +182,9 @@ def test_writing_listing_moving_and_removing(bucket):
     root.write("again", b"the bucket is still there")
 
 
-@pytest.fixture(params=["as S3", "as any store"])
-def large(request, bucket, s3_proxy, monkeypatch):
-    """A folder that takes `LARGE` in three parts."""
-    monkeypatch.setattr(remote, "_UPLOAD_PART", 5 << 20)
-    monkeypatch.setattr(s3, "_PART", 5 << 20)
-    return (s3.S3Folder if request.param == "as S3" else remote.RemoteFolder)(bucket, {}, None)
+@pytest.fixture
+def large(bucket, s3_proxy):
+    return open_folder(bucket)
 
 
 def upload(folder, name, data):
@@ -210,7 +206,6 @@ def test_a_large_file_survives_faults_or_leaves_nothing(large, s3_proxy):
     assert s3_proxy.matching("DELETE .*/half.*uploadId")
 
 
-@pytest.mark.parametrize("large", ["as S3"], indirect=True)
 def test_parts_go_side_by_side_and_only_a_failed_one_goes_again(large, s3_proxy):
     def later_parts():
         return s3_proxy.matching("PUT .*partNumber=[23]")
@@ -236,11 +231,9 @@ def test_finding_nothing_takes_one_request(bucket, s3_proxy):
     assert len(s3_proxy.requests) == 2
 
 
-@pytest.mark.parametrize(("is_refused", "single_requests"), [(False, 1), (True, 4)])
-def test_many_files_are_removed_at_once_where_the_store_can(is_refused, single_requests, bucket, s3_proxy, monkeypatch):
-    monkeypatch.setattr(s3, "_FEWEST_DELETES", 2)
-    monkeypatch.setattr(s3, "_MOST_DELETES", 3)
-    folder, names = open_folder(f"{bucket}/in"), ["a&<b>", "c/d é", "*", "last"]
+@pytest.mark.parametrize(("is_refused", "single_requests"), [(False, 0), (True, 40)])
+def test_many_files_are_removed_at_once_where_the_store_can(is_refused, single_requests, bucket, s3_proxy):
+    folder, names = open_folder(f"{bucket}/in"), ["a&<b>", "c/d é", "*", *map(str, range(37))]
     for name in *names, "kept":
         folder.write(name, b"")
     s3_proxy.answer(501, times=is_refused, match="POST .*delete")
@@ -259,3 +252,25 @@ def test_a_used_folder_works_after_a_fork_and_a_pickle(store):
     child.start()
     assert results.get(timeout=60) == DATA[:9]
     child.join()
+
+
+def test_credentials_follow_data_only_to_their_own_host(web):
+    home = open_folder(web.url.replace("//", "//me:hunter2@") + "/a/b?sig=1", {"headers": {"X-Key": "1"}})
+    with FaultProxy(f"http://{web.upstream}") as other:
+        for url in web.url, f"{home.url}/../..", other.url:
+            assert open_untrusted(url, home, {"headers": {"Authorization": "Key"}}).read("data") == DATA
+    assert [(each.path, each.authorization) for each in web.requests] == [("/data?sig=1", "Basic bWU6aHVudGVyMg==")] * 2
+    assert [(each.path, each.authorization) for each in other.requests] == [("/data", None)]
+
+
+@pytest.mark.parametrize("url", ["memory://a", "zip://a::s3://b", "s3://a::memory://b"])
+def test_data_can_name_only_plain_urls(url, tmp_path):
+    with pytest.raises(DamageError, match="is not a path, or a URL"):
+        open_untrusted(url, open_folder(tmp_path))
+
+
+def test_a_path_as_a_file(store):
+    parent, name = open_folder(f"{store[0]}/data").as_file()
+    assert (parent.url, name, parent.stat(name).size) == (store[0], "data", len(DATA))
+    parent, name = parent.as_file()
+    assert (parent.url, parent.stat(name)) == (store[0], None)

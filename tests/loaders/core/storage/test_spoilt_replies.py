@@ -5,7 +5,6 @@ import json
 import math
 import shutil
 import tarfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -19,8 +18,7 @@ from datasets import Audio, Dataset
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import info, verify
 from speechshards.loaders import DamageError, ShardStream, StorageError, load_dataset
-from speechshards.loaders.core.storage import s3
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.core.storage import open_folder
 from support.corpora import make_shards, read_shards, tree, upload
 from support.proxy import SPOILERS, FaultProxy, FileServer, LoopbackServer
 
@@ -160,6 +158,8 @@ def test_a_listing_goes_on_past_a_web_page(bucket, s3_proxy):
     s3_proxy.spoil("web page", 1, "continuation-token")
     assert {entry.name for entry in open_folder(bucket).walk()} == names
     assert len(s3_proxy.matching("continuation-token")) == 2
+    open_folder(bucket).remove(*names)
+    assert not list(open_folder(bucket).walk())
 
 
 def test_a_web_page_does_not_give_a_file_its_size(tmp_path):
@@ -198,23 +198,21 @@ def test_signatures_are_sent_as_given(tmp_path):
 
 def test_an_outage_of_the_credentials_is_waited_out(shards, bucket, s3_server, monkeypatch):
     def serve(client):
-        failing = time.monotonic() < outage_ends
-        asked.append(failing)
-        expiry = (datetime.now(UTC) + timedelta(minutes=5)).isoformat()  # so near that each request renews them
+        asked.append(failing := len(asked) < 7)  # more often than the client itself tries
+        expiry = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
         keys = {"AccessKeyId": "testkey", "SecretAccessKey": "testsecret123", "Token": "", "Expiration": expiry}
         client.start_reply(500 if failing else 200, {}, len(body := json.dumps(keys).encode()))
         client.wfile.write(body)
 
-    url, asked, outage_ends = upload(shards / "swb", f"{bucket}/swb"), [], 0
+    url, asked = upload(shards / "swb", f"{bucket}/swb"), []
     monkeypatch.setattr("aiobotocore.utils.AioContainerMetadataFetcher.SLEEP_TIME", 0)
     with LoopbackServer() as endpoint:
         endpoint.serve = serve
         monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", f"{endpoint.url}/credentials")
         monkeypatch.delenv("AWS_ACCESS_KEY_ID")
         monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-        stream, outage_ends = ShardStream(url, "train", batch_seconds=10), time.monotonic() + 1
-        assert [(batch["id"], batch["audio"].tobytes()) for batch in stream] == streamed(shards / "swb")
-    assert sum(asked) > 3  # more than the client's own tries
+        assert streamed(url) == streamed(shards / "swb")
+    assert sum(asked) == 7
 
 
 @pytest.mark.parametrize("shard_size", ["500MB", "3MB"])
@@ -227,15 +225,14 @@ def test_a_shuffled_dataset_fetches_each_byte_about_once(shard_size, bucket, s3_
 
 
 @pytest.mark.parametrize("lacks", ["UploadPartCopy", "any copy"])
-def test_a_store_that_cannot_copy_in_parts(lacks, bucket, s3_proxy, monkeypatch):
+def test_a_store_that_cannot_copy_in_parts(lacks, bucket, s3_proxy):
     def refuse_copies(client):
         if "x-amz-copy-source" in client.headers and (lacks == "any copy" or "partNumber" in client.path):
             return client.start_reply(501, {}, 0)
         return serve(client)
 
-    monkeypatch.setattr(s3, "_PART", 5 << 20)
     serve, s3_proxy.serve = s3_proxy.serve, refuse_copies
-    folder, data = open_folder(bucket), np.random.default_rng(0).bytes(11 << 20)
+    folder, data = open_folder(bucket), np.random.default_rng(0).bytes(999_983) * 68
     folder.write("large", data)
     folder.move("large", "moved")
     assert bool(s3_proxy.matching("GET .*/large")) == (lacks == "any copy")

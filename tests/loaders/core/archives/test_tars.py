@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import tarfile
 from compression import zstd
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
 from speechshards.converters import convert as convert_loudly
-from speechshards.loaders import DamageError, DataError, load_dataset
+from speechshards.loaders import DamageError, DataError, StorageError, load_dataset
+from speechshards.loaders.core.archives import KeptFile, TarPass, TarReader
 from support.corpora import read_shards, tree
 
 convert = partial(convert_loudly, "librispeech", workers=1, progress=False)
@@ -150,3 +152,28 @@ def test_a_sparse_member_is_not_misread(unpacked, tmp_path):
     subprocess.run(["tar", "--sparse", "-cf", tmp_path / "in/dev-clean.tar", "-C", unpacked, "."], check=True)
     with pytest.raises(DamageError, match="sparse file; unpack"):
         convert(tmp_path / "in", tmp_path / "out")
+
+
+def test_a_member_that_has_left_its_tar_is_not_passed_over(corpora):
+    data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
+    first, *_, last = TarPass(archive := KeptFile("dev-clean.tar.gz", len(data), data))
+    reader = TarReader(archive)
+    assert len(reader.read(first)) == first.size and reader.read(last) == reader.read(last) != b""
+    with pytest.raises(StorageError, match="no longer in its archive"):
+        TarReader(archive).read(replace(last, offset=last.offset + 512))
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [lambda _: b"", lambda data: bytes(len(data)), lambda data: data[:-5], lambda data: data[: len(data) // 2]],
+    ids=["empty", "zeros", "end", "half"],
+)
+def test_a_tar_is_read_again_if_a_power_failure_cut_the_work_on_it(cut, librispeech):
+    expected = librispeech.change("84-8408-0000.flac", lambda _: b"").packed().convert(skip_damaged=True).output
+    librispeech.refusal()
+    work = {path: path.read_bytes() for path in librispeech.out.rglob("*") if path.is_file()}
+    assert any(b"84-8408.trans.txt" in data for data in work.values())
+    for path, data in work.items():
+        path.write_bytes(cut(data))
+    convert(librispeech.data, librispeech.out, skip_damaged=True)
+    assert librispeech.output == expected

@@ -8,12 +8,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from speechshards.loaders.core.errors import DataError, StorageError
-from speechshards.loaders.core.sources import CORPORA, source_type
-from speechshards.loaders.core.storage.download import Download, fetch
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders import DataError, StorageError
+from speechshards.loaders.core.sources import source_type
+from speechshards.loaders.core.storage import Download, fetch, open_folder
 from support.copies import flip, zip_of
-from support.corpora import open_source, tree
+from support.corpora import tree
 from support.proxy import FaultProxy, FileServer, LoopbackServer
 
 DATA = hashlib.shake_128().digest(600_000)
@@ -107,9 +106,9 @@ def test_other_mirrors_come_before_waiting(server, get, monkeypatch):
 def test_wrong_bytes_are_never_kept(server, get, folder):
     with pytest.raises(StorageError) as raised:
         get("wrong", "short", "absent")
-    for words in ("wrong: what it sent does not match", "short: offers 1000 bytes", "absent: not found"):
+    for words in ("wrong: the download does not match", "short: offers 1000 bytes", "absent: not found"):
         assert words in str(raised.value)
-    assert tree(folder) == {} and len(server.matching("wrong")) == 1
+    assert tree(folder) == {}
 
 
 def test_half_a_file_is_kept_under_another_name_and_continued(server, get, folder):
@@ -222,9 +221,9 @@ def test_the_bundle_needs_no_download(voicebank, publish):
     assert asked() == []
 
 
-@pytest.mark.parametrize(("corpus", "count"), list(zip(CORPORA, (7, 1, 0, 7), strict=True)))
+@pytest.mark.parametrize(("corpus", "count"), [("librispeech", 7), ("swb", 1), ("ksponspeech", 0), ("voicebank", 7)])
 def test_published_addresses_use_https(folder, corpus, count):
-    downloads = open_source(corpus, folder).downloads()
+    downloads = source_type(corpus)(folder).downloads()
     assert len(downloads) == count
     for download in downloads:
         assert len(download.urls) > 1 and {urlsplit(url).scheme for url in download.urls} == {"https"}

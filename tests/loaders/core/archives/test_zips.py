@@ -1,4 +1,4 @@
-"""Listing archives of any length: the same files as `zipfile` finds, in little memory."""
+"""Listing zips of any length: the same files as `zipfile` finds, in little memory."""
 
 import io
 import struct
@@ -6,20 +6,14 @@ import tracemalloc
 import zipfile
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
-from speechshards.loaders.core.archives import zips
-from speechshards.loaders.core.archives.files import KeptFile
-from speechshards.loaders.core.archives.lines import read_lines
-from speechshards.loaders.core.archives.tars import TarPass, TarReader
-from speechshards.loaders.core.corpus.inventory import Inventory, Role, role_of
-from speechshards.loaders.core.errors import DamageError, StorageError
-from speechshards.loaders.core.prepare.tar_scan import Listing, TarSurvey
-from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders import DamageError
+from speechshards.loaders.core.archives import KeptFile, read_lines, zips
+from speechshards.loaders.core.sources import source_type
+from speechshards.loaders.corpus import Inventory
 from support.copies import zip_of
-from support.corpora import open_source
 
 MEMBERS = {"a/001.pcm": b"one" * 50, "a/003.pcm": b"three" * 50, "한국어/002.txt": b"", "b\\004.pcm": bytes(range(256))}
 
@@ -101,47 +95,12 @@ def test_a_long_transcript_is_checked_whole_but_never_held(method):
         read_lines(*listed(whole[:middle] + bytes([whole[middle] ^ 0x55]) + whole[middle + 1 :]))
 
 
-def test_a_tar_is_listed_again_if_its_listing_was_cut(corpora, tmp_path):
-    data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
-    layout = open_source("librispeech", corpora / "librispeech")
-    listing = Listing(KeptFile("dev-clean.tar.gz", len(data), data), open_folder(tmp_path))
-    assert not listing.is_whole(layout)
-    with pytest.raises(StorageError, match="every worker sees this folder"):
-        listing.read(layout)
-    recordings = [file.path for file, _, _ in TarSurvey(listing, layout)]
-    cause, files = listing.read(layout)
-    assert cause is None and [file.path for file in files if file.path.endswith(".flac")] == recordings
-    whole = (tmp_path / listing.name).read_bytes()
-    for rest in (whole, b"", bytes(len(whole)), whole[:-5], whole[: whole.rindex(b"\n", 0, -1) + 1]):
-        (tmp_path / listing.name).write_bytes(rest)
-        assert listing.is_whole(layout) == (rest == whole)
-
-
-def test_a_member_that_has_left_its_tar_is_not_passed_over(corpora):
-    data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
-    first, *_, last = TarPass(archive := KeptFile("dev-clean.tar.gz", len(data), data))
-    reader = TarReader(archive)
-    assert len(reader.read(first)) == first.size and reader.read(last) == reader.read(last) != b""
-    with pytest.raises(StorageError, match="no longer in its archive"):
-        TarReader(archive).read(replace(last, offset=last.offset + 512))
-
-
-def test_a_corpus_is_never_asked_about_junk():
-    class Strict:
-        def role(self, path):
-            return Role("audio", path)
-
-    paths = ["in/._a.wav", "in/__MACOSX/b/a.wav", "in/train/audio_1.tar", "audio_1.tar", "in/a.wav"]
-    assert [path for path in paths if role_of(path, Strict())] == paths[3:]
-    assert role_of("in/._a.wav", None) is None
-
-
 def test_a_long_listing_is_not_held_in_memory(tmp_path):
     count = 20_000
-    (tmp_path / "in.zip").write_bytes(zip_of({f"KsponSpeech_{number:06}.pcm": b"ab" for number in range(count)}))
-    inventory = Inventory(source := open_source("ksponspeech", tmp_path))
+    data = zip_of({f"KsponSpeech_{number:06}.pcm": b"ab" for number in range(count)})
+    inventory = Inventory(source_type("ksponspeech")(tmp_path))
     tracemalloc.start()
-    inventory.add(source._loose_files.values())
+    inventory.add([KeptFile("in.zip", len(data), data)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(inventory.audio) == count and inventory.audio["KsponSpeech_019999"].read() == b"ab"

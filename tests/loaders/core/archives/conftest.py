@@ -1,0 +1,1 @@
+from support.copies import copy_of, librispeech  # noqa: F401

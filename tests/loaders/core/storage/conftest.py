@@ -1,0 +1,1 @@
+from support.copies import copy_of, kspon, librispeech, swb, voicebank  # noqa: F401
