@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import DamageError
-from .base import Entry as Entry
 from .base import Folder
 from .faults import redact
 from .local import LocalFolder
 
 type Location = str | os.PathLike[str]
 
-PROTOCOLS = ("http", "https", "s3", "s3a", "gs", "gcs", "hf", "az", "abfs")  # that the data itself may send us to
+_PROTOCOLS = ("http", "https", "s3", "s3a", "gs", "gcs", "hf", "az", "abfs")  # that the data itself may send us to
 
 
 def open_folder(
@@ -46,8 +45,8 @@ def open_untrusted(url: str, home: Folder, storage_options: Mapping[str, Any] | 
     if "://" not in (url := url.removeprefix("file://")):
         return open_folder(url)
     protocol, host, path = re.split("://|/", f"{url}/", maxsplit=2)
-    if "::" in url or not (protocol in PROTOCOLS or home.url.startswith(f"{protocol}://")):
-        raise DamageError(f"{redact(url)} is not a path, or a URL that starts with one of {', '.join(PROTOCOLS)}")
+    if "::" in url or not (protocol in _PROTOCOLS or home.url.startswith(f"{protocol}://")):
+        raise DamageError(f"{redact(url)} is not a path, or a URL that starts with one of {', '.join(_PROTOCOLS)}")
     origin, path = f"{protocol}://{host}/", posixpath.normpath(f"/{path}").strip("/")
     if not any(f"{known}/".startswith(origin) for known in (home.url, str(home))):
         return open_folder(origin + path, storage_options if home.is_local else None)

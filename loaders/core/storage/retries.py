@@ -13,7 +13,7 @@ from .faults import cause_of, explain, is_from_storage, is_transient, requested_
 
 log = logging.getLogger(__name__)
 
-REFETCHES = 2
+_REFETCHES = 2
 _QUIET_PAUSE = 2.0  # longer ones are logged, so that an outage does not look like a hang
 
 
@@ -87,7 +87,7 @@ def fetches(origin: Fetchable | None = None) -> Iterator[bool]:
     Without `origin`, the data counts as remote.
     """
     yield True
-    for _ in range(REFETCHES):
+    for _ in range(_REFETCHES):
         if origin and not origin.forget_fetched():
             return
         yield True
