@@ -25,7 +25,7 @@ from ..core.corpus import (
 )
 from ..core.errors import DataError, UsageError
 from ..core.format.origins import origins_around
-from ..core.hf.info import is_as_prepared, origins_of
+from ..core.hf.info import infos_as_prepared, origins_of
 from ..core.hf.patches import audio_without_torchcodec
 from ..core.hf.splits import split_names
 from ..core.storage import open_folder
@@ -58,8 +58,9 @@ class DatasetSource(Source[AttributionOptions]):
         self._empty_splits = sorted(self._datasets.keys() - heads.keys())
         self._audio = audio_columns(heads)
         self._extra_columns: dict[str, pa.DataType] = {}
-        self._origins = {about for each in self._datasets.values() for about in origins_of(each.info)}
-        self._is_as_prepared = all(map(is_as_prepared, self._datasets.values()))
+        prepared = [(infos_as_prepared(each), each.info) for each in self._datasets.values()]
+        self._origins = {about for infos, own in prepared for info in infos or [own] for about in origins_of(info)}
+        self._is_as_prepared = all(infos for infos, _ in prepared)
         self._folders: set[str] = set()
         self._attribute(*heads.values())
         declared = [(self._datasets[split].features or {}).get(self._audio["audio"]) for split in heads]

@@ -60,19 +60,20 @@ def origins_of(info: DatasetInfo) -> list[About]:
     return [_licensed(about, wording) for wording in _distinct([info.license]) or [_UNKNOWN]]
 
 
-def is_as_prepared(dataset: Dataset | IterableDataset) -> bool:
-    """Whether all its rows still lie in the files that our builders wrote, as after `filter` but not after `map`."""
+def infos_as_prepared(dataset: Dataset | IterableDataset) -> list[DatasetInfo]:
+    """Of the caches that our builders wrote, if all its rows still lie there, as after `filter` but not after `map`."""
     if not isinstance(dataset, Dataset) or dataset.format["type"] == "custom":
-        return False
+        return []
     tables = chain.from_iterable(getattr(dataset.data, "blocks", [[dataset.data]]))
-    return all(isinstance(table, MemoryMappedTable) and _is_prepared(Path(table.path)) for table in tables)
+    infos = [_info_beside(Path(table.path)) if isinstance(table, MemoryMappedTable) else None for table in tables]
+    return infos if all(infos) else []
 
 
-def _is_prepared(file: Path) -> bool:
+def _info_beside(file: Path) -> DatasetInfo | None:
     if not file.with_name(config.DATASET_INFO_FILENAME).is_file():
-        return False
+        return None
     info = DatasetInfo.from_directory(str(file.parent))
-    return is_ours(info) and file.name.startswith(f"{info.dataset_name}-")
+    return info if is_ours(info) and file.name.startswith(f"{info.dataset_name}-") else None
 
 
 def _licensed(about: About, wording: str) -> About:

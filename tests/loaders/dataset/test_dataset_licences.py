@@ -101,6 +101,11 @@ def test_a_mixture_with_licensed_audio_is_restricted(streaming, load):
         assert (about.license, about.restricted) == ("other", True) and "Panayotov" in about.credit
 
 
+def test_the_cache_says_whose_rows_it_holds(load):
+    mixture = datasets.concatenate_datasets([load(), load("dev", "swb")], info=load().info)
+    assert convert(mixture, "out").index.about.restricted
+
+
 @pytest.mark.parametrize(
     ("wording", "stated", "recorded"),
     [

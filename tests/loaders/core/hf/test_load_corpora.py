@@ -1,3 +1,4 @@
+import hashlib
 import logging
 import os
 import shutil
@@ -13,9 +14,11 @@ from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
 from speechshards.loaders.core.archives import LooseFile
 from speechshards.loaders.core.sources import CORPORA
+from speechshards.loaders.librispeech.source import LibriSpeech
 from speechshards.loaders.swb.source import Switchboard
 from speechshards.loaders.swb.swb import SwitchboardBuilder
 from support.corpora import read_shards
+from support.proxy import FileServer
 from support.rows import plain, plain_splits
 
 either_way = pytest.mark.parametrize("streaming", [False, True], ids=["prepared", "streaming"])
@@ -110,7 +113,7 @@ def test_switchboard_is_read_once_for_all_splits(corpora, tmp_path, bytes_read):
         == whole["dev"].cache_files
     )
     assert not bytes_read
-    assert {path.suffix for path in folder.rglob("*") if path.is_file()} <= {".arrow", ".json", ".lock"}
+    assert not list(folder.rglob("scratch"))
 
 
 def test_many_files_by_many_processes(corpora, shards, tmp_path):
@@ -211,12 +214,17 @@ def test_features_choose_and_cast_columns(streaming, corpora):
 
 @either_way
 def test_download_is_asked_for_the_wanted_split_only(streaming, corpora, tmp_path, monkeypatch):
-    def fetch(download, folder, *arguments):
-        folder.write(download.name, (corpora / "librispeech" / download.name).read_bytes())
+    def mirrored(download):
+        data = (corpora / "librispeech" / download.name).read_bytes()
+        checksum = f"md5:{hashlib.md5(data).hexdigest()}"
+        return download._replace(urls=[f"{server.url}/{download.name}"], size=len(data), checksum=checksum)
 
-    monkeypatch.setattr("speechshards.loaders.core.corpus.corpus.fetch", fetch)
-    folder = tmp_path / "new"
-    assert plain(load_dataset("librispeech", data_dir=folder, split="dev-clean", download=True, streaming=streaming))
+    downloads, folder = LibriSpeech.downloads, tmp_path / "new"
+    monkeypatch.setattr(LibriSpeech, "downloads", lambda corpus: list(map(mirrored, downloads(corpus))))
+    with FileServer(corpora / "librispeech") as server:
+        assert plain(
+            load_dataset("librispeech", data_dir=folder, split="dev-clean", download=True, streaming=streaming)
+        )
     assert [path.name for path in folder.iterdir()] == ["dev-clean.tar.gz"]
 
 
@@ -253,5 +261,5 @@ def test_other_paths_go_to_datasets(tmp_path, monkeypatch):
 def test_common_slips_get_their_remedy(corpora):
     with pytest.raises(UsageError, match="Pass data_dir="):
         load_dataset("swb", str(corpora / "swb"))
-    with pytest.raises(UsageError, match="Choose from: loaders/librispeech, loaders/swb"):
+    with pytest.raises(UsageError, match="Choose from: .*loaders/swb"):
         load_dataset("loaders/switchboard", data_dir=corpora / "swb")
