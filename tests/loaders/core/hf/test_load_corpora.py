@@ -261,5 +261,5 @@ def test_other_paths_go_to_datasets(tmp_path, monkeypatch):
 def test_common_slips_get_their_remedy(corpora):
     with pytest.raises(UsageError, match="Pass data_dir="):
         load_dataset("swb", str(corpora / "swb"))
-    with pytest.raises(UsageError, match="Choose from: .*loaders/swb"):
+    with pytest.raises(UsageError, match=r"Choose from: .*loaders/swb"):
         load_dataset("loaders/switchboard", data_dir=corpora / "swb")
