@@ -194,7 +194,8 @@ class Index:
 
     def table_parts(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Like `read_table`, a few thousand rows at a time."""
-        return map(pa.table, self.open_table(folder, split).iter_batches(_BATCH, columns=columns, use_threads=False))
+        batches = self.open_table(folder, split).iter_batches(_BATCH, columns=columns, use_threads=False)
+        return (pa.Table.from_batches([batch]) for batch in batches)
 
     def schema(self, folder: Folder, split: str) -> pa.Schema:
         """Of `columns`."""

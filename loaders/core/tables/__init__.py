@@ -1,5 +1,4 @@
 """Tables with a row for each utterance, in the same memory however many there are."""
 
-from .batches import in_batches, python_rows, spans
 from .disk_dict import DiskDict
 from .table import Table

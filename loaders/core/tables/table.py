@@ -40,7 +40,9 @@ class Table:
         """The first part, even an empty one, settles the columns."""
         statement = f"INSERT INTO {self._name}" if self._fields else f"CREATE TABLE {self._name} AS"
         self._fields = self._fields or {_in_sql(field.name): field for field in part.schema}
-        stored = pa.table(list(map(_stored, part.columns, self._fields.values(), strict=True)), list(self._fields))
+        stored = pa.Table.from_arrays(
+            list(map(_stored, part.columns, self._fields.values(), strict=True)), list(self._fields)
+        )
         with connection() as database:
             database.register("part", stored.__arrow_c_stream__()).execute(f"{statement} FROM part")
         self._length += len(part)
@@ -68,7 +70,7 @@ class Table:
             listed = ", ".join(f'"{name}"' for name in names)
             stored = database.sql(f"SELECT {listed} FROM {self._name} WHERE {wanted}").to_arrow_table()
         schema = pa.schema(self._fields[name] for name in names)
-        return pa.table(list(map(_restored, stored.columns, schema.types, strict=True)), schema=schema)
+        return pa.Table.from_arrays(list(map(_restored, stored.columns, schema.types, strict=True)), schema=schema)
 
     def parts(
         self, columns: Sequence[str] | None = None, first: int = 0, last: int | None = None
