@@ -15,6 +15,7 @@ from ..document import Document, Fields, Record
 _CHUNK = 1 << 16
 _STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 _STRING_OR_NAN = re.compile(rf"({_STRING})|NaN")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TO_LAST_STRING = re.compile(rf'(?:[^"]*+{_STRING})*+')
 
 
@@ -68,9 +69,9 @@ def is_object(document: Document, place: str, value: Any) -> bool:
 def _parse(document: Document, parser: Callable[..., Iterator[Any]], prefix: str) -> Iterator[Any]:
     try:
         yield from parser(ijson.from_iter(_chunks(document)), prefix, use_float=True)
-    except (ijson.JSONError, UnicodeDecodeError) as error:
+    except (ijson.JSONError, ValueError) as error:
         try:  # ijson does not say where
-            orjson.loads(b"".join(_chunks(document)))
+            orjson.loads(_without_nan("".join(document.lines())))
         except orjson.JSONDecodeError as placed:
             raise document.error(f"is not valid JSON: {placed}. Mend it, or copy it again.") from None
         raise document.error(f"{str(error).splitlines()[0]}. Save it as JSON Lines.") from None
@@ -82,6 +83,8 @@ def _chunks(document: Document) -> Iterator[bytes]:
     for lines in in_groups(document.lines(_CHUNK), len, _CHUNK):
         text = rest + "".join(lines)
         end = whole.end() if (whole := _TO_LAST_STRING.match(text)) else 0
+        if _SURROGATE.search(text):  # ijson would make another character of half a pair
+            orjson.loads(f"[{','.join(re.findall(_STRING, text[:end]))}]")
         if end:
             yield _without_nan(text[:end]).encode()
         rest = text[end:]

@@ -50,6 +50,13 @@ def test_nan_is_a_missing_value_unless_it_is_text(home, encode):
     assert [(each.text, each.extras["snr"]) for each in utterances] == [(text, None)] * COUNT
 
 
+def test_half_a_surrogate_pair_is_refused(home):
+    text = json.dumps([row | {"wrd": "\N{EYE}A"} for row in rows(2)], indent=1)
+    assert read(home.write("train.json", text))[1][0].text == "\N{EYE}A"
+    with pytest.raises(DataError, match=r"not valid JSON.*line 5 "):
+        read(home.write("train.json", text.replace("\\udc41", "")))
+
+
 def test_a_number_too_large_for_a_json_array_is_refused(home):
     records = [row | {"hash": 2**64 - 1} for row in rows(2)]
     with pytest.raises(DataError, match=r"train\.json.*overflow.*JSON Lines"):
