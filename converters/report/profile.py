@@ -44,9 +44,8 @@ class Profile:
             for part in index.table_parts(folder, name, [*columns.values(), "text"])
         )
         self.rows = Table(map(pa.concat_tables, batched(parts, _PARTS_AT_ONCE, strict=False)))
-        totals = self.rows.select(f"""
-            SELECT count(DISTINCT speaker_id) AS speakers, count(characters) AS texts,
-                quantile_cont(duration, {list(QUANTILES.values())}) AS quantiles
+        totals = self.rows.select("""
+            SELECT count(DISTINCT speaker_id) AS speakers, count(characters) AS texts
             FROM rows GROUP BY split ORDER BY split""")
         self.totals = dict(zip(self.splits, totals.read().to_pylist(), strict=True))
 
@@ -55,6 +54,7 @@ class Profile:
 
     def describe(self, name: str) -> dict[str, Any]:
         split = self.index.splits[name]
+        quantiles = np.quantile(self.timing(name)[0], [*QUANTILES.values()])  # DuckDB's cannot spill to disk
         return {
             "role": ("training", "evaluation", None)[role_of(name)],
             "utterances": split.utterances,
@@ -62,7 +62,7 @@ class Profile:
             "speakers": self.totals[name]["speakers"] or None,
             "shards": len(split.shards),
             "bytes": sum(shard.size for shard in split.shards) or None,
-            "duration": dict(zip(QUANTILES, self.totals[name]["quantiles"], strict=True)),
+            "duration": dict(zip(QUANTILES, quantiles.tolist(), strict=True)),
             "sampling_rates": split.sampling_rates,
             "formats": split.formats,
             "characters": self.alphabets[name].counts(),
