@@ -42,7 +42,7 @@ def _shared(
     profile: Profile, kind: str, leaks: Table, noun: str, likeness: str, why: str | None = None
 ) -> Iterator[Concern]:
     if leaks:
-        firsts = leaks.select("SELECT DISTINCT ON (twin) * FROM rows ORDER BY twin, rowid")
+        firsts = leaks.select("FROM rows WHERE rowid IN (SELECT min(rowid) FROM rows GROUP BY twin) ORDER BY twin")
         summary = f"{counted(len(firsts), noun)} in both training and evaluation ({utterances_in(profile, leaks)})"
         examples = examples_of(profile, firsts, likeness + " {twin_id} in {twin_split}")
         yield Concern.of(kind, len(firsts), summary, examples, why)
