@@ -12,13 +12,9 @@ from torch.utils.data import DataLoader, IterableDataset
 from ..core.errors import SpeechShardsError, UsageError
 from ..core.workers.processes import FreshContext
 from .catalog import Address
-from .collate import Batch, Collator
-from .disk import Disk
 from .epochs import Epochs
-from .fetch import PendingBatch
-from .memory import Recycler
-from .reader import Reader
-from .shuffle import random_bits
+from .plan import random_bits
+from .read import Batch, Collator, Disk, PendingBatch, Reader, Recycler
 
 type Transform = Callable[[Batch], Any]
 type Parcel = tuple[list[Address], list[bytes | None]]

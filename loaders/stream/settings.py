@@ -2,11 +2,11 @@
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..core.errors import UsageError
-from .batching import Limits
+from .plan import Limits
 
 DEFAULT_BATCH_SECONDS = 200.0
 
@@ -37,9 +37,13 @@ class Settings:
         if self.batch_seconds in (0, math.inf):
             raise UsageError(f"batch_seconds is {self.batch_seconds:g}. Give the seconds of audio that fit in a batch.")
 
-    def limits(self, rate: int) -> Limits:
-        samples = self.batch_seconds and min(2**62, max(1, math.floor(round(self.batch_seconds * rate, 6))))
-        return Limits(self.batch_size, int(samples) if samples else None)
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.batch_size, self.batch_seconds)
+
+    def fixed(self) -> dict[str, Any]:
+        """Those that a saved state needs unchanged."""
+        return {name: value for name, value in asdict(self).items() if name not in Limits._fields}
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
@@ -51,4 +55,11 @@ def whole_number(name: str, value: Any, least: int) -> int:
 def seconds(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) >= 0:
         raise UsageError(f"{name} is {value!r}. Give a number of seconds that is not negative.")
+    return float(value)
+
+
+def number(name: str, value: Any, may_be_zero: bool = True) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= float(value) < math.inf and (value or may_be_zero)):
+        raise UsageError(f"{name} is {value!r}. Give a number {'from 0 up' if may_be_zero else 'above 0'}.")
     return float(value)

@@ -2,22 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import UsageError
 from ..core.sizes import parse_size
 from ..core.storage import Location
-from .cache import Cache
-from .catalog import Catalog
-from .collate import Batch, Collator
-from .components import Datasets, Splits, choose_columns, common_rate, open_components
+from .catalog import Catalog, Datasets, Splits, choose_columns, common_rate, open_components, read_entries
 from .epochs import Epochs
+from .mixture import Share, as_table, make_mix, shares
 from .plan import Planner
-from .ranks import cores_of_rank, find_rank
-from .schedule import Position
+from .read import Batch, Cache, Collator
 from .settings import Settings, seconds, whole_number
+from .state import States
 
 if TYPE_CHECKING:
     from .pytorch import TorchLoader
@@ -29,12 +26,15 @@ class ShardStream(Epochs):
     A batch is a dict of `audio` (float32, utterances x samples), `lengths`, and a list for each other column.
 
     Args:
-        url: A folder or URL that `convert` wrote, or a list of them, each by itself or as `(url, split)`.
+        url: A folder or URL that `convert` wrote, or a mixture: a list, or a YAML or JSON file that holds one.
+            An entry is a URL, `(url, split)`, or a dict of `url`, `split`, `name`, `weight`, `tags`, `storage_options`.
         split: One name, or several as a list or as `"a+b"`. It may be left out where there is only one.
         batch_seconds: The most audio in a batch, padding included. 200 unless `batch_size` is given.
         batch_size: The most utterances in a batch.
+        temperature: In place of weights, each dataset's share of the seconds goes by its hours ** (1 / temperature).
+        epoch_hours: The speech in an epoch, of all ranks together. By default, as much as all the datasets hold.
         shuffle: False gives the same batches in every epoch.
-        rank, world_size: By default from torch.distributed, or else from RANK and WORLD_SIZE.
+        rank, world_size: By default from torch.distributed, torchrun, MPI or srun, when first needed.
         even_steps: False lets ranks take different numbers of steps, for evaluation.
         min_duration, max_duration: Utterances outside these seconds are left out.
         sampling_rate: Resample to this rate.
@@ -52,6 +52,8 @@ class ShardStream(Epochs):
         *,
         batch_seconds: float | None = None,
         batch_size: int | None = None,
+        temperature: float | None = None,
+        epoch_hours: float | None = None,
         shuffle: bool = True,
         seed: int = 0,
         rank: int | None = None,
@@ -70,35 +72,34 @@ class ShardStream(Epochs):
         settings = Settings(
             batch_seconds, batch_size, shuffle, seed, even_steps, min_duration, max_duration, sampling_rate
         )
-        self._given_rank = (
-            None if rank is None else whole_number("rank", rank, 0),
-            None if world_size is None else whole_number("world_size", world_size, 1),
-        )
-        self.rank, self.world_size = find_rank(*self._given_rank)
-        self._threads = cores_of_rank() if threads is None else whole_number("threads", threads, 1)
+        threads = None if threads is None else whole_number("threads", threads, 1)
         retry_seconds = None if retry_seconds is None else seconds("retry_seconds", retry_seconds)
         cache_bytes = parse_size("cache_size", cache_size)
 
-        components = open_components(url, split, storage_options, retry_seconds)
+        entries, is_mixture = read_entries(url, split, storage_options)
+        components = open_components(entries, retry_seconds)
         self.sampling_rate = rate = settings.sampling_rate = settings.sampling_rate or common_rate(components)
-        farthest = min((component.folder for component in components), key=lambda folder: folder.is_local)
-        durations = settings.min_duration, settings.max_duration
-        self._catalog = catalog = farthest.refetching(lambda: Catalog(components, rate, *durations))
-        self._collator = Collator(catalog.files, *choose_columns(components, columns), rate)
-        cache_path = cache_dir and os.path.abspath(os.path.expanduser(cache_dir))
-        self._cache = Cache(cache_path, cache_bytes, catalog.files) if cache_path else None
-        self.utterances, self.seed = len(catalog.lengths), settings.seed
-        data = {
-            "split": "+".join(component.name for component in components)[:200],
-            "utterances": sum(component.split.utterances for component in components),
-            "fingerprint": catalog.fingerprint,
-        }
-        self._identity = {"data": data, "settings": asdict(settings)}
+        chosen = choose_columns(components, columns, is_mixture)
+        farthest = min((each.splits[0].folder for each in components), key=lambda folder: folder.is_local)
+        catalog = farthest.refetching(lambda: Catalog(components, rate, settings.min_duration, settings.max_duration))
+        self.utterances, self.seed = int(catalog.histogram.sum()), settings.seed
+
         order_seed = settings.seed if settings.shuffle else None
-        self._planner = Planner(
-            catalog.lengths, catalog.sizes, catalog.shard_edges, settings.limits(rate), order_seed, settings.even_steps
+        mix = make_mix(catalog, order_seed, temperature, epoch_hours)
+        self.mixture: list[Share] = shares(catalog, mix)
+        planner = Planner(mix, catalog.histogram, settings.limits, order_seed, settings.even_steps)
+        cache_path = cache_dir and os.path.abspath(os.path.expanduser(cache_dir))
+        cache = Cache(cache_path, cache_bytes, catalog.files) if cache_path else None
+        super().__init__(
+            States(catalog, mix, settings.fixed()), planner, Collator(catalog.files, chosen, rate), cache, threads
         )
-        self._move_to(Position(0))
+        self.set_rank(rank, world_size)
+        if world_size:
+            planner.shape(world_size)  # too many ranks are refused at once
+
+    def __str__(self) -> str:
+        """The mixture, as a table."""
+        return as_table(self.mixture)
 
     def to_torch(
         self, num_workers: int = 0, transform: Callable[[Batch], Any] | None = None, **options: Any

@@ -1,8 +1,10 @@
 """Background threads that cannot keep a process alive, as those of `concurrent.futures` do while a store is down."""
 
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import closing
 from queue import SimpleQueue
 from typing import Any
 
@@ -17,6 +19,9 @@ class Threads:
 
     def submit[T](self, action: Callable[..., T], *arguments: Any) -> Future[T]:
         future: Future[T] = Future()
+        if self._stop.is_set():
+            future.cancel()
+            return future
         self._tasks.put((future, action, arguments))
         if len(self._threads) < self._count:
             self._threads.append(threading.Thread(target=self._work, name=self._name, daemon=True))
@@ -44,3 +49,11 @@ class Threads:
             future.set_result(action(*arguments))
         except BaseException as error:
             future.set_exception(error)
+
+
+def side_by_side[T, U](action: Callable[[T], U], items: Iterable[T], count: int) -> Iterator[U]:
+    """`map`, on `count` threads."""
+    with closing(Threads(count, "index", threading.Event())) as threads:
+        pending = deque(threads.submit(action, item) for item in items)
+        while pending:
+            yield pending.popleft().result()

@@ -1,6 +1,6 @@
 """The shard and index format, which the writer and every reader share."""
 
-from .columns import as_array, damaged_table, read_columns
+from .columns import RowGroups, as_array, damaged_table
 from .index import (
     CARD,
     CHECKSUM,

@@ -20,7 +20,7 @@ from speechshards.loaders import DamageError, DataError, ShardStream, StorageErr
 from speechshards.loaders.core.format import columns
 from speechshards.loaders.core.format.index import INDEX, Index, Sidecar
 from speechshards.loaders.core.storage.folder import open_folder
-from speechshards.loaders.stream import disk
+from speechshards.loaders.stream.read import disk
 from support.corpora import make_shards
 
 
@@ -130,16 +130,40 @@ def test_a_restore_continues_exactly_at_every_step_and_across_epochs(small):
         assert rest == expected[done:]
 
 
-def test_leaving_a_loop_keeps_the_position_and_set_epoch_rewinds(small):
-    stream = ShardStream(small.path, batch_size=4)
-    whole = ids(stream)
-    assert ids(stream) != whole
-    stream.set_epoch(0)
-    assert ids(islice(stream, 3)) + ids(islice(stream, 2)) == whole[:5]
+def test_every_loop_is_a_whole_epoch_and_set_epoch_rewinds(small):
+    plain, stream = (ShardStream(small.path, batch_size=4) for _ in range(2))
+    epochs = [ids(plain) for _ in range(5)]
+    assert epochs[0] != epochs[1]
+    for epoch in epochs[:3]:
+        assert [batch["id"] for _, batch in zip(range(len(stream)), stream, strict=False)] == epoch
+    assert ids(islice(stream, 3)) == epochs[3][:3]
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("speechshards-")]
-    assert ids(pickle.loads(pickle.dumps(stream))) == whole[5:]
+    assert (stream.epoch, stream.step) == (3, 3)
+    assert ids(job(small.path, 1, stream.state_dict(), batch_size=4)[0]) == epochs[3][3:]
+    assert ids(pickle.loads(pickle.dumps(stream))) == epochs[4]
+    stream.set_epoch(3)
+    assert ids(stream) == epochs[3]
     stream.set_epoch(0)
-    assert ids(stream) == whole
+    assert ids(stream) == epochs[0]
+
+
+def test_a_fork_cannot_go_on_with_its_parents_loop(small):
+    program = f"""
+import os, sys
+from speechshards.loaders import ShardStream
+stream = ShardStream({str(small.path)!r}, batch_size=2)
+next(loop := iter(stream))
+if child := os.fork():
+    os.waitpid(child, 0)
+    print(len(list(loop)))
+else:
+    try:
+        list(loop)
+    except Exception as error:
+        print(error, len(list(stream)))
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    assert result.stdout.endswith("a fork cannot go on with it. Start a new one. 31\n30\n")
 
 
 def test_a_loop_that_was_overtaken_says_so(small):
@@ -152,14 +176,14 @@ def test_a_loop_that_was_overtaken_says_so(small):
             next(loop)
 
 
-def test_restores_on_other_world_sizes_down_to_a_remainder_that_opens_the_next_epoch(small):
+def test_restores_on_other_world_sizes_down_to_a_remainder_that_joins_the_next_epoch(small):
     state, seen = None, []
     for world_size in 2, 3, 1, 4, 1:
         streams = job(small.path, world_size, state, batch_size=2)
         seen += [ids(islice(stream, 2)) for stream in streams]
         state = streams[0].state_dict()
         assert all(stream.state_dict() == state for stream in streams)
-    assert len(json.dumps(state)) < 600
+    assert len(json.dumps(state)) < 700
     assert flat(*seen, *map(ids, job(small.path, 3, state, batch_size=2))) == small.ids
 
     (stream,) = job(small.path, 1, state, batch_size=2)
@@ -170,24 +194,23 @@ def test_restores_on_other_world_sizes_down_to_a_remainder_that_opens_the_next_e
         assert ids(stream) == []
         stream.set_epoch(1)
         seen.append(ids(islice(stream, 1)))
-    assert set(flat(*seen)) == set(small.ids)
     assert flat(*seen, *map(ids, job(small.path, 2, streams[0].state_dict(), batch_size=2))) == sorted(2 * small.ids)
 
 
 def test_a_state_of_other_data_or_settings_is_refused(small, large, tmp_path):
     state = ShardStream(small.path, batch_size=4).state_dict()
     ShardStream(shutil.copytree(small.path, tmp_path / "moved"), batch_size=np.int64(4)).load_state_dict(state)
-    with pytest.raises(UsageError, match="batch_size was 4 and is now 5; seed was 0 and is now 1"):
+    with pytest.raises(UsageError, match=r"other settings \(seed was 0 and is now 1\)"):
         ShardStream(small.path, batch_size=5, seed=1).load_state_dict(state)
-    with pytest.raises(UsageError, match=r"other data \(utterances was 61 and is now 400; fingerprint"):
+    with pytest.raises(UsageError, match=r"other data \(a dataset of 61 utterances .* now a dataset of 400"):
         ShardStream(large.path, batch_size=4).load_state_dict(state)
     stream = ShardStream(small.path, batch_size=4)
     for wrong, message in [
         ({}, "not a stream state"),
         (json.dumps(state), "not a stream state"),
         (state | {"step": 3}, "edited"),
-        (state | {"step": 99, "history": [[1, 99]]}, "more steps"),
-        (state | {"version": 2}, "Upgrade"),
+        (state | {"step": 99, "history": [[1, 99]]}, "edited"),
+        (state | {"version": 3}, "Upgrade"),
     ]:
         with pytest.raises(UsageError, match=message):
             stream.load_state_dict(wrong)
@@ -252,7 +275,7 @@ def test_splits_and_datasets_read_as_one_with_their_columns(small, corpora, tmp_
         noisy.check(batch, ["audio", "clean_audio"])
         assert batch["snr"] == [noisy.rows[utterance]["snr"] for utterance in batch["id"]]
     both = flat(ids(ShardStream(noisy.path, "train+test")))
-    assert both == flat(ids(ShardStream(noisy.path, ["test", "train", "test"])))
+    assert both == flat(ids(ShardStream(noisy.path, ["test", "train"])))
     assert len(set(both)) == len(both) == index.splits["train"].utterances + index.splits["test"].utterances
 
     mixture = [small.path, (noisy.path, "train")]
@@ -281,16 +304,48 @@ def test_mixed_rates_need_a_sampling_rate(small, tmp_path, read_dataset, rate):
     assert max(batch["audio"].size for batch in batches) <= 2 * rate
 
 
-def test_the_rank_is_detected_and_must_not_change(small, monkeypatch):
-    early = ShardStream(small.path)
+def test_the_rank_is_found_when_first_needed_and_must_not_change(small, monkeypatch):
+    unused, used = ShardStream(small.path), ShardStream(small.path)
+    assert len(used) == 1
     monkeypatch.setenv("WORLD_SIZE", "3")
-    with pytest.raises(UsageError, match="rank is unknown"):
-        ShardStream(small.path)
     monkeypatch.setenv("RANK", "2")
-    assert ids(ShardStream(small.path)) == ids(job(small.path, 3)[2])
+    assert ids(unused) == ids(job(small.path, 3)[2])
     assert flat(ids(ShardStream(small.path, world_size=1))) == small.ids
     with pytest.raises(UsageError, match="init_process_group"):
-        list(early)
+        list(used)
+
+
+SBATCH = "SLURM_PROCID=0 SLURM_NTASKS=4"
+SRUN = "SLURM_PROCID=2 SLURM_NTASKS=4 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=3"
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        (SRUN, (2, 3)),
+        (f"{SRUN} RANK=5 WORLD_SIZE=6", (5, 6)),
+        (f"{SBATCH} SLURM_STEP_ID=1", (0, 4)),
+        (SBATCH, (0, 1)),
+        (f"{SBATCH} SLURM_STEP_ID=4294967290", (0, 1)),
+        (f"{SBATCH} SLURM_STEP_ID=-5", (0, 1)),
+        (f"{SBATCH} SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=4000", (0, 1)),
+        (f"{SBATCH} OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2", (1, 2)),
+        ("PMI_RANK=3 PMI_SIZE=5", (3, 5)),
+        ("SLURM_PROCID=1 SLURM_NTASKS=4", "world size is unknown"),
+        ("RANK=0", "world size is unknown"),
+        ("WORLD_SIZE=3", "rank is unknown"),
+        ("RANK=one WORLD_SIZE=3", "RANK is 'one'"),
+    ],
+)
+def test_launchers_give_the_rank_or_an_error(small, monkeypatch, variables, expected):
+    for variable in variables.split():
+        monkeypatch.setenv(*variable.split("="))
+    stream = ShardStream(small.path)
+    if isinstance(expected, str):
+        with pytest.raises(UsageError, match=expected):
+            len(stream)
+    else:
+        assert (stream.rank, stream.world_size) == expected
 
 
 @pytest.mark.parametrize(

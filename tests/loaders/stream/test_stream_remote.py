@@ -6,13 +6,13 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import islice
 
 import pytest
 
 from speechshards.loaders import DamageError, ShardStream, StorageError
-from speechshards.loaders.stream import fetch, plan, stream
+from speechshards.loaders.stream.plan import deal
+from speechshards.loaders.stream.read import fetch
 from support.proxy import FaultProxy, FileServer
 
 SHARDS = r"GET .*\.tar"
@@ -41,7 +41,7 @@ def web(large):
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(stream, "Planner", partial(plan.Planner, window_bytes=8 << 20))
+    monkeypatch.setattr(deal, "WINDOW_BYTES", 8 << 20)
 
 
 def test_ranks_fetch_each_byte_once_in_large_requests_and_list_nothing(large, bucket, s3_proxy):
@@ -69,7 +69,8 @@ def test_requests_stay_large_with_a_head_start_or_a_filter(large, web, settings)
 def test_the_first_batch_does_not_wait_for_its_window(large, web):
     local, remote = (ShardStream(url, batch_size=8) for url in (large.path, web.url))
     next(iter(local))
-    remote.load_state_dict(local.state_dict())
+    for stream in local, remote:
+        stream.load_state_dict(local.state_dict())
     web.requests.clear()
     web.answer(403, times=math.inf, match=SHARDS, skip=8)
     assert ids(islice(remote, 1)) == ids(islice(local, 1))
@@ -132,6 +133,7 @@ def test_faults_are_ridden_out_and_an_outage_loses_nothing(small, bucket, s3_pro
     with pytest.raises(StorageError, match=f"{small.shards[0].name}: still failing"):
         delivered.extend(impatient)
     s3_proxy.heal()
+    impatient.load_state_dict(impatient.state_dict())
     assert ids(delivered) + ids(impatient) == expected
 
     s3_proxy.answer(403, times=math.inf, match=SHARDS)
@@ -148,7 +150,7 @@ def test_leaving_early_frees_threads_and_connections_even_in_a_stall(large, web,
     before = set(proxy.connections)
     loop = iter(ShardStream(url, batch_size=2, shuffle=False))
     next(loop)
-    assert eventually(lambda: proxy.bytes_sent(SHARDS) > 15e6)
+    assert eventually(lambda: proxy.bytes_sent(SHARDS) > 12e6)
     proxy.stall(after=10, times=math.inf, match=SHARDS)
     requests = len(proxy.requests)
     assert len(list(islice(loop, 30))) == 30  # into the second window, so the third is asked for

@@ -1,7 +1,7 @@
 """Samples straight from local shards."""
 
-from ..core.storage import OpenFile
-from .catalog import Address, ShardFile
+from ...core.storage import OpenFile
+from ..catalog import Address, ShardFile
 
 _MOST_OPEN = 64  # a window draws on about half as many
 
@@ -17,8 +17,8 @@ class Disk:
         if not (file := self._open.get(address.shard)):
             if len(self._open) >= _MOST_OPEN:
                 self.close()
-            component, _, name = self._files[address.shard]
-            file = self._open[address.shard] = OpenFile(component.folder.locate(name))
+            shard = self._files[address.shard]
+            file = self._open[address.shard] = OpenFile(shard.stored.folder.locate(shard.name))
         return file.read(address.offset, address.size)
 
     def close(self) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.audio import Encoded, resample
-from ..core.errors import DamageError
-from ..core.format import damaged_sample, damaged_table, is_intact, parse_sample
-from .catalog import Address, ShardFile, resampled_length
+from ...core.audio import Encoded, resample
+from ...core.errors import DamageError
+from ...core.format import damaged_sample, is_intact, parse_sample
+from ..catalog import Address, BatchColumns, ShardFile, resampled_length
 from .disk import Disk
 from .memory import Recycler
 
@@ -19,8 +19,7 @@ type Batch = dict[str, Any]
 @dataclass(frozen=True)
 class Collator:
     files: list[ShardFile]
-    audio_columns: list[str]
-    columns: list[str]
+    columns: BatchColumns
     rate: int
 
     def __call__(
@@ -28,32 +27,32 @@ class Collator:
     ) -> Batch:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
         lengths = [address.length for address in addresses]
-        audio = {column: memory.empty(len(addresses), max(lengths)) for column in self.audio_columns}
+        audio = {column: memory.empty(len(addresses), max(lengths)) for column in self.columns.audio}
         for padded in audio.values():  # in one call, since at each the threads may have to queue for the GIL
             padded[:, min(lengths) :] = 0
         rows = []
         for number, (address, data) in enumerate(zip(addresses, samples, strict=True)):
-            component, shard, name = self.files[address.shard]
+            component, stored, shard, name = self.files[address.shard]
             if data is None:
                 data = disk.read(address)
             if not is_intact(data, address.size, address.checksum):
-                utterance = component.utterance_id(shard, address.offset)
-                raise damaged_sample(component.folder.locate(name), utterance, len(data) < address.size)
+                utterance = stored.utterance_id(shard, address.offset)
+                raise damaged_sample(stored.folder.locate(name), utterance, len(data) < address.size)
             members, row = parse_sample(data)
-            rows.append(row)
-            for column, member in zip(component.index.audio_columns, members, strict=True):
+            rows.append(row | self.columns.labels[component.name])
+            for column, member in zip(stored.index.audio_columns, members, strict=True):
                 if column in audio:
                     encoded = Encoded(member)
                     if resampled_length(encoded.frames, encoded.rate, self.rate) != address.length:
-                        raise damaged_table(component.folder, component.split.table)
+                        raise stored.damage()
                     try:
                         self._fill(audio[column][number, : address.length], encoded)
                     except DamageError as error:
                         raise DamageError(
-                            f"{component.folder.locate(name)}: utterance {row['id']}: {error}. "
+                            f"{stored.folder.locate(name)}: utterance {row['id']}: {error}. "
                             "Replace its source file and convert again."
                         ) from None
-        others = {column: [row.get(column) for row in rows] for column in self.columns}
+        others = {key: [row.get(column) for row in rows] for key, column in self.columns.others.items()}
         return {**others, **audio, "lengths": np.array(lengths, np.int64)}
 
     def _fill(self, out: np.ndarray, encoded: Encoded) -> None:

@@ -7,14 +7,14 @@ from collections import deque
 from collections.abc import Generator
 from concurrent.futures import Future
 
+from ..catalog import Catalog, locate
+from ..plan import Schedule
+from ..threads import Threads
 from .cache import Cache
-from .catalog import Catalog
 from .collate import Batch, Collator
 from .disk import Disk
 from .fetch import Fetcher, PendingBatch
 from .memory import Recycler
-from .schedule import Schedule
-from .threads import Threads
 
 _DECODED_BYTES = 64 << 20  # ahead of the consumer, however many threads there are
 
@@ -24,15 +24,21 @@ class Reader:
         self, catalog: Catalog, schedule: Schedule, collator: Collator, cache: Cache | None, threads: int
     ) -> None:
         self.collator, self._process, self._stop = collator, os.getpid(), threading.Event()
-        self._fetcher, self._memory, self._disk = Fetcher(catalog, cache, self._stop), Recycler(), Disk(catalog.files)
+        self._memory, self._disk = Recycler(), Disk(catalog.files)
         self._decoders, self._ahead = Threads(threads, "decode", self._stop), 2 * threads
         step = schedule.position.step
-        self.fetched = self._fetcher.batches(schedule.windows(), len(schedule) - step, is_resumed=step > 0)
+        self._fetcher = Fetcher(catalog, cache, self._stop, is_resumed=step > 0 and not schedule.is_scattered)
+        self.fetched = self._fetcher.batches(locate(catalog, schedule.windows(), self._stop), len(schedule) - step)
         atexit.register(self.close)
 
     @property
     def is_closed(self) -> bool:
         return self._stop.is_set()
+
+    @property
+    def is_forked(self) -> bool:
+        """A fork copies the reader, but not its threads."""
+        return self._process != os.getpid()
 
     def batches(self) -> Generator[Batch]:
         """What is fetched, decoded by threads."""
@@ -40,7 +46,7 @@ class Reader:
         size = 0
         for batch in self.fetched:
             its_size = (
-                4 * len(self.collator.audio_columns) * len(batch.addresses) * max(p.length for p in batch.addresses)
+                4 * len(self.collator.columns.audio) * len(batch.addresses) * max(p.length for p in batch.addresses)
             )
             pending.append((self._decoders.submit(self._decode, batch), its_size))
             size += its_size
@@ -51,7 +57,7 @@ class Reader:
             yield pending.popleft()[0].result()
 
     def close(self) -> None:
-        if not self.is_closed and self._process == os.getpid():
+        if not self.is_closed and not self.is_forked:
             atexit.unregister(self.close)
             self._fetcher.close()
             self._decoders.close()

@@ -1,4 +1,4 @@
-"""Cutting a run of utterances, longest first, into batches."""
+"""Cutting a run of utterances, longest first, into batches, as version 1 did."""
 
 import heapq
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _UNLIMITED = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Limits:
+class OldLimits:
     rows: int | None
     samples: int | None  # of the padded batch
 
@@ -21,7 +21,7 @@ class Limits:
         return fit.clip(1, min(self.rows or _UNLIMITED, _UNLIMITED), out=fit)
 
 
-def fewest_cuts(lengths: np.ndarray, limits: Limits) -> list[int]:
+def fewest_cuts(lengths: np.ndarray, limits: OldLimits) -> list[int]:
     """The edges of batches that are filled in turn. As `lengths` descend, no cutting gives fewer."""
     capacity, edges, position, end = limits.capacity(lengths).data, [], 0, len(lengths)
     while position < end:
@@ -30,11 +30,11 @@ def fewest_cuts(lengths: np.ndarray, limits: Limits) -> list[int]:
     return [*edges, end]
 
 
-def fewest_count(lengths: np.ndarray, limits: Limits) -> int:
+def fewest_count(lengths: np.ndarray, limits: OldLimits) -> int:
     return len(fewest_cuts(lengths, limits)) - 1
 
 
-def thrifty_count(lengths: np.ndarray, limits: Limits) -> int:
+def thrifty_count(lengths: np.ndarray, limits: OldLimits) -> int:
     """The fewest batches or, where those pad much, a tenth more. A `batch_size` asks for full batches, so adds none."""
     edges = np.array(fewest_cuts(lengths, limits))
     count, padded = len(edges) - 1, int(np.diff(edges) @ lengths[edges[:-1]])
@@ -42,7 +42,7 @@ def thrifty_count(lengths: np.ndarray, limits: Limits) -> int:
     return min(len(lengths), count + count // 10) if is_wasteful else count
 
 
-def cut(lengths: np.ndarray, limits: Limits, count: int) -> list[int]:
+def cut(lengths: np.ndarray, limits: OldLimits, count: int) -> list[int]:
     """The edges of exactly `count` batches: at least the fewest possible, and at most one for each row."""
     lengths = lengths.astype(np.int64)
     capacity, totals = limits.capacity(lengths), np.concatenate([[0], np.cumsum(lengths)])

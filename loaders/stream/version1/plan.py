@@ -1,43 +1,33 @@
-"""Which utterances each rank gets at each step: a pure function of their lengths and sizes, and of a key.
+"""The plan of version 1: each rank takes one run of the pool, in windows that are sorted, cut and shuffled."""
 
-Each rank takes one run of the pool, in windows that fit in memory. A window is sorted by length and cut into batches,
-and those are shuffled. Only the number of batches in each window is worked out in advance.
-
-Saved states replay these plans, so any change to the result needs a new state version.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from .batching import Limits, cut, fewest_count, thrifty_count
-from .shuffle import permutation, random_bits, shuffle_blocks
+from ..plan import random_bits
+from .batching import OldLimits, cut, fewest_count, thrifty_count
 
 BLOCK_BYTES = 4 << 20
 WINDOW_BYTES = 112 << 20
 _FEWEST_BLOCKS = 8
 
 
-class TooFewUtterancesError(Exception):
-    """No plan gives every rank the same number of batches."""
-
-    def __init__(self, fewest_batches: int) -> None:
-        self.fewest_batches = fewest_batches
+class NoPlanError(ValueError):
+    """The ranks cannot have the same number of batches."""
 
 
 @dataclass(frozen=True)
-class Planner:
+class OldPlanner:
     """What all of a stream's plans share. A row is an index into `lengths` and `sizes`, which are in stored order."""
 
     lengths: np.ndarray  # in samples
     sizes: np.ndarray  # in bytes
     shard_edges: np.ndarray  # the first row of each shard, and the end
-    limits: Limits
+    limits: OldLimits
     seed: int | None  # None: no shuffling
-    even_steps: bool = True
-    window_bytes: int = WINDOW_BYTES
+    even_steps: bool
 
     def order(self, epoch: int) -> np.ndarray:
         """Every row once, in blocks that one request can fetch."""
@@ -50,13 +40,13 @@ class Planner:
             shard = ends[start:end] - (ends[start] - self.sizes[start])
             edges.append(start + _equal_parts(shard, max(1, int(shard[-1]) // block)))
         del ends
-        return shuffle_blocks(np.unique(np.concatenate(edges)), self.seed, epoch)
+        return _shuffle_blocks(np.unique(np.concatenate(edges)), self.seed, epoch)
 
 
-class Plan:
+class OldPlan:
     """The rows of `pool` as batches for `world_size` ranks. The first `lead` rows get batches of their own."""
 
-    def __init__(self, planner: Planner, pool: np.ndarray, world_size: int, epoch: int, lead: int = 0) -> None:
+    def __init__(self, planner: OldPlanner, pool: np.ndarray, world_size: int, epoch: int, lead: int = 0) -> None:
         self._planner, self._pool, self._epoch = planner, pool, epoch
         self._deal_runs(world_size, lead)
         if planner.even_steps and not self._even_out():
@@ -68,13 +58,6 @@ class Plan:
 
     def most_steps(self) -> int:
         return max(map(self.steps, range(len(self._ranks))))
-
-    def windows(self, rank: int, step: int = 0) -> Iterator[list[np.ndarray]]:
-        """For each window, the rows of each batch, from `step` on."""
-        for window in self._ranks[rank].tolist():
-            if step < self._counts[window]:
-                yield [self._pool[places] for places in self._batches(window)[step:]]
-            step = max(0, step - int(self._counts[window]))
 
     def rest(self, steps: int) -> np.ndarray:
         """The pool without the rows that all ranks deliver in their first `steps` steps."""
@@ -110,7 +93,7 @@ class Plan:
         fewest = fewest_count(lengths[places], limits)
         steps = -(-fewest // world_size)
         if steps * world_size > len(places):
-            raise TooFewUtterancesError(fewest)
+            raise NoPlanError
         edges = np.array(cut(lengths[places], limits, steps * world_size))
         earliest = np.repeat(np.minimum.reduceat(places, edges[:-1]), np.diff(edges))
         order = np.argsort(earliest, kind="stable")
@@ -123,10 +106,10 @@ class Plan:
 
     def _window_edges(self, sizes: np.ndarray) -> np.ndarray:
         ends = np.cumsum(sizes, dtype=np.int64)
-        count = -(-int(ends[-1]) // self._planner.window_bytes) if len(ends) else 0
+        count = -(-int(ends[-1]) // WINDOW_BYTES) if len(ends) else 0
         return _equal_parts(ends, count if count > 2 else 1)  # two are held at once, and one pads less
 
-    def _set_windows(self, edges_by_rank: list[np.ndarray], count: Callable[[np.ndarray, Limits], int]) -> None:
+    def _set_windows(self, edges_by_rank: list[np.ndarray], count: Callable[[np.ndarray, OldLimits], int]) -> None:
         self._bounds: list[tuple[int, int]] = []
         self._ranks: list[np.ndarray] = []
         for edges in edges_by_rank:
@@ -173,10 +156,23 @@ class Plan:
         batches = [places[a:b] for a, b in pairwise(cut(lengths, self._planner.limits, int(self._counts[window])))]
         if self._planner.seed is None:
             return batches
-        return [batches[i] for i in permutation(len(batches), self._planner.seed, self._epoch, window).tolist()]
+        return [batches[i] for i in _permutation(len(batches), self._planner.seed, self._epoch, window).tolist()]
 
 
 def _equal_parts(ends: np.ndarray, count: int) -> np.ndarray:
     """The edges of `count` runs of about equal weight, given the running total of the weights."""
     total = int(ends[-1]) if len(ends) else 0
     return np.searchsorted(ends, [total * part // count for part in range(count + 1)], side="right")
+
+
+def _permutation(count: int, *key: object) -> np.ndarray:
+    return np.argsort(random_bits(count, *key), kind="stable")
+
+
+def _shuffle_blocks(edges: np.ndarray, *key: object) -> np.ndarray:
+    """All rows, with the runs between `edges` in random order, from a random row on."""
+    order = _permutation(len(edges) - 1, *key, "blocks")
+    starts, sizes = edges[:-1][order], np.diff(edges)[order]
+    rows = np.repeat((starts - (np.cumsum(sizes) - sizes)).astype(np.int32), sizes)
+    rows += np.arange(len(rows), dtype=np.int32)
+    return np.roll(rows, int(random_bits(1, *key, "start")[0]) % len(rows))

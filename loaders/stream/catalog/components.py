@@ -1,0 +1,72 @@
+"""The components of a mixture: each is one entry's splits, with a name, a weight and tags."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from ...core.corpus import split_name
+from ...core.errors import DataError, UsageError
+from ...core.format import INDEX, Index
+from ...core.storage import open_folder
+from ..threads import side_by_side
+from .entries import Entry
+from .splits import StoredSplit
+
+_OPENED_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    entry: Entry
+    splits: list[StoredSplit]
+
+
+def open_components(entries: list[Entry], retry_seconds: float | None) -> list[Component]:
+    opened = list(side_by_side(partial(_open, retry_seconds=retry_seconds), entries, _OPENED_AT_ONCE))
+    readers: dict[str, Entry] = {}
+    for entry, splits in zip(entries, opened, strict=True):
+        for stored in splits:
+            first = readers.setdefault(where := stored.folder.locate(stored.name), entry)
+            if first is not entry and not (first.name and entry.name):
+                raise entry.error(f"{where} is listed twice. To draw on it more, list it once, with a `weight`.")
+        if taken := [tag for tag in entry.tags if tag in splits[0].index.columns + splits[0].index.audio_columns]:
+            raise entry.error(f"the dataset has a column {taken[0]!r}. Give the tag another name.")
+    return list(map(Component, _names(entries, opened), entries, opened, strict=True))
+
+
+def common_rate(components: list[Component]) -> int:
+    holders = {rate: stored for each in components for stored in each.splits for rate in stored.split.sampling_rates}
+    if len(holders) > 1:
+        found = ", ".join(f"{rate} Hz in {stored.folder.locate(stored.name)}" for rate, stored in holders.items())
+        raise DataError(f"The sample rates differ: {found}. Give `sampling_rate=` to resample while reading.")
+    return next(iter(holders))
+
+
+def _open(entry: Entry, retry_seconds: float | None) -> list[StoredSplit]:
+    # Clients of its own, so that a stream can close their connections.
+    folder = open_folder(entry.url, {**entry.storage_options, "skip_instance_cache": True}, retry_seconds).pinned(INDEX)
+    index = Index.read(folder)
+    if entry.split is not None and not entry.split:
+        raise UsageError(f"{folder}: the list of splits is empty. Choose from: {', '.join(index.splits)}.")
+    names = index.sharded_splits(folder, entry.split)
+    if entry.split is None and len(names) > 1:  # reading them all would train on the test set
+        raise UsageError(f"{folder}: has several splits. Give `split=`, from: {', '.join(names)}.")
+    if entry.split and len(names) < len(entry.split):
+        ((repeated, _),) = Counter(map(split_name, entry.split)).most_common(1)
+        raise entry.error(
+            f"the split {repeated} is listed twice. To draw on it more, give it an entry with a `weight`."
+        )
+    return [StoredSplit(folder, index, name) for name in names]
+
+
+def _names(entries: list[Entry], opened: list[list[StoredSplit]]) -> list[str]:
+    """For an entry without a name: its folder's, or as much more as tells it from the others."""
+    choices = []
+    for entry, splits in zip(entries, opened, strict=True):
+        folder, names = str(splits[0].folder).rstrip("/"), "+".join(stored.name for stored in splits)
+        short = os.path.basename(folder).partition("@")[0]
+        choices.append([entry.name] if entry.name else [short, f"{short}/{names}", f"{folder}/{names}"])
+    uses = Counter(name for names in choices for name in names)
+    return [next((name for name in names if uses[name] == 1), names[-1]) for names in choices]

@@ -1,0 +1,56 @@
+"""One component's rows, pass after pass, in blocks that one request can fetch. A place on the way is a time."""
+
+import numpy as np
+
+from .runs import LONGEST_RUN, Ruler, Runs
+from .shuffle import stratified
+
+BLOCK_BYTES = 4 << 20
+_FEWEST_BLOCKS = 16
+_SHORTEST_BLOCK = 16  # rows, in a large component: each block takes some memory
+
+
+class Walk:
+    def __init__(self, lengths: np.ndarray, rows: range, row_bytes: int, key: object | None) -> None:
+        """`rows` are the component's, of `row_bytes` on average. Without a `key`, each pass is in stored order."""
+        self.rows, self.row_bytes, self._key = rows, row_bytes, key
+        fitting = 1 << (3 * BLOCK_BYTES // 2 // row_bytes | 1).bit_length() - 1  # rounded, to outlast edits of the text
+        size = max(fitting, min(_SHORTEST_BLOCK, len(rows) >> 10))
+        self.block_rows = size = max(1, min(size, LONGEST_RUN, len(rows) // _FEWEST_BLOCKS))
+
+        starts = np.arange(rows.start, rows.stop, size, dtype=np.int32)
+        self.blocks = Runs(lengths, starts, np.minimum(rows.stop - starts, size))
+        self._longest = int(lengths[rows.start : rows.stop].max())
+        (times,) = self.blocks.sums(np.arange(self._longest + 1))
+        # By time, so that a window gets both short and long rows even if each shard holds only one kind.
+        order = np.arange(len(times)) if key is None else np.argsort(times, kind="stable")
+        order = order[times[order] > 0]
+        self.blocks, self._times = self.blocks[order], times[order]
+        self.duration = int(times.sum())  # of one pass
+
+    def between(self, start: int, end: int) -> Runs:
+        """The rows that end after `start`, and no later than `end`."""
+        parts = [self.blocks[:0]]
+        for number in range(start // self.duration, -(-end // self.duration)):
+            passed = number * self.duration
+            parts.append(self._pass(number).between(max(0, start - passed), end - passed))
+        return Runs.join(parts)
+
+    def row_start(self, time: int) -> int:
+        """When the row that is under way at `time` began."""
+        number, into = divmod(time, self.duration)
+        if not into:
+            return time
+        ruler = self._pass(number)
+        return time - into + ruler.distance(ruler.mark(into))
+
+    def once(self, epoch: int) -> Runs:
+        """Every row, for an epoch without quotas. It is no part of the passes, which keep their place meanwhile."""
+        return self.blocks[self._order("epoch", epoch)]
+
+    def _pass(self, number: int) -> Ruler:
+        order = self._order("pass", number)
+        return Ruler(self.blocks[order], np.arange(self._longest + 1), self._times[order])
+
+    def _order(self, *occasion: object) -> slice | np.ndarray:
+        return slice(None) if self._key is None else stratified(len(self.blocks), self._key, *occasion)
