@@ -1,8 +1,12 @@
 """Decoding, cutting, resampling and encoding."""
 
 from . import encoded as codec
-from .codecs import AUDIO_FORMATS, CODECS, AudioFormat, Codec, codec_of, codec_of_name, wav
+from .codecs import CODECS, Codec, codec_of, codec_of_name, wav
+from .cut import Segment
 from .encoded import Encoded, decode, encode, stored_size, transcode
-from .recording import FULL_SCALE, Form
-from .rendering import Audio, Encoding, Segment, looks_ready, render
-from .samples import quantize, resample
+from .encoding import AUDIO_FORMATS, BITS, CHANNELS, KEEP, AudioFormat, Encoding
+from .former import flac, sample_hash
+from .recording import Form
+from .remarks import Remark
+from .rendering import Audio, looks_ready, render, shared_gain
+from .samples import FULL_SCALE, quantize, resample

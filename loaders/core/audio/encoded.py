@@ -2,45 +2,51 @@
 
 import numpy as np
 
-from ..archives import KeptFile
-from ..errors import DamageError
-from .codecs import CODECS, codec_of
-from .recording import Form
-from .samples import quantize, resample  # noqa: F401
+from .codecs import CODECS, codec_of, codec_of_file
+from .recording import Form, fill, held
+from .samples import FULL_SCALE, quantize, resample  # noqa: F401
 
 
 class Encoded:
+    """The `frames` are exact. Where no header has them, as in a kept M4A or WebM file, the audio is decoded at once."""
+
     def __init__(self, data: bytes | memoryview) -> None:
-        self.codec = codec_of(data)
-        self._recording = self.codec.open(KeptFile("", len(data), data))  # type: ignore[arg-type]
-        self.form, self.frames = self._recording.form, self._recording.frames
-        self.rate, self.channels, bits = self.form
-        if not bits:
-            raise DamageError("it is not in a form that is ever stored")
+        self.codec = codec_of_file(file := held(data))
+        self._recording = recording = self.codec.open(file)
+        self.form = recording.form
+        self.rate, self.channels, _ = recording.form
+        self._samples = recording.decode() if recording.frames is None else None
+        self.frames = (recording.frames or 0) if self._samples is None else len(self._samples)
 
     def check(self) -> None:
-        """Raises a `DamageError` for all that can be found without knowing what the samples should be."""
+        """Raises a `DamageError` for all that the container can tell."""
         self._recording.check()
 
     @property
     def hash(self) -> int:
-        """The first half of the MD5 of the samples, which FLAC's header gives for free."""
+        """The first half of the MD5 of the samples, which FLAC's header gives for free, or of a lossy file's bytes."""
         return int.from_bytes(self._recording.md5()[:8])
 
     def decode_into(self, out: np.ndarray) -> None:
-        """Fill `out`: contiguous, `frames` long, and int16, or float32 with a full scale of 1."""
-        self._recording.decode_into(out)
+        """Fill `out`, which is int16, or float32 with a full scale of 1.
+
+        It is `channels` x `frames`, or has one contiguous dimension and takes the mix of the channels.
+        """
+        if self._samples is None:
+            self._recording.decode_into(out)
+        else:
+            fill(out, self._samples)
 
 
 def encode(samples: np.ndarray, rate: int, audio_format: str) -> bytes:
-    write = CODECS[audio_format].write
-    assert write
-    return write(samples, Form(rate))
+    """Of int16 frames, or frames x channels."""
+    return CODECS[audio_format].encode(samples, Form(rate, samples.shape[1] if samples.ndim > 1 else 1))
 
 
-def decode(data: bytes | memoryview, dtype: type = np.int16) -> tuple[np.ndarray, int]:
+def decode(data: bytes | memoryview, dtype: type = np.int16, mono: bool = True) -> tuple[np.ndarray, int]:
+    """The samples and the rate. Unless `mono`, they are channels x frames."""
     audio = Encoded(data)
-    samples: np.ndarray = np.empty(audio.frames, dtype)
+    samples: np.ndarray = np.empty(audio.frames if mono else (audio.channels, audio.frames), dtype)
     audio.decode_into(samples)
     return samples, audio.rate
 
@@ -51,9 +57,18 @@ def measure(data: bytes | memoryview) -> tuple[int, int]:
 
 
 def transcode(data: bytes | memoryview, audio_format: str) -> bytes | memoryview:
-    return data if codec_of(data).name == audio_format else encode(*decode(data), audio_format)
+    """The rate, the channels and the bits stay. Lossy audio gets 16 bits."""
+    if codec_of(data).name == audio_format:
+        return data
+    audio = Encoded(data)
+    bits = audio.form.bits or 16
+    samples = np.empty((audio.channels, audio.frames), np.int16 if bits == 16 else np.float32)
+    audio.decode_into(samples)
+    stored = samples if bits == 16 else quantize(samples * np.float32(FULL_SCALE), bits)
+    return CODECS[audio_format].encode(stored.T, audio.form._replace(bits=bits))
 
 
 def stored_size(audio_format: str, frames: int, form: Form) -> int | None:
     """In bytes, where the length tells it."""
-    return CODECS[audio_format].size(frames, form)
+    codec = CODECS.get(audio_format)
+    return codec.size(frames, form) if codec and codec.size else None

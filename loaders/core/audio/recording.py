@@ -1,54 +1,94 @@
 """What every codec opens a file as."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ..archives import File, KeptFile
+from ..errors import DamageError
+from .remarks import Remark
+from .samples import join, little_endian, mix_down, store
 
-FULL_SCALE = 32768
-HEAD_SIZE = 1 << 16
-_STEP = np.array(1 / FULL_SCALE, np.float32)
+BLOCK = 1 << 18  # frames that are decoded at a time
 
 
 class Form(NamedTuple):
     rate: int
     channels: int = 1
-    bits: int | None = 16  # None unless the samples are integers that we could have written so
+    bits: int | None = 16  # None unless the file holds integers, and holds them as we could have written them
 
 
 class Recording:
-    """Opening reads only the header."""
+    """Samples come as frames x channels: int16 where that is exact, or else float32 with a full scale of 1.
+
+    A subclass has `read` if any stretch can be had exactly, or else `blocks`.
+    """
 
     file: File
     form: Form
-    frames: int
-    note: str | None = None
+    frames: int | None = None  # None where only decoding tells
+    is_seekable = False
+    remarks = Remark(0)
 
     def check(self) -> None:
-        """Raises for damage that the header alone does not show."""
+        """Raises for whatever damage shows without decoding, and that opening did not look for."""
 
     def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
-        """Frames x channels: int16 where that is exact, or else float32 with a full scale of 1."""
         raise NotImplementedError
 
+    def blocks(self) -> Iterator[np.ndarray]:
+        """All of it, from the start."""
+        frames = self.frames or 0
+        return (self.read(first, min(first + BLOCK, frames)) for first in range(0, frames, BLOCK))
+
+    def decode(self) -> np.ndarray:
+        return join([*self.blocks()] or [np.empty((0, self.form.channels), np.int16)])
+
     def decode_into(self, out: np.ndarray) -> None:
-        samples = self.read(0, self.frames)[:, 0]
-        if out.dtype == samples.dtype:
-            out[:] = samples
-        else:
-            np.multiply(samples, _STEP, out)
+        fill(out, self.decode())
+
+    def survey(self) -> tuple[int, bool]:
+        """The exact length, and whether it is found to be silent."""
+        frames, has_sound = 0, False
+        for block in self.blocks():
+            frames, has_sound = frames + len(block), has_sound or bool(block.any())
+        return frames, not has_sound
 
     def md5(self) -> bytes:
-        """Of the samples."""
-        return hashlib.md5(self.read(0, self.frames).data).digest()
+        """Of the samples, as FLAC defines it. Decoders of lossy audio disagree, so there it is of the bytes."""
+        bits, md5 = self.form.bits, hashlib.md5()
+        for part in (little_endian(block, bits) for block in self.blocks()) if bits else [self.file.read()]:
+            md5.update(part)
+        return md5.digest()
+
+
+def fill(out: np.ndarray, samples: np.ndarray) -> None:
+    """`out` is channels x frames, or has one dimension and takes their mix."""
+    if out.ndim > 1:
+        store(out, samples.T)
+    elif samples.shape[1] == 1:
+        store(out, samples[:, 0])
+    else:
+        store(floats := np.empty(samples.shape, np.float32), samples)
+        store(out, mix_down(floats)[0][:, 0])
 
 
 def select(samples: np.ndarray, channel: int | None) -> np.ndarray:
     return samples if channel is None else samples[:, channel : channel + 1]
 
 
+def held(data: bytes | memoryview, path: str = "") -> KeptFile:
+    return KeptFile(path, len(data), data)  # type: ignore[arg-type]
+
+
 def view(file: File, start: int, size: int) -> bytes | memoryview:
     """Without a copy, where the file is in memory."""
     return memoryview(file.data)[start : start + size] if isinstance(file, KeptFile) else file.read(start, size)
+
+
+def check_length(promised: int, decoded: int) -> None:
+    if decoded != promised:
+        found = "the file holds more" if decoded > promised else f"only {decoded} can be read"
+        raise DamageError(f"the header promises {promised} samples, but {found}")

@@ -1,40 +1,22 @@
-"""From a recording to the encoded audio of its utterances: check, cut, resample and encode, or just copy."""
+"""From a recording to the stored audio of its utterances: cut and encoded, or just checked and copied."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryFile
 from typing import NamedTuple
-
-import numpy as np
 
 from ..archives import File, KeptFile, LooseFile, check_size
 from ..errors import DamageError, DataError
-from .codecs import AudioFormat, codec_of, codec_of_file
-from .encoded import Encoded, encode
-from .recording import FULL_SCALE, Form, Recording
-from .samples import quantize, resample
+from .codecs import OTHER, Codec, codec_of, codec_of_file, pcm
+from .cut import Cut, Segment
+from .cutting import take
+from .encoded import Encoded
+from .encoding import KEEP, Encoding
+from .recording import Recording, held
+from .remarks import Remark
 
-MAX_OVERRUN = 0.5  # seconds by which a segment may pass the end of its recording, as in Kaldi
 _HELD_SIZE = 64 << 20  # larger recordings are read as they are needed
-_MAX_FRAMES = 1 << 30
-
-
-@dataclass(frozen=True)
-class Encoding:
-    sampling_rate: int | None  # None keeps each recording's own
-    audio_format: AudioFormat | None  # None only checks that each file can be used as it is
-
-    def form_for(self, source: Form) -> Form:
-        return Form(self.sampling_rate or source.rate)
-
-
-class Segment(NamedTuple):
-    """The part of a recording that one utterance takes."""
-
-    utterance_id: str
-    start: float = 0.0
-    end: float | None = None
-    channel: int | None = None
+_KEPT_SLACK = 0.1  # seconds by which a listed duration may fall short, being rounded or another decoder's
 
 
 class Audio(NamedTuple):
@@ -43,121 +25,148 @@ class Audio(NamedTuple):
     rate: int
     hash: int  # see `Encoded.hash`
     source_seconds: float
-    note: str | None
+    remarks: Remark
+    channels: int
+    gain: float = 0.0  # in dB
 
 
-def render(
-    file: File, segments: Sequence[Segment], encoding: Encoding, data: bytes | None = None
-) -> Iterator[Audio | DamageError]:
-    """One result for each segment. `data` is the file's content, if the caller has it."""
+type Result = Audio | DamageError
+
+
+def render(file: File, segments: Sequence[Segment], encoding: Encoding, data: bytes | None = None) -> Iterator[Result]:
+    """One result for each segment, in their order. `data` is the file's content, if the caller has it."""
+    if not segments:
+        return
     try:
-        recording = _open(file if data is None else _held(file, data), segments, encoding)
+        codec, recording = _open(file if data is None else held(data, file.path), segments, encoding)
     except DamageError as error:
         yield from [error] * len(segments)
         return
-    for segment in segments:
-        try:
-            yield _render(file, recording, segment, encoding)
-        except DamageError as error:
-            yield error
+    if not encoding.codec or _is_copied(codec, recording, segments, encoding):
+        yield from (_copy(file, codec, recording, segment, encoding) for segment in segments)
+    else:
+        cuts = take(recording, segments, encoding)
+        yield from _in_order((number, _encode(cut, codec, recording, encoding)) for number, cut in cuts)
+
+
+def shared_gain(sides: Iterable[Audio]) -> float:
+    """The `Segment.gain` for all sides of a pair: the loudest meets the target, and none is clipped."""
+    return min((side.gain for side in sides if Remark.SILENT not in side.remarks), default=0.0)
 
 
 def looks_ready(data: bytes | None, encoding: Encoding) -> bool:
     """Whether a whole recording is likely to be copied, not encoded."""
     with suppress(DamageError):
-        if data and _is_copied(data, encoding):
-            return (form := Encoded(data).form) == encoding.form_for(form)
-    return False
+        if data and (codec := codec_of(data)) is encoding.codec:
+            return _is_copied(codec, codec.open(held(data)), [Segment("")], encoding)
+    return encoding.audio_format == KEEP
 
 
-def _is_copied(head: bytes, encoding: Encoding) -> bool:
-    """A format that has one size for each length is written afresh, which costs no more and drops its tags."""
-    codec = codec_of(head)
-    return codec.name == encoding.audio_format and not codec.size(0, Form(1))
-
-
-def _open(file: File, segments: Sequence[Segment], encoding: Encoding) -> Recording:
+def _open(file: File, segments: Sequence[Segment], encoding: Encoding) -> tuple[Codec, Recording]:
+    if file.size <= _HELD_SIZE or not file.is_seekable or not encoding.codec:
+        file = _hold(file)
     if not file.size:
-        file.read()  # a broken link says so
         raise DamageError("the file is empty")
-    if not isinstance(file, KeptFile) and (file.size <= _HELD_SIZE or not file.is_seekable):
-        check_size(file.size)
-        file = _held(file, file.read())
+    if pcm.is_headerless(file):
+        return OTHER, pcm.open(file, segments[0].raw_rate)
     recording = (codec := codec_of_file(file)).open(file)
-    if not isinstance(file, KeptFile) and any(_is_ready(recording, segment, encoding) for segment in segments):
-        _check_frames(recording.frames)
-        recording = codec.open(_held(file, file.read()))  # its utterance would take as much memory
-    if recording.form.bits and isinstance(recording.file, KeptFile):
-        _check_frames(recording.frames)
+    if not isinstance(file, KeptFile) and _is_copied(codec, recording, segments, encoding):
+        recording = codec.open(_hold(file))
+    if recording.form.rate <= 0 or recording.form.channels <= 0:
+        raise DamageError("its header gives no sampling rate, or no channels")
     recording.check()
-    return recording
+    return codec, recording
 
 
-def _held(file: File, data: bytes) -> KeptFile:
-    return KeptFile(file.path, len(data), data)
+def _hold(file: File) -> KeptFile:
+    if isinstance(file, KeptFile):
+        return file
+    check_size(file.size)
+    return held(file.read(), file.path)
 
 
 def _is_ready(recording: Recording, segment: Segment, encoding: Encoding) -> bool:
     """Whether the recording is this segment, in a form that needs no change."""
-    rate, frames = recording.form.rate, recording.frames
-    is_all = round(segment.start * rate) == 0 and (segment.end is None or round(segment.end * rate) == frames)
-    return is_all and frames > 0 and not segment.channel and recording.form == encoding.form_for(recording.form)
+    form = recording.form
+    if form != encoding.form_for(form) or encoding.normalize or segment.gain or round(segment.start * form.rate):
+        return False
+    is_all = segment.end is None or round(segment.end * form.rate) == recording.frames
+    return is_all and _has_all_channels(recording, segment)
 
 
-def _render(file: File, recording: Recording, segment: Segment, encoding: Encoding) -> Audio:
-    is_ready, form = _is_ready(recording, segment, encoding), encoding.form_for(recording.form)
-    if encoding.audio_format is None:
-        if not is_ready or not isinstance(file, LooseFile) or not codec_of_file(recording.file).write:
-            raise DataError(
-                f"{file.path}: cannot be read in place, since {segment.utterance_id} is not a whole, "
-                "unpacked mono 16-bit WAV or FLAC file at the wanted rate. "
-                "Leave out --in-place, or add --to webdataset."
-            )
-        return _copy(recording)._replace(data=b"")
-    if is_ready and _is_copied(recording.file.read(0, 8), encoding):
-        return _copy(recording)
-    samples, note = _read(recording, segment)
-    source_seconds = len(samples) / recording.form.rate
-    if form.rate != recording.form.rate:
-        samples = resample(samples, recording.form.rate, form.rate)
-    if not len(samples):
-        raise DamageError(f"it holds no samples for {segment.utterance_id}")
-    data = encode(np.ascontiguousarray(quantize(samples)), form.rate, encoding.audio_format)
-    digest = int.from_bytes(recording.md5()[:8]) if is_ready and not _is_copied(data, encoding) else Encoded(data).hash
-    return Audio(data, len(samples), form.rate, digest, source_seconds, note or recording.note)
+def _has_all_channels(recording: Recording, segment: Segment) -> bool:
+    return segment.channel is None or (segment.channel, recording.form.channels) == (0, 1)
 
 
-def _copy(recording: Recording) -> Audio:
-    data, frames, rate = recording.file.read(), recording.frames, recording.form.rate
-    return Audio(data, frames, rate, Encoded(data).hash, frames / rate, None)
+def _is_copied(codec: Codec, recording: Recording, segments: Sequence[Segment], encoding: Encoding) -> bool:
+    """A format whose size follows from its length is written afresh, so that no tag adds to it."""
+    return codec is encoding.codec and not codec.size and all(_is_ready(recording, s, encoding) for s in segments)
 
 
-def _read(recording: Recording, segment: Segment) -> tuple[np.ndarray, str | None]:
-    """Mono samples on the 16-bit scale: int16 where that is exact, or else float32."""
+def _copy(file: File, codec: Codec, recording: Recording, segment: Segment, encoding: Encoding) -> Result:
     rate, channels, _ = recording.form
-    if (segment.channel or 0) >= channels:
-        raise DamageError(f"channel {segment.channel} is wanted (counting from 0), but it has only {channels}")
-    first, last, note = _span(segment, rate, recording.frames)
-    _check_frames((last - first) * channels)
-    block = recording.read(first, last, segment.channel)
-    samples = block.mean(axis=1, dtype=np.float32) if block.shape[1] > 1 else block[:, 0]
-    if block.dtype == np.int16:
-        return samples, note
-    if not np.isfinite(samples).all():
-        raise DamageError("some of its samples are not numbers")
-    return samples * np.float32(FULL_SCALE), note
-
-
-def _span(segment: Segment, rate: int, frames: int) -> tuple[int, int, str | None]:
-    first = min(round(segment.start * rate), frames)
-    last = frames if segment.end is None else round(segment.end * rate)
-    if last - frames > MAX_OVERRUN * rate:
-        raise DamageError(
-            f"{segment.utterance_id} ends at {last / rate:.2f} s, but the audio ends at {frames / rate:.2f} s"
+    is_in_place = encoding.audio_format is None
+    if is_in_place and not (isinstance(file, LooseFile) and codec.write and _is_ready(recording, segment, encoding)):
+        raise DataError(
+            f"{file.path}: cannot be read in place, since {segment.utterance_id} is not a whole, unpacked "
+            f"{'' if encoding.channels == KEEP else 'mono '}{encoding.bits}-bit WAV or FLAC file at the wanted rate. "
+            "Leave out --in-place, or add --to webdataset."
         )
-    return first, max(first, min(last, frames)), "segments clipped to the end of their audio" if last > frames else None
+    try:
+        frames, is_silent = recording.survey()
+        remarks = segment.overrun(frames, rate) | (Remark.SILENT if is_silent else 0)
+        if not frames:
+            raise DamageError(f"it holds no samples for {segment.utterance_id}")
+        digest = int.from_bytes(recording.md5()[:8])
+    except DamageError as error:
+        return error
+    is_cut = round(segment.start * rate) or (segment.end is not None and segment.end < frames / rate - _KEPT_SLACK)
+    if is_cut or not _has_all_channels(recording, segment) or codec is OTHER:
+        cause = "is in no format that shards can hold" if codec is OTHER else "is only a part of it"
+        raise DataError(
+            f"{file.path}: cannot be kept as it is, since {segment.utterance_id} {cause}. Use --audio flac or opus."
+        )
+    data = b"" if is_in_place else recording.file.read()
+    return Audio(data, frames, rate, digest, frames / rate, remarks, channels)
 
 
-def _check_frames(frames: int) -> None:
-    if frames > _MAX_FRAMES:
-        raise DamageError(f"its header is broken, or it passes the limit of {_MAX_FRAMES} samples for one utterance")
+def _encode(cut: Cut | DamageError, source: Codec, recording: Recording, encoding: Encoding) -> Result:
+    if isinstance(cut, DamageError):
+        return cut
+    codec, (rate, channels, _) = encoding.codec, cut.form
+    assert codec
+    if channels > codec.most_channels:
+        raise DataError(
+            f"{recording.file.path}: has {channels} channels, and {codec.name} holds at most {codec.most_channels}. "
+            "Use --audio wav."
+        )
+    try:
+        samples, gain = cut.finish()
+        data = codec.encode(samples, cut.form, int(encoding.bitrate or 0))
+        has_hash = codec.size and not source.size and _is_ready(recording, cut.segment, encoding)
+        digest = int.from_bytes(recording.md5()[:8]) if has_hash else Encoded(data).hash
+    except DamageError as error:
+        return error
+    remarks = cut.remarks | recording.remarks
+    return Audio(data, len(samples), rate, digest, cut.source_frames / recording.form.rate, remarks, channels, gain)
+
+
+def _in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:
+    """Audio that comes before its turn waits on disk, since there can be hours of it."""
+    early: dict[int, tuple[Result, int, int]] = {}
+    turn, parked = 0, None
+    with ExitStack() as stack:
+        for number, result in results:
+            start = size = 0
+            if number != turn and isinstance(result, Audio):
+                parked = parked or stack.enter_context(TemporaryFile())
+                start, size = parked.seek(0, 2), parked.write(result.data)
+                result = result._replace(data=b"")
+            early[number] = result, start, size
+            while turn in early:
+                result, start, size = early.pop(turn)
+                if parked and size and isinstance(result, Audio):
+                    parked.seek(start)
+                    result = result._replace(data=parked.read(size))
+                turn += 1
+                yield result

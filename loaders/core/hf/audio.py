@@ -1,4 +1,4 @@
-"""The values of an `Audio` column, by soundfile: stored as `{bytes, path}`, decoded as `{array, sampling_rate}`."""
+"""The values of an `Audio` column: stored as `{bytes, path}`, decoded as `{array, sampling_rate}`."""
 
 import io
 import os
@@ -21,20 +21,19 @@ class Decoded(dict[str, Any]):
     def is_unchanged(self) -> bool:
         if not self.data:
             return False
-        fresh = decode(self.data, None)
+        fresh = decode(self.data, None, mono=np.ndim(self["array"]) == 1)
         return fresh["sampling_rate"] == self["sampling_rate"] and np.array_equal(fresh["array"], self["array"])
 
 
 def decode(data: bytes, path: str | None, sampling_rate: int | None = None, mono: bool = True) -> Decoded:
     try:
-        samples, rate = decode_stored(data, np.float32)
-    except DamageError:  # soundfile gives what there is
-        samples, rate = soundfile.read(io.BytesIO(data), dtype="float32")
-    if mono and samples.ndim > 1:
-        samples = samples.mean(axis=1)
+        samples, rate = decode_stored(data, np.float32, mono)
+    except DamageError as error:
+        raise DamageError(f"{path or 'A value of an Audio column'}: {error}.") from None
+    samples = samples[0] if samples.ndim > 1 and len(samples) == 1 else samples
     if sampling_rate and sampling_rate != rate:
-        return Decoded(path=path, array=resample(samples, rate, sampling_rate).T, sampling_rate=sampling_rate)
-    decoded = Decoded(path=path, array=samples.T, sampling_rate=rate)
+        return Decoded(path=path, array=resample(samples.T, rate, sampling_rate).T, sampling_rate=sampling_rate)
+    decoded = Decoded(path=path, array=samples, sampling_rate=rate)
     decoded.data = data
     return decoded
 

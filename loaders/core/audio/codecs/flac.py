@@ -4,18 +4,20 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import soundfile
 from miniaudio import ffi, lib
 
-from ...archives import File, KeptFile
+from ...archives import Extent, File, KeptFile
 from ...errors import DamageError
-from ..recording import Form, Recording
+from ..recording import BLOCK, Form, Recording, check_length
+from .chunks import JOINED
 from .crc import frames_are_intact
+from .ffmpeg import Ffmpeg
 from .sndfile import Sndfile
+from .tags import behind_tags
 
 MAGIC = b"fLaC"
 _SYNC = b"\xff\xf8"  # starts each frame, where all but the last have one size
@@ -23,6 +25,10 @@ _RATES = {4: 8000, 5: 16000, 6: 22050, 7: 24000, 8: 32000, 9: 44100, 10: 48000} 
 
 
 class Flac(Recording):
+    """In memory, with a known length and 16 or 24 bits."""
+
+    frames: int
+
     def __init__(self, file: File) -> None:
         if len(head := file.read(0, 42)) < 42:
             raise DamageError("the FLAC header is cut off")
@@ -33,56 +39,76 @@ class Flac(Recording):
 
     def check(self) -> None:
         """Catch a cut-off or altered file, or a header at odds with the audio. A usual file needs no decoding."""
-        if not isinstance(self.file, KeptFile):
-            return
-        frames = _frames(data := bytes(self.file.data))
+        frames = _frames(data := bytes(self.file.read()))
         if len(frames) > 2 and (rate := _RATES.get(frames[2] & 15, self.form.rate)) != self.form.rate:
             raise DamageError(f"the header says {self.form.rate} Hz, but the audio says {rate} Hz")
         if not (frames_are_intact(frames) and _ends_as_promised(data, frames, self.frames)):
-            self._decode(np.empty(self.frames + 1, np.int16))  # a trailing tag or an unusual last frame comes here too
+            if data.find(MAGIC + data[4:8], 4) > 0:
+                raise DamageError(JOINED)
+            super().survey()  # a trailing tag or an unusual last frame also fails the quick way
 
-    def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
-        if isinstance(self.file, KeptFile):
-            return self._samples[first:last]
-        return self._sndfile.read(first, last, channel)
+    def blocks(self) -> Iterator[np.ndarray]:
+        position, dtype = 0, np.int16 if self.form.bits == 16 else np.float32
+        with _decoder(self.file.read()) as decoder:
+            while position <= self.frames:
+                block = np.empty((min(BLOCK, self.frames + 1 - position), self.form.channels), dtype)
+                position += (count := _read(decoder, block))
+                if count < len(block) or position > self.frames:
+                    check_length(self.frames, position)
+                    yield block[:count]
+                    return
+                yield block
 
     def decode_into(self, out: np.ndarray) -> None:
-        self._decode(out)
+        if self.form.channels > 1 or (out.dtype == np.int16 and self.form.bits != 16):
+            return super().decode_into(out)
+        with _decoder(self.file.read()) as decoder:
+            return check_length(self.frames, _read(decoder, out[0] if out.ndim > 1 else out))
+
+    def survey(self) -> tuple[int, bool]:
+        """Silence takes next to no room, so nothing larger is decoded."""
+        if len(_frames(self.file.read())) > 64 + self.frames * self.form.channels // 16:
+            return self.frames, False
+        return super().survey()
 
     def md5(self) -> bytes:
         return self._md5 if any(self._md5) else super().md5()
 
-    @cached_property
-    def _sndfile(self) -> Sndfile:
-        return Sndfile(self.file)
 
-    @cached_property
-    def _samples(self) -> np.ndarray:
-        self._decode(samples := np.empty((self.frames, 1), np.int16))
-        return samples
+class _Unheld(Sndfile):
+    """Too large to hold for dr_flac. libsndfile can seek in it, but only FFmpeg reads past the promised end."""
 
-    def _decode(self, out: np.ndarray) -> None:
-        """Into a contiguous array, without holding the GIL."""
-        with _decoder(self.file.read()) as decoder:
-            if out.dtype == np.int16:
-                count = lib.ma_dr_flac_read_pcm_frames_s16(decoder, len(out), ffi.from_buffer("short[]", out))
-            else:
-                count = lib.ma_dr_flac_read_pcm_frames_f32(decoder, len(out), ffi.from_buffer("float[]", out))
-        if count != self.frames:
-            held = "the file holds more" if count > self.frames else f"only {count} can be read"
-            raise DamageError(f"the header promises {self.frames} samples, but {held}")
+    def blocks(self) -> Iterator[np.ndarray]:
+        return Ffmpeg(self.file, self.frames).blocks()
+
+    def md5(self) -> bytes:
+        return md5 if any(md5 := self.file.read(26, 16)) else super().md5()
 
 
 def open(file: File) -> Recording:
+    if start := behind_tags(file):
+        return Ffmpeg(file, Flac(Extent(file.path, file.size - start, file, start)).frames)
     flac = Flac(file)
-    return flac if flac.frames and flac.form.rate and flac.form == Form(flac.form.rate) else Sndfile(file)
+    if not flac.frames or flac.form.bits not in (16, 24):
+        return Ffmpeg(file, flac.frames)
+    return flac if isinstance(file, KeptFile) else _Unheld(file, flac.form.bits)
 
 
-def write(samples: np.ndarray, form: Form) -> bytes:
+def write(samples: np.ndarray, form: Form, bitrate: int = 0) -> bytes:
     out = io.BytesIO()
-    with soundfile.SoundFile(out, "w", form.rate, form.channels, f"PCM_{form.bits}", format="FLAC") as file:
-        file.write(samples)
+    try:
+        with soundfile.SoundFile(out, "w", form.rate, form.channels, f"PCM_{form.bits}", format="FLAC") as file:
+            file.write(samples)
+    except soundfile.LibsndfileError as error:
+        raise DamageError(f"it cannot be stored as FLAC ({error.error_string.rstrip('.')})") from None
     return out.getvalue()
+
+
+def _read(decoder: Any, out: np.ndarray) -> int:
+    """Into a contiguous array, without holding the GIL."""
+    if out.dtype == np.int16:
+        return lib.ma_dr_flac_read_pcm_frames_s16(decoder, len(out), ffi.from_buffer("short[]", out))
+    return lib.ma_dr_flac_read_pcm_frames_f32(decoder, len(out), ffi.from_buffer("float[]", out))
 
 
 def _ends_as_promised(data: bytes, frames: memoryview, length: int) -> bool:

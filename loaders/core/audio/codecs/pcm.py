@@ -5,19 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...archives import File
+from ...errors import DataError
 from ..recording import Form, Recording, select, view
-
-_RAW_FORM = Form(16000)
+from ..remarks import Remark
 
 
 @dataclass
 class Pcm(Recording):
+    """Little-endian and 16 bits wide, or else the 8-bit codes of a `table`."""
+
     file: File
     form: Form
-    frames: int
     start: int
-    table: np.ndarray | None = None  # from 8-bit codes to samples
-    note: str | None = None
+    frames: int = 0
+    table: np.ndarray | None = None
+    remarks: Remark = Recording.remarks
+    is_seekable = True
 
     def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
         dtype = np.dtype("<i2" if self.table is None else "u1")
@@ -26,8 +29,19 @@ class Pcm(Recording):
         stored = select(np.frombuffer(data, dtype).reshape(-1, self.form.channels), channel)
         return stored if self.table is None else self.table.take(stored, mode="wrap")
 
+    def decode(self) -> np.ndarray:
+        return self.read(0, self.frames)
 
-def open(file: File) -> Pcm:
-    """Headerless: mono, 16 bits, little-endian."""
-    note = "files whose spare last byte was dropped" if file.size % 2 else None
-    return Pcm(file, _RAW_FORM, file.size // 2, 0, note=note)
+
+def is_headerless(file: File) -> bool:
+    """By its name, since samples can look like anything."""
+    return file.path[-4:].lower() in (".pcm", ".raw") and file.read(8, 8) != b"WAVEfmt "
+
+
+def open(file: File, rate: int | None) -> Pcm:
+    if not rate:
+        raise DataError(
+            f"{file.path}: has no header, so its rate is unknown. If it is mono, 16-bit, little-endian PCM, "
+            "give its rate with --set raw_rate=HZ."
+        )
+    return Pcm(file, Form(rate, 1, None), 0, file.size // 2, remarks=Remark.SPARE_BYTE if file.size % 2 else Remark(0))

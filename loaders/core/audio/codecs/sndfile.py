@@ -1,56 +1,49 @@
-"""Whatever libsndfile reads."""
+"""What libsndfile reads rightly."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import soundfile
 
 from ...archives import File
-from ...errors import DamageError
-from ..recording import Form, Recording, select
+from ..recording import Form, Recording, check_length, select
+from .reader import Reader
+
+_EXACT = ("PCM_16", "ULAW", "ALAW")  # in int16
+_SEEKABLE = ("PCM_", "ULAW", "ALAW", "FLOAT", "DOUBLE")  # in other codings it can land beside the mark, or not seek
+
+
+class _Sound(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """Or soundfile would seek after each read, which upsets a lossy decoder."""
+        return False
 
 
 class Sndfile(Recording):
-    def __init__(self, file: File) -> None:
-        self.file, self._reader = file, _Reader(file)
+    frames: int
+
+    def __init__(self, file: File, bits: int | None = None, **raw: Any) -> None:
+        """`raw` describes a file without a header, in soundfile's terms."""
+        self.file, self._raw = file, raw
+        self._open()
+        self.form, self.frames = Form(self._sound.samplerate, self._sound.channels, bits), self._sound.frames
+        self.is_seekable = self._sound.subtype.startswith(_SEEKABLE)
+
+    def _open(self) -> None:
+        self._reader, self._position = Reader(self.file, soundfile.SoundFileError), 0
         with self._reader.errors():
-            self._sound = sound = soundfile.SoundFile(self._reader)
-        self.form, self.frames = Form(sound.samplerate, sound.channels, None), sound.frames
+            self._sound = _Sound(self._reader, **self._raw)
+        self._dtype = "int16" if self._sound.subtype in _EXACT else "float32"
 
     def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
-        sound = self._sound
-        is_exact = sound.subtype in ("PCM_16", "ULAW", "ALAW")
+        if first < self._position and not self.is_seekable:
+            self._open()
         with self._reader.errors():
-            if first != sound.tell():
-                sound.seek(first)
-            block = sound.read(last - first, "int16" if is_exact else "float32", always_2d=True)
-        if len(block) < last - first and sound.format != "MP3":  # an MP3's length can be an estimate
-            raise DamageError(f"the header promises {sound.frames} samples, but only {first + len(block)} can be read")
+            if first != self._position:
+                self._sound.seek(first)
+            self._position = self.frames + 1  # unknown, if reading fails
+            block = self._sound.read(last - first, self._dtype, always_2d=True)
+        self._position = first + len(block)
+        if self._position < last:
+            check_length(self.frames, self._position)
         return select(block, channel)
-
-
-class _Reader:
-    """libsndfile takes an error in reading for the end of the file, so it is kept to be raised afterwards."""
-
-    def __init__(self, file: File) -> None:
-        self._reader = file.open()
-        self.seek, self.tell = self._reader.seek, self._reader.tell
-        self._error: BaseException | None = None
-
-    def readinto(self, buffer: memoryview) -> int:
-        try:
-            return 0 if self._error else self._reader.readinto(buffer)
-        except BaseException as error:
-            self._error = error
-            return 0
-
-    @contextmanager
-    def errors(self) -> Iterator[None]:
-        try:
-            yield
-        except soundfile.LibsndfileError as error:
-            raise DamageError(f"it cannot be decoded ({error.error_string.rstrip('.')})") from None
-        finally:
-            if self._error:
-                raise self._error

@@ -1,47 +1,69 @@
-"""WAV. libsndfile reads a cut-off file without complaint, so the sizes are checked here."""
+"""WAV, and its kin RIFX, RF64 and Wave64."""
 
 import struct
 
 import numpy as np
 
-from ...archives import File
-from ...errors import DamageError
+from ...archives import Extent, File, KeptFile
 from ..recording import Form, Recording
+from ..samples import little_endian
+from .chunks import Framing, chunks, size_of_samples
+from .containers import open_any
+from .ffmpeg import Ffmpeg
 from .pcm import Pcm
 from .sndfile import Sndfile
 
 MAGIC = b"RIFF"
 HEADER_SIZE = 44
-_EXTENSIBLE, _PCM_GUID = 0xFFFE, bytes.fromhex("0100000000001000800000aa00389b71")
-_UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe put at least this much in the header
+_RIFF = Framing(12, "<4sI", 2)
+_FRAMINGS = {b"RIFX": Framing(12, ">4sI", 2), b"riff": Framing(40, "<16sQ", 8, counts_header=True)}
+_PCM, _FLOAT, _A_LAW, _MU_LAW, _MP2, _MP3, _EXTENSIBLE = 1, 3, 6, 7, 0x50, 0x55, 0xFFFE
+_SUBTYPES = {(_PCM, 8): "PCM_U8", (_A_LAW, 8): "ALAW", (_MU_LAW, 8): "ULAW", (_FLOAT, 32): "FLOAT"}
+_SUBTYPES |= {(_FLOAT, 64): "DOUBLE"} | {(_PCM, bits): f"PCM_{bits}" for bits in (16, 24, 32)}
 
 
 def open(file: File) -> Recording:
-    position, form = 12, None
-    while position + 8 <= file.size:
-        name, size = struct.unpack("<4sI", file.read(position, 8))
-        position += 8
-        if name == b"fmt " and len(fields := file.read(position, 40)) >= 16:
-            tag, channels, rate, bits = struct.unpack_from("<HHI6xH", fields)
-            is_pcm = tag == 1 or (tag == _EXTENSIBLE and fields[24:] == _PCM_GUID)
-            form = Form(rate) if is_pcm and (channels, bits) == (1, 16) and rate else None
-        elif name == b"data":
-            present = file.size - position
-            if present < size < _UNKNOWN_SIZE:
-                raise DamageError(f"the header promises {size} bytes of samples, but the file holds {present}")
-            return Pcm(file, form, min(size, present) // 2, position) if form else Sndfile(file)
-        position += size + size % 2
-    return Sndfile(file)
+    framing = _FRAMINGS.get(magic := bytes(file.read(0, 4)), _RIFF)
+    order, fields, long_size = framing.header[0], b"", None
+    for name, start, promised in chunks(file, framing):
+        if name == b"fmt ":
+            fields = file.read(start, min(promised, 40))
+        elif name == b"ds64":
+            long_size = int.from_bytes(file.read(start + 8, 8), "little")
+        elif name == b"data" and len(fields) >= 16:
+            break
+    else:
+        return open_any(file)
+    size = size_of_samples(file, start, long_size if long_size and promised == 0xFFFFFFFF else promised, framing)
+    tag, channels, rate, width, bits = struct.unpack_from(order + "HHI4xHH", fields)
+    if tag == _EXTENSIBLE and len(fields) >= 28:
+        (tag,) = struct.unpack_from(order + "I", fields, 24)
+    subtype = _SUBTYPES.get((tag, bits))
+    if not subtype or not 0 < rate < 1 << 31 or not channels or (bits > 16 and width != channels * bits // 8):
+        return Ffmpeg(file) if tag in (_MP2, _MP3) else open_any(file)
+    is_plain = magic == MAGIC and tag == _PCM and bits in (16, 24) and promised > 0
+    form = Form(rate, channels, bits if is_plain else None)
+    if (subtype, order) == ("PCM_16", "<"):
+        return Pcm(file, form, start, size // (2 * channels))
+    # Only the samples, since libsndfile believes a size that was never filled in.
+    raw = {"format": "RAW", "subtype": subtype, "endian": "LITTLE" if order == "<" else "BIG"}
+    recording = Sndfile(Extent(file.path, size, file, start), form.bits, samplerate=rate, channels=channels, **raw)
+    recording.file = file
+    return recording
 
 
-def write(samples: np.ndarray, form: Form) -> bytes:
-    size = samples.nbytes
-    fields = (MAGIC, size + 36, b"WAVEfmt ", 16, 1, 1, form.rate, 2 * form.rate, 2, 16, b"data", size)
-    return b"".join((struct.pack("<4sI8sIHHIIHH4sI", *fields), np.ascontiguousarray(samples, "<i2").data))
+def write(samples: np.ndarray, form: Form, bitrate: int = 0) -> bytes:
+    rate, channels, bits = form.rate, form.channels, form.bits or 16
+    data, width = little_endian(samples, bits), channels * bits // 8
+    padding = bytes(data.nbytes % 2)
+    head = struct.pack("<4sI8sI", MAGIC, HEADER_SIZE - 8 + data.nbytes + len(padding), b"WAVEfmt ", 16)
+    head += struct.pack("<HHIIHH4sI", _PCM, channels, rate, rate * width, width, bits, b"data", data.nbytes)
+    return b"".join((head, data, padding))
 
 
 def size(frames: int, form: Form) -> int:
-    return HEADER_SIZE + 2 * frames
+    samples = frames * form.channels * (form.bits or 16) // 8
+    return HEADER_SIZE + samples + samples % 2
 
 
 def encode(samples: np.ndarray, rate: int) -> bytes:

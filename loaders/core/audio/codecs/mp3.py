@@ -1,0 +1,135 @@
+"""MP3. No header gives a length that can be trusted, so the frames are counted, which takes no decoding."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...archives import File
+from ...errors import DamageError
+from ..recording import Form, Recording, check_length
+from .ffmpeg import Ffmpeg, blocks_of, changed
+from .reader import undecodable
+from .tags import behind_tags
+
+_RATES = {3: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 8000)}  # by the version's code
+_KILOBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+_LOW_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+_DECODER_DELAY = 529
+_RUN_SIZE = 1 << 17
+_SYNC = re.compile(b"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])")
+
+
+class _Frame(NamedTuple):
+    form: Form
+    samples: int
+    size: int
+
+
+class Mp3(Recording):
+    frames: int
+
+    def __init__(self, file: File, start: int, first: _Frame) -> None:
+        self.file, self.form, self._per_frame = file, first.form, first.samples
+        summary = _summary(bytes(file.read(start, first.size)), first)
+        promised, self._delay, padding = summary or (0, 0, 0)
+        self._runs = list(self._walk(start + first.size if summary else start))
+        count = sum(run[2] for run in self._runs)
+        if count < promised - 1:  # some encoders count the summary's own frame
+            check_length(promised * first.samples, count * first.samples)
+        # With more frames than promised, files were joined, and the padding is not at the end.
+        self.frames = max(0, count * first.samples - self._delay - (padding if count <= promised else 0))
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        import av
+
+        def frames() -> Iterator[av.AudioFrame]:
+            decoder = av.CodecContext.create("mp3float", "r")
+            for start, size, count in self._runs:
+                decoded = decoder.decode(av.Packet(self.file.read(start, size)))
+                if len(decoded) != count:
+                    raise DamageError(f"it cannot be decoded (a frame after byte {start} is broken)")
+                yield from decoded  # type: ignore[misc]
+
+        position = -self._delay
+        try:
+            for block in blocks_of(frames(), self.form):
+                yield block[max(0, -position) : max(0, self.frames - position)]
+                position += len(block)
+        except av.FFmpegError as error:
+            raise undecodable(error) from None
+
+    def survey(self) -> tuple[int, bool]:
+        return self.frames, False
+
+    def _walk(self, start: int) -> Iterator[tuple[int, int, int]]:
+        """Runs of whole frames: where each starts, its size, and how many it has. Only tags may lie between."""
+        sizes: dict[bytes, int] = {}
+        while (start := behind_tags(self.file, start)) < self.file.size:
+            data, end, count = bytes(self.file.read(start, _RUN_SIZE)), 0, 0
+            while (size := sizes.get(head := data[end : end + 4]) or self._size(head, sizes)) and end + size <= len(
+                data
+            ):
+                end += size
+                count += 1
+            if count:
+                yield start, end, count
+            elif size:
+                raise DamageError("it is cut off in the middle of a frame")
+            elif _has_frames(data) or (self.file.size - start > _RUN_SIZE and not any(data)):
+                raise DamageError(f"its frames break off at byte {start}: a part is lost, or is not audio")
+            else:
+                return  # a tag of some other kind
+            start += end
+
+    def _size(self, head: bytes, sizes: dict[bytes, int]) -> int:
+        if not (frame := _frame(head)):
+            return 0
+        if frame.form != self.form:
+            raise changed()
+        sizes[head] = frame.size
+        return frame.size
+
+
+def open(file: File) -> Recording:
+    """Other layers, and a free bitrate, are left to FFmpeg."""
+    first = _frame(file.read(start := behind_tags(file), 4))
+    return Mp3(file, start, first) if first else Ffmpeg(file)
+
+
+def _frame(head: bytes) -> _Frame | None:
+    """From a header of layer III."""
+    bits = int.from_bytes(head)
+    version, bitrate, rate = bits >> 19 & 3, bits >> 12 & 15, bits >> 10 & 3
+    if bits & 0xFFE60000 != 0xFFE20000 or version == 1 or bitrate in (0, 15) or rate == 3:
+        return None
+    samples, kilobits = (1152, _KILOBITS) if version == 3 else (576, _LOW_KILOBITS)
+    form = Form(_RATES[version][rate], 1 if bits >> 6 & 3 == 3 else 2, None)
+    return _Frame(form, samples, samples * 125 * kilobits[bitrate - 1] // form.rate + (bits >> 9 & 1))
+
+
+def _has_frames(data: bytes) -> bool:
+    """Three in a row, which other bytes hardly ever imitate."""
+
+    def lead(position: int, count: int) -> bool:
+        frame = _frame(data[position : position + 4])
+        return bool(frame and (count == 1 or lead(position + frame.size, count - 1)))
+
+    return any(lead(match.start(), 3) for match in _SYNC.finditer(data))
+
+
+def _summary(data: bytes, frame: _Frame) -> tuple[int, int, int] | None:
+    """If the first frame holds no audio: the frames that it promises, and the samples to drop at each end."""
+    if data[36:40] == b"VBRI":
+        return int.from_bytes(data[50:54]), 0, 0
+    at = 4 + ((9, 17), (17, 32))[frame.samples == 1152][frame.form.channels - 1]
+    if data[at : at + 4] not in (b"Xing", b"Info"):
+        return None
+    flags = int.from_bytes(data[at + 4 : at + 8])
+    promised = int.from_bytes(data[at + 8 : at + 12]) if flags & 1 else 0
+    at += 8 + sum(size for bit, size in enumerate((4, 4, 100, 4)) if flags >> bit & 1)
+    if data[at : at + 4] not in (b"LAME", b"Lavf", b"Lavc"):
+        return promised, 0, 0
+    delay, padding = divmod(int.from_bytes(data[at + 21 : at + 24]), 1 << 12)
+    return promised, delay + _DECODER_DELAY, max(0, padding - _DECODER_DELAY)

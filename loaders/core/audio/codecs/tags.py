@@ -1,0 +1,23 @@
+"""The tags that programs put before, between and after audio, whatever its format."""
+
+from ...archives import File
+
+_HEAD_SIZE = 32
+
+
+def tag_size(head: bytes | memoryview) -> int:
+    """Of the tag that starts so, or 0."""
+    if len(head) >= 10 and head[:3] == b"ID3":
+        size = sum((byte & 127) << 7 * place for place, byte in enumerate(reversed(head[6:10])))
+        return size + (20 if head[5] & 16 else 10)
+    if head[:8] == b"APETAGEX":
+        return 32 + int.from_bytes(head[12:16], "little")
+    return 128 if head[:3] == b"TAG" else 0
+
+
+def behind_tags(file: File, position: int = 0) -> int:
+    """Where the tags at `position` end, with the zeros that pad them out."""
+    while size := tag_size(file.read(position, _HEAD_SIZE)):
+        following = bytes(file.read(position + size, 4096))
+        position += size + len(following) - len(following.lstrip(b"\0"))
+    return position
