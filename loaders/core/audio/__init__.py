@@ -5,7 +5,6 @@ from .codecs import CODECS, Codec, codec_of, codec_of_name, wav
 from .cut import Segment
 from .encoded import Encoded, decode, encode, stored_size, transcode
 from .encoding import AUDIO_FORMATS, BITS, CHANNELS, KEEP, AudioFormat, Encoding
-from .former import flac, sample_hash
 from .recording import Form
 from .remarks import Remark
 from .rendering import Audio, looks_ready, render, shared_gain

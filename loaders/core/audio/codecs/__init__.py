@@ -38,8 +38,7 @@ CODECS = {
         Codec("ogg", b"OggS", "audio/ogg", ogg.open),
         Codec("aac", b"\xff[\xf0\xf1\xf8\xf9]", "audio/aac", Ffmpeg),
         Codec("mp3", b"\xff[\xe2-\xe7\xf2-\xf7\xfa-\xff]", "audio/mpeg", mp3.open),
-        Codec("m4a", b"....ftypM4[AB] ", "audio/mp4", containers.open_mp4),
-        Codec("mp4", b"....(?:ftyp|moov|mdat|wide)", "video/mp4", containers.open_mp4),
+        Codec("m4a", b"....(?:ftyp|moov|mdat|wide)", "audio/mp4", containers.open_mp4),
         Codec("webm", b"\x1aE\xdf\xa3.{,48}webm", "audio/webm", containers.open_matroska),
         Codec("mkv", b"\x1aE\xdf\xa3", "video/x-matroska", containers.open_matroska),
         Codec("sph", b"NIST_1A", "audio/x-nist", sphere.open),
@@ -50,6 +49,7 @@ CODECS = {
     )
 }
 OTHER = Codec("audio", b"", "application/octet-stream", containers.open_any)
+_ALIASES = {"mp4": "m4a", "m4b": "m4a", "mov": "m4a", "oga": "ogg", "mka": "mkv", "aif": "aiff", "aifc": "aiff"}
 _ALL = (*CODECS.values(), OTHER)
 _SIGNATURES = re.compile(b"|".join(b"(%s)" % codec.signature for codec in _ALL), re.DOTALL)
 
@@ -65,4 +65,5 @@ def codec_of(data: bytes | memoryview) -> Codec:
 
 
 def codec_of_name(path: str) -> Codec | None:
-    return CODECS.get(path.rpartition(".")[2].lower())
+    extension = path.rpartition(".")[2].lower()
+    return CODECS.get(_ALIASES.get(extension, extension))

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from ...archives import Extent, File, KeptFile
+from ...archives import Extent, File
 from ..recording import Form, Recording
 from ..samples import little_endian
 from .chunks import Framing, chunks, size_of_samples
