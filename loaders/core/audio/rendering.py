@@ -29,6 +29,11 @@ class Audio(NamedTuple):
     channels: int
     gain: float = 0.0  # in dB
 
+    @property
+    def note(self) -> str | None:
+        """Goes with its last caller."""
+        return next((remark.topic for remark in self.remarks & (Remark.CLIPPED_TO_END | Remark.SPARE_BYTE)), None)
+
 
 type Result = Audio | DamageError
 

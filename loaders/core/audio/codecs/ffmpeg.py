@@ -26,7 +26,8 @@ class Ffmpeg(Recording):
         """`promised` is the length, where a header has it exactly."""
         import av
 
-        self.file, self._promised = file, promised
+        self.file = self._source = file
+        self._promised = promised
         reader = Reader(file, av.FFmpegError)
         with reader.errors(), _container(reader) as container:
             if not container.streams.audio:
@@ -39,7 +40,7 @@ class Ffmpeg(Recording):
     def blocks(self) -> Iterator[np.ndarray]:
         import av
 
-        reader, count = Reader(self.file, av.FFmpegError), 0
+        reader, count = Reader(self._source, av.FFmpegError), 0
         with reader.errors(), _container(reader) as container:
             for block in blocks_of(_frames(container), self.form):
                 count += len(block)

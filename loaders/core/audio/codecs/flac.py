@@ -17,7 +17,7 @@ from .chunks import JOINED
 from .crc import frames_are_intact
 from .ffmpeg import Ffmpeg
 from .sndfile import Sndfile
-from .tags import behind_tags
+from .tags import before_tag, behind_tags
 
 MAGIC = b"fLaC"
 _SYNC = b"\xff\xf8"  # starts each frame, where all but the last have one size
@@ -79,18 +79,31 @@ class _Unheld(Sndfile):
     """Too large to hold for dr_flac. libsndfile can seek in it, but only FFmpeg reads past the promised end."""
 
     def blocks(self) -> Iterator[np.ndarray]:
-        return Ffmpeg(self.file, self.frames).blocks()
+        return _Unusual(self.file).blocks()
 
     def md5(self) -> bytes:
         return md5 if any(md5 := self.file.read(26, 16)) else super().md5()
 
 
+class _Unusual(Ffmpeg):
+    """Of an unknown length or an odd depth, or behind a tag. It is given to FFmpeg without its tags."""
+
+    def __init__(self, file: File) -> None:
+        start, end = behind_tags(file), before_tag(file)
+        bare = Extent(file.path, max(0, end - start), file, start)
+        super().__init__(bare, Flac(bare).frames)
+        self.file = file
+
+    def check(self) -> None:
+        """FFmpeg passes over a broken frame."""
+        if isinstance(self.file, KeptFile) and not frames_are_intact(_frames(self._source.read())):
+            raise DamageError("its frames fail their checksums: it is cut off, altered, or joined to another file")
+
+
 def open(file: File) -> Recording:
-    if start := behind_tags(file):
-        return Ffmpeg(file, Flac(Extent(file.path, file.size - start, file, start)).frames)
     flac = Flac(file)
-    if not flac.frames or flac.form.bits not in (16, 24):
-        return Ffmpeg(file, flac.frames)
+    if behind_tags(file) or not flac.frames or flac.form.bits not in (16, 24):
+        return _Unusual(file)
     return flac if isinstance(file, KeptFile) else _Unheld(file, flac.form.bits)
 
 

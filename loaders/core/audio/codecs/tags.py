@@ -2,7 +2,7 @@
 
 from ...archives import File
 
-_HEAD_SIZE = 32
+_HEAD_SIZE, _ID3V1_SIZE = 32, 128
 
 
 def tag_size(head: bytes | memoryview) -> int:
@@ -12,7 +12,7 @@ def tag_size(head: bytes | memoryview) -> int:
         return size + (20 if head[5] & 16 else 10)
     if head[:8] == b"APETAGEX":
         return 32 + int.from_bytes(head[12:16], "little")
-    return 128 if head[:3] == b"TAG" else 0
+    return _ID3V1_SIZE if head[:3] == b"TAG" else 0
 
 
 def behind_tags(file: File, position: int = 0) -> int:
@@ -21,3 +21,9 @@ def behind_tags(file: File, position: int = 0) -> int:
         following = bytes(file.read(position + size, 4096))
         position += size + len(following) - len(following.lstrip(b"\0"))
     return position
+
+
+def before_tag(file: File) -> int:
+    """Where the audio ends, if an ID3v1 tag may follow it."""
+    start = file.size - _ID3V1_SIZE
+    return start if start > 0 and file.read(start, 3) == b"TAG" else file.size

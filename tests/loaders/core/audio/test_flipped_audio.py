@@ -1,24 +1,13 @@
+"""A plain FLAC is copied without being decoded, and damage in it is still found."""
+
 import random
 
-import numpy as np
 import pytest
 
 from speechshards.converters import verify
 from speechshards.loaders import DamageError
-from speechshards.loaders.core.archives.files import KeptFile
-from speechshards.loaders.core.audio import codec
-from speechshards.loaders.core.audio.codecs import flac
-from speechshards.loaders.core.audio.rendering import Encoding, Segment, render
-from speechshards.loaders.core.corpus.miniature import babble
 from support.corpora import make_shards
-
-
-def speech(seconds):
-    return codec.encode(babble(seconds, 16000, np.random.default_rng(0)), 16000, "flac")
-
-
-def copy(data, rate=16000):
-    return next(render(KeptFile("a.flac", len(data), data), [Segment("a")], Encoding(rate, "flac")))
+from support.media import made
 
 
 def flipped(data, position, bit=0):
@@ -26,32 +15,33 @@ def flipped(data, position, bit=0):
 
 
 @pytest.mark.parametrize("seconds", [0.5, 3, 9])
-def test_a_flac_that_is_damaged_in_its_middle_is_not_copied(seconds):
-    data, rng = speech(seconds), random.Random(0)
+def test_a_flac_that_is_damaged_in_its_middle_is_not_copied(corpus, seconds):
+    data, rng = made("pcm.flac", seconds), random.Random(0)
+    corpus.add("good.flac", data)
     for position in rng.sample(range(200, len(data) - 600), 30):
-        assert isinstance(copy(flipped(data, position, rng.randrange(8))), DamageError)
-        assert isinstance(copy(data[:position] + bytes(512) + data[position + 512 :]), DamageError)
+        corpus.add(f"flipped{position}.flac", flipped(data, position, rng.randrange(8)))
+        corpus.add(f"zeros{position}.flac", data[:position] + bytes(512) + data[position + 512 :])
+    assert list(corpus.convert()) == ["good-flac"] and len(corpus.damage) == 60
 
 
-@pytest.mark.parametrize("seconds", [0.01, 0.5, 3, 9])
-def test_a_sound_flac_is_copied_without_being_decoded(seconds, monkeypatch):
-    data = speech(seconds)
-    tagged = data + b"TAG" + bytes(125)
-    assert copy(tagged).data == tagged
-    monkeypatch.delattr(flac, "np")  # so there is no room for samples
-    assert copy(data).data == data
+def test_a_sound_flac_is_copied_untouched(corpus):
+    files = [made("pcm.flac", seconds).replace(b"libFLAC", b"another") for seconds in (0.01, 0.256, 0.5, 3, 9)]
+    files += [data + b"TAG" + bytes(125) for data in files]
+    for number, data in enumerate(files):
+        corpus.add(f"{number}.flac", data)
+    corpus.convert()
+    shard = next(corpus.out.rglob("*.tar")).read_bytes()
+    assert all(b"another" in data and data in shard for data in files)
 
 
-def test_a_flac_whose_header_has_the_wrong_rate_is_damaged():
-    assert "the audio says 16000 Hz" in str(copy(flipped(speech(1), 18)))
-
-
-@pytest.mark.parametrize("change", [-1, -4096, -20000, 1, 5000])
 @pytest.mark.parametrize("rate", [16000, 8000])
-def test_a_flac_whose_header_has_the_wrong_length_is_damaged(change, rate):
-    data = speech(3)
-    data = data[:22] + (int.from_bytes(data[22:26]) + change).to_bytes(4) + data[26:]
-    assert isinstance(copy(data, rate), DamageError)
+def test_a_flac_whose_header_has_the_wrong_rate_or_length_is_damaged(corpus, rate):
+    corpus.add("good.flac", data := made("pcm.flac"))
+    corpus.add("rate.flac", flipped(data, 18))
+    for change in (-1, -4096, -20000, 1, 5000):
+        corpus.add(f"length{change}.flac", data[:22] + (int.from_bytes(data[22:26]) + change).to_bytes(4) + data[26:])
+    assert list(corpus.convert(sampling_rate=rate)) == ["good-flac"] and len(corpus.damage) == 6
+    assert "the audio says 16000 Hz" in corpus.damage["rate-flac"]
 
 
 @pytest.mark.parametrize(("audio", "rate_at"), [("flac", 19), ("wav", 25)])
