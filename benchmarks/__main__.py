@@ -8,11 +8,17 @@ import click
 from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.core.workers.workers import usable_cores
 
-from . import conversion, interfaces, scaling, streaming
+from . import conversion, formats, interfaces, scaling, streaming
 from .corpora import Speech, generate
 from .measure import Bench
 
-SUITES = {"convert": conversion.run, "stream": streaming.run, "interfaces": interfaces.run, "scale": scaling.run}
+SUITES = {
+    "convert": conversion.run,
+    "stream": streaming.run,
+    "encodings": formats.run,
+    "interfaces": interfaces.run,
+    "scale": scaling.run,
+}
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -52,11 +58,11 @@ def main(
         if not names:
             raise click.UsageError(f"{data} has no folder named {' or '.join(corpora or CORPORA)}.")
         tape, folders = Speech(speech, seed), {name: (data or Path(work, "corpora")) / name for name in names}
-        if not data and suites != ("scale",):
+        if not data and (not suites or {"convert", "stream", "interfaces"} & set(suites)):
             for name, folder in folders.items():
                 generate(name, folder, hours, tape)
         for suite in suites or ("convert", "stream"):
-            SUITES[suite](Bench(folders, tape, Path(work), repeats, without))
+            SUITES[suite](Bench(folders, tape, Path(work), repeats, without, hours))
 
 
 main(prog_name="python -m benchmarks")

@@ -26,6 +26,7 @@ class Bench:
     work: Path
     repeats: int
     without: tuple[str, ...]
+    hours: float
 
     @contextmanager
     def folder(self) -> Iterator[Path]:

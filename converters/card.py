@@ -51,13 +51,15 @@ def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
     metadata = {"pretty_name": index.about.title, **_licence_fields(index), **_language_fields(index.about.language)}
     metadata["tags"] = ["audio", "speechshards"]
     if splits := {name: split for name, split in index.splits.items() if split.shards}:
-        rates = {rate for split in splits.values() for rate in split.sampling_rates}
-        audio = {"audio": {"sampling_rate": rates.pop()}} if len(rates) == 1 else "audio"
+        form = {"sampling_rate": index.sampling_rate, "num_channels": index.channels}
+        audio = {"audio": form} if (form := {key: value for key, value in form.items() if value}) else "audio"
+        codecs = sorted({split.codec for split in splits.values()})
         features = [  # YAML would write a shared value as an alias
             *({"name": name, "dtype": "string"} for name in ("__key__", "__url__")),
             *(
-                {"name": audio_field(column, index.settings["audio"]), "dtype": deepcopy(audio)}
+                {"name": audio_field(column, codec), "dtype": deepcopy(audio)}
                 for column in index.audio_columns
+                for codec in codecs
             ),
             {"name": "txt", "dtype": "string"},
             {"name": "json", **_feature(pa.struct(schema))},

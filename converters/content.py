@@ -2,14 +2,13 @@
 
 from array import array
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 import pyarrow as pa
 import xxhash
 
-from ..loaders.core.corpus import Source
 from ..loaders.core.errors import DataError
 from ..loaders.core.format import FRAMES, RATE, hash_column
 from ..loaders.core.prepare import spooled, spooled_columns
@@ -22,15 +21,15 @@ class Content(NamedTuple):
     json_sizes: np.ndarray  # found on the way
 
 
-def content_of(table: Table, source: Source[Any]) -> Content:
+def content_of(table: Table, schema: pa.Schema, audio_columns: list[str]) -> Content:
     digest, encoded, sizes = xxhash.xxh3_128(), xxhash.xxh3_128(), array("i")
-    for part in table.parts(source.schema().names):
+    for part in table.parts(schema.names):
         for row in json_rows(part):
             digest.update(row)
             sizes.append(len(row))
-    for column in (FRAMES, RATE, *map(hash_column, source.audio_columns())):
+    for column in (FRAMES, RATE, *map(hash_column, audio_columns)):
         digest.update(table.column(column).to_numpy())
-    if (places := spooled_columns(len(source.audio_columns())))[0] in table.schema.names:
+    if (places := spooled_columns(len(audio_columns)))[0] in table.schema.names:
         for part in table.parts(places):
             encoded.update(spooled(part, "checksum"))
     return Content(digest.hexdigest(), encoded.hexdigest(), np.asarray(sizes))

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ..loaders.core.audio import AudioFormat
+from ..loaders.core.audio import KEEP
 from ..loaders.core.corpus import Source
 from ..loaders.core.digest import digest
 from ..loaders.core.errors import DamageError, DataError, UsageError
 from ..loaders.core.format import Index, read_skipped
-from ..loaders.core.prepare import Account, Prepared, TrimmedError, prepare
+from ..loaders.core.prepare import Account, Prepared, Spool, TrimmedError, prepare
 from ..loaders.core.sources import source_type
 from ..loaders.core.storage import Location, open_folder
 from ..loaders.core.workers import Workers
@@ -23,7 +23,7 @@ from .output.folder import Output, claim, sole_folder
 from .output.obstacles import InTheWayError
 from .placement import Placements
 from .receipt import Receipt
-from .request import Request, listed
+from .request import Request, choose_encoding, listed
 from .staging import Stage
 
 
@@ -41,7 +41,11 @@ def convert(
     *,
     to: str | Iterable[str] = "webdataset",
     split: str | Iterable[str] | None = None,
-    audio: AudioFormat = "flac",
+    audio: str | None = None,
+    bitrate: int | str | None = None,
+    bits: int | None = None,
+    channels: str | None = None,
+    normalize: str | None = None,
     shard_size: int | str = "500MB",
     seed: int = 0,
     merge: str | Iterable[str] | Mapping[str, Iterable[str]] = (),
@@ -64,10 +68,12 @@ def convert(
     further keywords, or go in `options`. After an interruption, the same call goes on where it stopped.
     """
     flags = {"in_place": in_place, "skip_damaged": skip_damaged, "overwrite": overwrite}
-    request = Request.parse(to, audio, shard_size, seed, merge, **flags)
+    request = Request.parse(to, shard_size, seed, merge, **flags)
     if twice := sorted(more_options.keys() & (options or {})):
         raise UsageError(f"{twice[0]} is given both as a keyword and in `options`. Give it once.")
-    options = {**(options or {}), **more_options}
+    native = {"sampling_rate": None} if audio == KEEP and not isinstance(source, Source) else {}
+    options = {**native, **(options or {}), **more_options}
+    wishes = {"audio": audio, "bitrate": bitrate, "bits": bits, "channels": channels, "normalize": normalize}
     if "" in (data_dir, out):
         raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
     if isinstance(source, str) and out is None:
@@ -77,6 +83,7 @@ def convert(
     folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
     folder.check_writable()
     source = _open(source, data_dir, listed(split), options, storage_options)
+    request = replace(request, encoding=choose_encoding(source, {k: v for k, v in wishes.items() if v is not None}))
     refuse_overlap(source, folder)
     with claim(folder) as output:
         refuse_settings(output, source, request)
@@ -134,11 +141,18 @@ def _write(
     workers: Workers,
     accept_trimmed: bool,
 ) -> tuple[Index, Prepared]:
-    audio_format = placements.spool_format()
-    scratch = output.scratch(digest(source.name, source.requested, request.settings(source), audio_format))
-    prepared = prepare(source, scratch, workers, audio_format, request.seed, request.skip_damaged, accept_trimmed)
-    contents = {name: content_of(table, source) for name, table in prepared.splits.items()}
-    staying = splits_that_stay(output, source, request, contents)
+    encoding = placements.spool_encoding()
+    scratch = output.scratch(digest(source.name, source.requested, request.settings(source), encoding.audio_format))
+    spool = Spool(scratch / "spool", encoding, request.seed)
+    if not accept_trimmed:
+        spool.forget_trimmed()
+    prepared = prepare(source, spool, scratch, workers, request.skip_damaged)
+    for name, split in prepared.splits.items():
+        placements.refuse_kept(name, split)
+    contents = {
+        name: content_of(split.rows, prepared.schema, source.audio_columns()) for name, split in prepared.splits.items()
+    }
+    staying = splits_that_stay(output, source, request, prepared.schema, contents)
     # Finished files are kept for a rerun, so other content must get another folder.
     outcome = digest([(name, each.digest, each.encoded, placements.of(name)) for name, each in contents.items()])
     stage = Stage(sole_folder(scratch, f"staged-{outcome}", "staged-"), source, request, placements, prepared, workers)

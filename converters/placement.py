@@ -1,13 +1,15 @@
 """Which formats each rewritten split gets, and where the audio of its manifests lies."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..loaders.core.audio import AudioFormat
+from ..loaders.core.audio import KEEP, Encoding
 from ..loaders.core.corpus import Source
 from ..loaders.core.errors import UsageError
 from ..loaders.core.format import Index
-from .formats import FORMATS, SHARDS
+from ..loaders.core.prepare import PreparedSplit
+from .formats import FORMATS, LOSSY, SHARDS
 from .merges import refuse_merges
 from .request import Request
 
@@ -18,7 +20,7 @@ class Placement(NamedTuple):
     formats: list[str]
     in_place: bool
     loose_audio: str | None
-    loose_format: AudioFormat | None
+    loose_format: str | None
 
 
 class Placements:
@@ -33,11 +35,20 @@ class Placements:
         # Only the source knows which splits are to come, so those that are new must fit in too.
         self._possible = [request.formats, *self._formats.values()]
         self._has_shards = any(SHARDS in formats for formats in self._possible)
+        manifests, encoding = FORMATS.keys() & frozenset().union(*self._possible), request.encoding
+        lossy = encoding.audio_format if encoding.bitrate else None
+        is_plain = (encoding.bits, encoding.channels) == (16, "mono") and encoding.audio_format != KEEP
+        self._refuse_audio(manifests, lossy, is_plain)
         if self._in_place:
-            self._refuse_copies(name for name in FORMATS if any(name in formats for formats in self._possible))
+            self._refuse_copies(sorted(manifests))
+            if encoding.audio_format in LOSSY and not self._has_shards:
+                raise UsageError(
+                    "--in-place without shards stores no audio. Leave out --audio, or add --to webdataset."
+                )
         refuse_merges(request, old, source, reads_shards=self._in_place and self._has_shards)
 
-    def of(self, split: str) -> Placement:
+    def of(self, split: str, codec: str = KEEP) -> Placement:
+        """`codec` is that of its files, where those are kept."""
         formats = self._formats.get(split, self._request.formats)
         if self._in_place and self._has_shards:
             formats |= {SHARDS}
@@ -45,18 +56,34 @@ class Placements:
         if self._in_place or not first:
             return Placement(sorted(formats), self._in_place and bool(first), None, None)
         folder = f"{first}/{split}" if first == "audiofolder" else f"{first}/audio/{split}"
-        return Placement(sorted(formats), False, folder, self._loose_format(formats))
+        loose_format = self._loose_format(formats)
+        return Placement(sorted(formats), False, folder, codec if loose_format == KEEP else loose_format)
 
-    def spool_format(self) -> AudioFormat | None:
-        """None where the source files are read in place."""
+    def spool_encoding(self) -> Encoding:
+        """It has no audio format where the source files are read in place."""
+        encoding = self._request.encoding
         if self._has_shards:
-            return self._request.audio
-        if self._in_place:
-            return None
-        return self._loose_format(self._request.formats)
+            return encoding
+        return replace(encoding, audio_format=None if self._in_place else self._loose_format(self._request.formats))
 
-    def _loose_format(self, formats: frozenset[str]) -> AudioFormat:
-        return next(filter(None, (FORMATS[name].audio for name in formats - {SHARDS})), self._request.audio)
+    def refuse_kept(self, name: str, split: PreparedSplit) -> None:
+        """What --audio keep will store shows only once the files have been read."""
+        if self._request.encoding.audio_format == KEEP:
+            self._refuse_audio(set(self.of(name).formats) - {SHARDS}, split.codec, is_plain=True)
+
+    def _loose_format(self, formats: frozenset[str]) -> str:
+        audio = str(self._request.encoding.audio_format)
+        others = (FORMATS[name].codecs[0] for name in formats - {SHARDS} if audio not in (*FORMATS[name].codecs, KEEP))
+        return next(others, audio)
+
+    def _refuse_audio(self, formats: Iterable[str], codec: str | None, is_plain: bool) -> None:
+        for name in sorted(formats):
+            if codec and codec not in FORMATS[name].codecs:
+                raise UsageError(f"{name} cannot read {codec} audio. Give it another OUT, without that --audio.")
+            if FORMATS[name].is_plain and not is_plain:
+                raise UsageError(
+                    f"{name} reads only mono 16-bit audio. Give it another OUT, without --bits, --channels or --audio."
+                )
 
     def _refuse_copies(self, formats: Iterable[str]) -> None:
         for name in formats:

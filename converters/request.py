@@ -2,51 +2,62 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..loaders.core.audio import AUDIO_FORMATS, AudioFormat
+from ..loaders.core.audio import KEEP, Encoding
 from ..loaders.core.corpus import Source, split_name
 from ..loaders.core.errors import UsageError
 from ..loaders.core.sizes import parse_size
-from .formats import FORMATS, SHARDS
+from .formats import FORMATS, LOSSY, SHARDS
 
 
 @dataclass(frozen=True)
 class Request:
     formats: frozenset[str]
-    audio: AudioFormat
     shard_size: int
     seed: int
     merges: dict[str, list[str]]
     in_place: bool
     skip_damaged: bool
     overwrite: bool
+    encoding: Encoding = field(default=Encoding(None, "flac"))  # `convert` sets it once the source is open
 
     @classmethod
     def parse(
         cls,
         to: str | Iterable[str],
-        audio: AudioFormat,
         shard_size: int | str,
         seed: int,
         merge: str | Iterable[str] | Mapping[str, Iterable[str]],
-        **flags: bool,
+        **flags: Any,
     ) -> Self:
         formats = frozenset(listed(to)) or frozenset([SHARDS])
         if unknown := sorted(formats - {SHARDS, *FORMATS}):
             raise UsageError(f"There is no format {unknown[0]!r}. Choose from: {SHARDS}, {', '.join(FORMATS)}.")
-        if audio not in AUDIO_FORMATS:
-            raise UsageError(f"audio={audio} is not valid: expected {' or '.join(AUDIO_FORMATS)}.")
         if not isinstance(seed, int) or not 0 <= seed < 1 << 63:
             raise UsageError(f"seed={seed} is not valid: expected a whole number, 0 or more.")
         if (merge or flags["in_place"]) and formats == {SHARDS}:
             raise UsageError("--merge and --in-place apply to manifests. Add a format, such as --to nemo.")
-        return cls(formats, audio, parse_size("shard_size", shard_size), seed, _merges(merge), **flags)
+        return cls(formats, parse_size("shard_size", shard_size), seed, _merges(merge), **flags)
 
     def settings(self, source: Source[Any]) -> dict[str, Any]:
         """What all splits of one output folder share."""
-        return source.settings() | {"audio": self.audio, "shard_size": self.shard_size, "seed": self.seed}
+        audio = {"audio": self.encoding.audio_format, **self.encoding.settings()}
+        return source.settings() | audio | {"shard_size": self.shard_size, "seed": self.seed}
+
+
+def choose_encoding(source: Source[Any], given: Mapping[str, Any]) -> Encoding:
+    """What is not `given` stays as the source stores it, or else has its default."""
+    stored, rate = source.stored_as(), source.options.sampling_rate
+    audio = given.get("audio", stored.get("audio", "flac"))
+    if "audio" not in given and audio in LOSSY:  # encoding it again would lose more
+        is_unchanged = given.keys() <= {"channels"} and rate == stored["sampling_rate"]
+        audio, rate = (
+            (KEEP, None) if is_unchanged else (audio if "bitrate" in given and audio != KEEP else "flac", rate)
+        )
+    inherited = {key: stored[key] for key in ("channels", *["bits"] * (audio not in LOSSY)) if key in stored}
+    return Encoding(rate, audio, **inherited | {key: value for key, value in given.items() if key != "audio"})
 
 
 def listed(values: str | Iterable[str] | None) -> list[str]:

@@ -52,7 +52,7 @@ class Stage:
         splits, tables = self._write_splits(contents)
         splits |= {name: old.splits[name] for name in staying if old}
         splits = {name: splits[name] for name in (*(source.known_splits() or ()), *sorted(splits)) if name in splits}
-        columns, merges = (source.schema().names, source.audio_columns()), merges_for(self.request, old, splits)
+        columns, merges = (self.prepared.schema.names, source.audio_columns()), merges_for(self.request, old, splits)
         index = Index(source.name, source.about, self.request.settings(source), *columns, splits, merges)
         exports = write_manifests(index, Tables(index, output.folder, tables), output.folder, self.folder)
         self._write_loose_audio(index)
@@ -60,23 +60,26 @@ class Stage:
         not_held = [omission for export in exports for omission in export.omissions]
         omissions = new + still_true(_omissions_in(output) if staying else [], new, tables) + not_held
         self.prepared.account.omissions += [each for each in not_held if each.split in tables]
-        sidecars = [self._put(CARD, card(index, source.schema())), self._put(SKIPPED, encode_skipped(omissions))]
+        sidecars = [self._put(CARD, card(index, self.prepared.schema)), self._put(SKIPPED, encode_skipped(omissions))]
         sidecars += [sidecar for export in exports for sidecar in export.sidecars]
         self.names += [sidecar.name for sidecar in sidecars]
         return replace(index, sidecars=sidecars)
 
     def _write_splits(self, contents: dict[str, Content]) -> tuple[dict[str, Split], dict[str, Table]]:
         """Their shards and tables."""
-        audio, placements = self.source.audio_columns(), {name: self.placements.of(name) for name in contents}
+        audio, placements = (
+            self.source.audio_columns(),
+            {name: self.placements.of(name, split.codec) for name, split in self.prepared.splits.items()},
+        )
         plans = {
-            name: ShardPlan(name, table, contents[name].json_sizes, self.request)
-            for name, table in self.prepared.splits.items()
+            name: ShardPlan(name, split, contents[name].json_sizes, self.request)
+            for name, split in self.prepared.splits.items()
             if SHARDS in placements[name].formats
         }
-        packer = Packer(self.source.schema().names, audio, self.prepared.spool, self.folder)
+        packer = Packer(self.prepared.schema.names, audio, self.prepared.spool, self.folder)
         checksums = packer.write(plans.values(), self.workers, not any(p.loose_audio for p in placements.values()))
         splits, tables = {}, {}
-        for name, table in self.prepared.splits.items():
+        for name, (table, codec, channels) in self.prepared.splits.items():
             columns, plan = (
                 [c for c in table.schema.names if c not in spooled_columns(len(audio))],
                 plans.pop(name, None),
@@ -92,6 +95,9 @@ class Stage:
                 content=contents[name].digest,
                 table=sidecar,
                 shards=plan.shards if plan else [],
+                codec=codec if plan else "",
+                channels=channels,
+                remarks=self.prepared.account.remark_counts(name),
                 **placements[name]._asdict(),
             )
             self.names += [sidecar.name, *(shard.name for shard in splits[name].shards)]
@@ -101,7 +107,7 @@ class Stage:
         # Small splits go first, or their few clips would keep every file of the spool from being freed.
         tasks = [
             task
-            for name, table in sorted(self.prepared.splits.items(), key=lambda item: len(item[1]))
+            for name, (table, _, _) in sorted(self.prepared.splits.items(), key=lambda item: len(item[1].rows))
             if index.splits[name].loose_audio
             for task in loose_tasks(index.splits[name], table, index.audio_columns, self.prepared.spool, self.folder)
         ]

@@ -17,12 +17,16 @@ def tell(message: str) -> None:
 
 
 def tell_conversion(conversion: Conversion, out: str) -> None:
+    from ..loaders.core.format import remarks_in_words
+
     rows = [("split", "utterances", "hours", "shards", "formats")]
     for name, split in conversion.index.splits.items():
         hours, formats = f"{split.seconds / 3600:,.3f}", ", ".join(split.formats)
         rows.append((name, f"{split.utterances:,}", hours, str(len(split.shards)), formats))
     width = max(len(row[0]) for row in rows)
     lines = ["{:<{width}}  {:>10}  {:>9}  {:>6}  {}".format(*row, width=width) for row in rows]
+    if remarks := remarks_in_words(split.remarks for split in conversion.index.splits.values()):
+        lines.append(f"Audio: {remarks}")
     lines += conversion.account.summary()
     if conversion.account.omissions:
         lines.append(f"Each is listed in {_shown(out)}/skipped.jsonl.")

@@ -73,11 +73,12 @@ class Export:
                 file.write(encode_lines(batch))
 
     def _rows(self, split: str, objection: Callable[[Row], str | None] | None, is_recorded: bool) -> Iterator[Row]:
-        needs_text, encoding = FORMATS[self.name].needs_text, FORMATS[self.name].audio
+        needs_text, codecs = FORMATS[self.name].needs_text, FORMATS[self.name].codecs
         for row in read_rows(self.index, split, self.tables.by_id(split)):
-            if encoding and not row.audio.file.lower().endswith(f".{encoding}"):
+            if len(codecs) == 1 and not row.audio.file.lower().endswith(f".{codecs[0]}"):
+                only = codecs[0].upper()
                 raise DataError(
-                    f"{row.audio.file}: {self.name} reads only {encoding.upper()} files in place. Leave out --in-place."
+                    f"{row.audio.file}: {self.name} reads only {only} files in place. Leave out --in-place."
                 )
             reason = "no text" if needs_text and not (row.text or "").strip() else objection and objection(row)
             if not reason:

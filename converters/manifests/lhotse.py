@@ -27,12 +27,13 @@ def write(export: Export) -> None:
 
 
 def _records(export: Export, row: Row) -> tuple[bytes, ...]:
-    span = {"start": 0, "duration": row.duration, "channel": 0}
+    span = {"start": 0, "duration": row.duration, "channel": list(range(row.channels)) if row.channels > 1 else 0}
     labels = {"text": row.text, "language": export.index.about.language, "speaker": row.speaker, "gender": row.gender}
     supervision = {"id": row.id, "recording_id": row.id, **span}
     supervision |= {key: value for key, value in labels.items() if value is not None}
     recording = _recording(export, row, row.id, row.audio)
-    cut = {"id": row.id, **span, "supervisions": [supervision], "recording": recording, "type": "MonoCut"}
+    kind = "MultiCut" if row.channels > 1 else "MonoCut"
+    cut = {"id": row.id, **span, "supervisions": [supervision], "recording": recording, "type": kind}
     if others := list(zip(export.index.audio_columns[1:], row.places[1:], strict=True)):
         cut["custom"] = {column: _recording(export, row, f"{row.id}-{column}", place) for column, place in others}
     return orjson.dumps(recording), orjson.dumps(supervision), orjson.dumps(cut)
@@ -46,9 +47,9 @@ def _recording(export: Export, row: Row, recording_id: str, place: Place) -> dic
         kind, source = "shar_ptr", f"{source}?o={header}&e={header + member_size(place.size or 0)}"
     return {
         "id": recording_id,
-        "sources": [{"type": kind, "channels": [0], "source": source}],
+        "sources": [{"type": kind, "channels": list(range(row.channels)), "source": source}],
         "sampling_rate": row.rate,
         "num_samples": row.frames,
         "duration": row.duration,
-        "channel_ids": [0],
+        "channel_ids": list(range(row.channels)),
     }

@@ -31,7 +31,7 @@ def _tarred_lines(export: Export, split: str) -> Iterator[str]:
     """In stored order, so that each shard's lines are together."""
     rows = export.tables.stored(split).values(SHARD, "duration", "text", "id", "speaker_id")
     for shard, duration, text, utterance_id, speaker in rows:
-        member = f"{sample_key(utterance_id)}.{export.index.settings['audio']}"
+        member = f"{sample_key(utterance_id)}.{export.index.splits[split].codec}"
         yield _line({"audio_filepath": member, "shard_id": shard}, duration, text, utterance_id, speaker)
 
 

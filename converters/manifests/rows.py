@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ...loaders.core.audio import Form, stored_size
-from ...loaders.core.format import FRAMES, OFFSET, RATE, SHARD, Index, audio_offsets, path_column, size_column
+from ...loaders.core.format import (
+    FRAMES,
+    NUM_CHANNELS,
+    OFFSET,
+    RATE,
+    SHARD,
+    Index,
+    audio_offsets,
+    path_column,
+    size_column,
+)
 from ...loaders.core.tables import Table
 
 _COMMON = ("id", "text", "speaker_id", "duration", FRAMES, RATE)
@@ -31,6 +41,7 @@ class Row(NamedTuple):
     duration: float
     frames: int
     rate: int
+    channels: int
     gender: str | None  # f or m
     phones: str | None
     places: tuple[Place, ...]  # one for each audio column
@@ -41,13 +52,14 @@ class Row(NamedTuple):
 
 
 def read_rows(index: Index, split: str, table: Table) -> Iterator[Row]:
-    wanted = {*_COMMON, "gender", "phones", SHARD, OFFSET}
+    wanted = {*_COMMON, "gender", "phones", NUM_CHANNELS.name, SHARD, OFFSET}
     wanted.update(name(column) for column in index.audio_columns for name in (path_column, size_column))
     for batch in table.parts([name for name in table.schema.names if name in wanted]):
         common = (batch[name].to_pylist() for name in _COMMON)
+        channels = batch[NUM_CHANNELS.name].to_pylist() if NUM_CHANNELS in batch.schema else [1] * len(batch)
         genders = (gender if gender in ("f", "m") else None for gender in _strings(batch, "gender"))
         places = zip(*_places(index, split, batch), strict=True)
-        yield from map(Row, *common, genders, _strings(batch, "phones"), places, strict=True)
+        yield from map(Row, *common, channels, genders, _strings(batch, "phones"), places, strict=True)
 
 
 def _strings(batch: pa.Table, column: str) -> list[Any]:

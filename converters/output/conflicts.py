@@ -64,7 +64,9 @@ def refuse_strangers(output: Output, source: Source[Any], request: Request, plac
     refuse_obstacles(output.folder, names, set(old.file_names()), patterns)
 
 
-def splits_that_stay(output: Output, source: Source[Any], request: Request, contents: dict[str, Content]) -> list[str]:
+def splits_that_stay(
+    output: Output, source: Source[Any], request: Request, schema: pa.Schema, contents: dict[str, Content]
+) -> list[str]:
     """The splits in the folder that this conversion leaves as they are."""
     if not (index := output.index):
         return []
@@ -84,7 +86,7 @@ def splits_that_stay(output: Output, source: Source[Any], request: Request, cont
             there = index.schema(output.folder, name)
         except DamageError, MissingFileError:  # it is compared when its own turn to be mended comes
             continue
-        if not there.equals(here := as_stored(source.schema())) or index.audio_columns != source.audio_columns():
+        if not there.equals(here := as_stored(schema)) or index.audio_columns != source.audio_columns():
             there, here = _columns(there, index.audio_columns), _columns(here, source.audio_columns())
             difference = f"columns: {there} there, {here} here"
         break

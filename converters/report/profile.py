@@ -64,6 +64,8 @@ class Profile:
             "bytes": sum(shard.size for shard in split.shards) or None,
             "duration": dict(zip(QUANTILES, quantiles.tolist(), strict=True)),
             "sampling_rates": split.sampling_rates,
+            "channels": split.channels,
+            "remarks": split.remarks,
             "formats": split.formats,
             "characters": self.alphabets[name].counts(),
         }

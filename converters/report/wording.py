@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from ...loaders.core.format import remarks_in_words
 from .profile import QUANTILES
 
 type Facts = dict[str, Any]
@@ -74,6 +75,7 @@ def particulars(facts: Facts) -> dict[str, str]:
         "Credit": about["credit"],
         "Source": facts["source"],
         "Settings": _settings(facts["settings"]),
+        "Audio": remarks_in_words(split["remarks"] for split in facts["splits"].values()),
         "Formats": ", ".join(formats),
         "Merges": ", ".join(f"{name}={'+'.join(parts)}" for name, parts in facts["merges"].items()),
         "Columns": ", ".join(facts["columns"]),

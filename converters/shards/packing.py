@@ -24,7 +24,6 @@ from ...loaders.core.format import (
 )
 from ...loaders.core.prepare import Spool, SpoolTask, drain, spooled_columns
 from ...loaders.core.storage import Folder
-from ...loaders.core.tables import Table
 from ...loaders.core.workers import Deferred, Workers
 from ..content import json_rows
 from .plan import ORDER, ShardPlan, offsets_of
@@ -43,21 +42,21 @@ class Packer:
         """Returns the checksums of each shard's samples."""
         places = spooled_columns(len(self.audio_columns))
 
-        def call(shard: Shard, rows: Table, first: int, last: int) -> partial[bytes]:
-            return partial(self._pack, shard, rows.read([*self.columns, *places, SIZE], first, last))
+        def call(shard: Shard, plan: ShardPlan, first: int, last: int) -> partial[bytes]:
+            return partial(self._pack, shard, plan.codec, plan.rows.read([*self.columns, *places, SIZE], first, last))
 
         tasks, starts = {}, {}
         for plan in plans:
             for shard, first, last in shard_spans(plan.shards):
                 outline = plan.rows.read([ORDER, *places], first, last)
-                tasks[shard] = SpoolTask(Deferred(call, shard, plan.rows, first, last), outline)
+                tasks[shard] = SpoolTask(Deferred(call, shard, plan, first, last), outline)
                 starts[shard] = outline[ORDER][0].as_py()
         # The spool's files are in the order of the shuffle, so going backwards frees their ends.
         order = sorted(tasks, key=lambda shard: -starts[shard])
         checksums = drain("Writing shards", [tasks[shard] for shard in order], self.spool, workers, is_last)
         return dict(zip(order, checksums, strict=True))
 
-    def _pack(self, shard: Shard, rows: pa.Table) -> bytes:
+    def _pack(self, shard: Shard, codec: str, rows: pa.Table) -> bytes:
         receipt, sizes = f"{shard.name}.checksums", as_array(rows[SIZE])
         offsets, checksums = offsets_of(sizes), np.empty(len(rows), "<u8")
         with suppress(MissingFileError):
@@ -71,7 +70,7 @@ class Packer:
             if hasattr(os, "posix_fallocate"):  # writes in random order are quicker into reserved room
                 os.posix_fallocate(file.fileno(), 0, shard.size)
             for number, sample in chain.from_iterable(
-                self._samples(rows, first) for first in range(0, len(rows), _BATCH)
+                self._samples(rows, first, codec) for first in range(0, len(rows), _BATCH)
             ):
                 if len(sample) != sizes[number]:
                     raise StorageError(
@@ -86,11 +85,11 @@ class Packer:
         self.staged.write(receipt, checksums.tobytes())
         return checksums.tobytes()
 
-    def _samples(self, rows: pa.Table, first: int) -> Iterator[tuple[int, bytes]]:
+    def _samples(self, rows: pa.Table, first: int, codec: str) -> Iterator[tuple[int, bytes]]:
         """A batch of them, with their rows' numbers and in the order of the spool."""
         rows = rows.slice(first, _BATCH)
         ids, texts, jsons = rows["id"].to_pylist(), rows["text"].to_pylist(), list(json_rows(rows.select(self.columns)))
-        fields = [audio_field(column, str(self.spool.encoding.audio_format)) for column in self.audio_columns]
+        fields = [audio_field(column, codec) for column in self.audio_columns]
         for number, audio in self.spool.gather(rows):
             key, payloads = sample_key(ids[number]), (*audio, (texts[number] or "").encode(), jsons[number])
             members = (

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...loaders.core.format import CHECKSUM, OFFSET, SHARD, SIZE, TRAILER, Shard, member_size, shard_spans, size_column
-from ...loaders.core.prepare import shuffle_key, spooled
+from ...loaders.core.prepare import PreparedSplit, shuffle_key, spooled
 from ...loaders.core.tables import Table
 from ..request import Request
 
@@ -15,7 +15,8 @@ ORDER = "_shuffle_key"
 
 
 class ShardPlan:
-    def __init__(self, split: str, table: Table, json_sizes: np.ndarray, request: Request) -> None:
+    def __init__(self, name: str, split: PreparedSplit, json_sizes: np.ndarray, request: Request) -> None:
+        table, self.codec, _ = split
         self.rows = Table(_measured(table, json_sizes, request.seed)).sorted(ORDER, "id")
         self.shards: list[Shard] = []
         ends = np.cumsum(np.append(0, self.rows.column(SIZE)))
@@ -23,7 +24,7 @@ class ShardPlan:
         while first < len(table):
             last = max(first + 1, int(np.searchsorted(ends, ends[first] + room, "right")) - 1)
             size = int(ends[last] - ends[first]) + len(TRAILER)
-            self.shards.append(Shard(f"{split}/audio_{len(self.shards)}.tar", size, last - first))
+            self.shards.append(Shard(f"{name}/audio_{len(self.shards)}.tar", size, last - first))
             first = last
 
     def stored_rows(self, columns: list[str], audio: list[str], checksums: Mapping[Shard, bytes]) -> Iterator[pa.Table]:

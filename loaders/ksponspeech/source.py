@@ -23,6 +23,7 @@ from ..corpus import (
 from .text import Transcription, normalize
 
 SPLITS = ("train", "dev", "eval_clean", "eval_other")
+_RATE = 16000
 _LAST_TRAIN, _LAST_EVAL_CLEAN = 620000, 3000
 _ARCHIVES = {f"ksponspeech_0{part}": SPLITS[:1] for part in "1234"} | {
     "ksponspeech_05": SPLITS[:2],
@@ -84,7 +85,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
             return None
         if suffix == "txt":
             return Role("text", utterance_id, unless=split)
-        return Role("audio", utterance_id, _SUFFIXES.index(suffix))
+        return Role("audio", utterance_id, _SUFFIXES.index(suffix), raw_rate=_RATE)
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         if inventory.audio and not inventory.texts and not inventory.findings:
@@ -99,7 +100,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
                     continue
                 text = normalize(raw_text, self.options.transcription, self.options.punctuation)
                 if text or split.startswith("eval"):  # published scores are over all 3,000 rows
-                    yield Utterance(utterance_id, split, Clip(audio), text, raw_text, None)
+                    yield Utterance(utterance_id, split, Clip(audio, raw_rate=_RATE), text, raw_text, None)
                 else:
                     yield Omission(utterance_id, split, NO_WORDS)
         for utterance_id in inventory.audio.unclaimed():

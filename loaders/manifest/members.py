@@ -68,7 +68,7 @@ class Members:
                 self._tables[archive.folder.url] = index, samples
         if ours := self._tables[archive.folder.url]:
             index, samples = ours
-            fields = [audio_field(column, index.settings["audio"]) for column in index.audio_columns]
+            fields = [audio_field(column, index.splits[split].codec) for column in index.audio_columns]
             for shard, first, last in shard_spans(index.splits[split].shards):
                 if shard.name == f"{split}/{archive.stored_as}":
                     for sample in zip(*samples.read(None, first, last).to_pydict().values(), strict=True):

@@ -41,4 +41,5 @@ class ManifestOptions(AttributionOptions):
     end_column: str | None = None
     audio_root: str | None = None
     channel: Annotated[int | None, _channel, "a channel's number, counting from 0"] = None
+    raw_rate: int | None = None  # of headerless files whose rows give none
     encoding: Annotated[str, _encoding, "an encoding, such as cp1252, cp949 or utf-16"] = "utf-8"

@@ -9,12 +9,13 @@ import soundfile
 import xxhash
 
 from ..core.archives import File, Packing
+from ..core.audio.codecs.pcm import is_headerless
 from ..core.corpus import Clip, Finding, Utterance
 from ..core.errors import DamageError
 from ..core.tables import DiskDict
 from .document import Document, Fields
 from .extras import Extras
-from .listed import ListedUtterance, Reference, as_text
+from .listed import ListedUtterance, Reference, as_text, seconds
 from .locator import Locator
 from .members import Members
 from .naming import Namer
@@ -56,6 +57,8 @@ class ResolvedSplit:
                 if columns != self.more_audio:
                     raise DamageError(f"its further audio is {columns}, but the first row's is {self.more_audio}")
                 clips = [audio, *[finder.clip(row.more_audio[column], row.audio)[0] for column in columns]]
+                if is_headerless(audio.file):
+                    clips = [clip._replace(raw_rate=_raw_rate(row, document)) for clip in clips]
                 raw_text = as_text(row.extras.pop("raw_text", row.text), "raw_text")
             except DamageError as error:
                 document.report_damage(row.place, error, row.id or _stem(row.audio.path))
@@ -83,6 +86,11 @@ class _AudioFinder:
             rate = self._rate(file)
             start, end = start / rate, end and end / rate
         return Clip(file, start, end, self._channel if reference.channel is None else reference.channel), stem
+
+
+def _raw_rate(row: ListedUtterance, document: Document) -> int | None:
+    stated = row.extras.get("sampling_rate") or row.extras.get("sample_rate")
+    return int(seconds(stated, "sampling rate")) if stated else document.options.raw_rate
 
 
 def _rate_of(file: File) -> int:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..core.audio import AudioFormat
+from datasets import Audio
+
+from ..core.audio import KEEP, Encoding
 from ..core.hf.builder import SourceBuilder
 from .source import Shards
 
@@ -17,7 +19,12 @@ class ShardsBuilder(SourceBuilder):
         assert self._folder
         return Shards(self._folder, splits, {"sampling_rate": None} | self._options)
 
-    def _encoding(self) -> tuple[int | None, AudioFormat]:
-        index = self._source.index
-        rates = {rate for split in index.splits.values() for rate in split.sampling_rates}
-        return self._source.options.sampling_rate or (rates.pop() if len(rates) == 1 else None), index.settings["audio"]
+    def _encoding(self) -> Encoding:
+        if rate := self._source.options.sampling_rate:
+            stored = self._source.stored_as()
+            return Encoding(rate, "flac", **{key: stored[key] for key in ("bits", "channels") if key in stored})
+        return Encoding(None, KEEP)
+
+    def _audio_feature(self) -> Audio:
+        rate, channels = self._source.index.sampling_rate, self._source.index.channels
+        return Audio(sampling_rate=self._source.options.sampling_rate or rate, num_channels=channels)

@@ -28,7 +28,7 @@ class Shards(Source[AttributionOptions]):
         self.index = Index.read(folder)
         self.name = self.index.source
         self._splits = self.index.sharded_splits(folder, splits)
-        super().__init__(folder, splits, options)
+        super().__init__(folder, splits, {"sampling_rate": self.index.settings["sampling_rate"], **(options or {})})
         self.about, self._notes = self.options.attribute([self.index.about], covers_all=True)
 
     def known_splits(self) -> list[str]:
@@ -39,6 +39,9 @@ class Shards(Source[AttributionOptions]):
 
     def extra_columns(self) -> dict[str, pa.DataType]:
         return self._extra_columns
+
+    def stored_as(self) -> Mapping[str, Any]:
+        return self.index.settings
 
     def stamp(self) -> str:
         shards = [self._file(shard).stamp for split in self._splits for shard in self.index.splits[split].shards]

@@ -24,6 +24,7 @@ class Role(NamedTuple):
     name: str  # for audio that is one whole utterance, its id follows the last slash
     rank: int = 0  # the copy with the lowest is used
     unless: str | None = None  # a text that makes this file unnecessary
+    raw_rate: int | None = None  # as in `Clip`
 
 
 class FileRules(Protocol):

@@ -84,6 +84,10 @@ class Source[OptionsT: Options](ABC):
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
         """In an order that depends only on the content. Those of splits that were not requested are ignored."""
 
+    def stored_as(self) -> Mapping[str, Any]:
+        """The settings with which we wrote this source's audio, if we did."""
+        return {}
+
     def stamp(self) -> str | None:
         """Quick to get, and changes whenever the input does. None if there is no such thing."""
         return None

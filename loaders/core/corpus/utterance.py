@@ -19,7 +19,8 @@ class Clip(NamedTuple):
     file: File
     start: float = 0.0  # seconds
     end: float | None = None
-    channel: int | None = None  # None mixes all channels down
+    channel: int | None = None  # None takes them all
+    raw_rate: int | None = None  # of a file that has no header
 
 
 @dataclass(slots=True)

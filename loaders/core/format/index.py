@@ -6,7 +6,8 @@ A split's table has a row for each utterance, in stored order: the dataset's col
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
@@ -21,7 +22,7 @@ from ..storage import Folder
 from ..tables import Table
 from .sample import audio_field, checksum, sample_key
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "index.json"
 CARD = "README.md"
 SKIPPED = "skipped.jsonl"
@@ -29,6 +30,8 @@ WORK = ".speechshards-work"  # there while a conversion is unfinished
 # A plain rerun goes by sizes and times, which damage need not change.
 REMEDY = "Copy it again, or repeat the `convert` command with --overwrite."
 
+NUM_CHANNELS = pa.field("num_channels", pa.uint8())  # only where the audio keeps its own
+GAIN = pa.field("gain_db", pa.float32())  # only where it was normalised
 FRAMES = "_frames"
 RATE = "_sampling_rate"
 # Only where the split has shards. Samples lie end to end, and the checksum covers all of one, headers included.
@@ -115,6 +118,9 @@ class Split:
     loose_audio: str | None = None  # the folder of the files that manifests refer to
     loose_format: str | None = None
     in_place: bool = False  # manifests refer to the shards or, without any, to the source files
+    codec: str = ""  # of the audio in its shards, and their members' extension
+    channels: list[int] = field(default_factory=lambda: [1])
+    remarks: dict[str, int] | None = None  # how many utterances have each `Remark`; None where that was not counted
 
     @property
     def folder(self) -> str:
@@ -148,7 +154,7 @@ class Index:
                 raise DataError(f"{where}: has format version {body['format_version']}. Upgrade speechshards.")
             if body.pop("checksum") != _digest(body):
                 raise ValueError
-            index = msgspec.convert(body, cls)
+            index = msgspec.convert(_migrated(body), cls)
         except ValueError, KeyError, TypeError:
             raise DamageError(f"{where}: is damaged, or is not a speechshards index. Copy it again.") from None
         for name in (*index.file_names(), *(split.loose_audio or "" for split in index.splits.values())):
@@ -165,6 +171,22 @@ class Index:
                 f"{folder}: has no {INDEX}, so it is unfinished or is not a speechshards dataset. "
                 "Check the path, or run the `speechshards convert` command again to finish it."
             ) from None
+
+    @property
+    def keeps_channels(self) -> bool:
+        """Otherwise readers mix them down, where a kept file has several."""
+        return self.settings.get("channels") == "keep"
+
+    @property
+    def channels(self) -> int | None:
+        """The most that an utterance has, where they are kept."""
+        return max(max(split.channels) for split in self.splits.values()) if self.keeps_channels else None
+
+    @property
+    def sampling_rate(self) -> int | None:
+        """Where all utterances have the same."""
+        rates = {rate for split in self.splits.values() for rate in split.sampling_rates}
+        return rates.pop() if len(rates) == 1 else None
 
     def file_names(self) -> list[str]:
         """Every file but the index itself and loose audio."""
@@ -202,6 +224,12 @@ class Index:
         return pa.schema(map(self.open_table(folder, split).schema_arrow.field, self.columns))
 
 
+def remarks_in_words(counts: Iterable[dict[str, int] | None]) -> str:
+    """Of several splits together."""
+    total = sum(map(Counter, counts), Counter[str]())
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in total.items())
+
+
 def is_index(head: bytes) -> bool:
     """Going by the start of a file. Other programs write an `index.json` too."""
     return all(key in head[: 1 << 10] for key in (b'"format_version"', b'"source"', b'"about"'))
@@ -227,6 +255,14 @@ def shard_spans(shards: list[Shard]) -> Iterator[tuple[Shard, int, int]]:
     for shard in shards:
         yield shard, first, first + shard.utterances
         first += shard.utterances
+
+
+def _migrated(body: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one codec for all splits, and only mono."""
+    if body["format_version"] == 1:
+        for split in body["splits"].values():
+            split["codec"] = body["settings"]["audio"] if split["shards"] else ""
+    return body
 
 
 def _digest(body: dict[str, Any]) -> str:

@@ -10,11 +10,11 @@ import datasets
 import pyarrow as pa
 from datasets.utils.py_utils import convert_file_size_to_int
 
-from ..audio import AudioFormat
+from ..audio import Encoding
 from ..corpus import Source
 from ..digest import digest
 from ..errors import UsageError
-from ..prepare import Scanner, prepare, warm_up
+from ..prepare import Scanner, Spool, prepare, warm_up
 from ..sources import source_type
 from ..storage import Location, open_folder, remove_drafts
 from ..workers import Workers, start_workers
@@ -98,11 +98,14 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
     def _open(self, splits: Sequence[str]) -> Source[Any]:
         return source_type(self.source_name)(self._folder, splits, self._options)
 
-    def _encoding(self) -> tuple[int | None, AudioFormat]:
-        return self._source.options.sampling_rate, "flac"
+    def _encoding(self) -> Encoding:
+        return Encoding(self._source.options.sampling_rate, "flac")
+
+    def _audio_feature(self) -> datasets.Audio:
+        return datasets.Audio(sampling_rate=self._source.options.sampling_rate)
 
     def _info(self) -> datasets.DatasetInfo:
-        return info_of(self._source, self._encoding()[0])
+        return info_of(self._source, self._audio_feature())
 
     def _settle(self, splits: Sequence[str]) -> None:
         """Look at the input, and move to the cache folder that belongs to its present state."""
@@ -128,7 +131,8 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         with start_workers(1 if num_proc is None else num_proc, progress=_shows_progress(), warm_up=warm_up) as workers:
             workers.count = num_proc  # without num_proc, a compressed tar still encodes on all cores, by threads
             scratch = folder / _SCRATCH
-            prepared = prepare(self._source, scratch, workers, row_format.audio_format, skip_damaged=self._skip_damaged)
+            (spool := Spool(scratch / "spool", row_format.encoding)).forget_trimmed()
+            prepared = prepare(self._source, spool, scratch, workers, self._skip_damaged)
             file_size = convert_file_size_to_int(max_shard_size)
             splits = write_cache(prepared, row_format, folder, self.dataset_name, file_format, file_size, workers)
         scratch.destroy()
@@ -151,7 +155,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
                 yield table["id"][0].as_py(), table
 
     def _row_format(self) -> RowFormat:
-        return RowFormat(self.info.features.arrow_schema, self._source.audio_columns(), self._encoding()[1])
+        return RowFormat(self.info.features.arrow_schema, self._source.audio_columns(), self._encoding())
 
 
 def _shows_progress() -> bool:

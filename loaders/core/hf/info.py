@@ -23,9 +23,9 @@ _SOURCE = "speechshards source"
 _LABELLED = re.compile(rf"^({'|'.join((*_LABELS.values(), _SOURCE))}): (.+)$", re.MULTILINE)
 
 
-def info_of(source: Source[Any], sampling_rate: int | None) -> DatasetInfo:
+def info_of(source: Source[Any], feature: Audio) -> DatasetInfo:
     about, columns = source.about, Features.from_arrow_schema(source.schema())
-    audio = {column: Audio(sampling_rate=sampling_rate) for column in source.audio_columns()}
+    audio = {column: replace(feature) for column in source.audio_columns()}
     values = {label: getattr(about, field) for field, label in _LABELS.items()} | {_SOURCE: source.name}
     lines = (f"{label}: {' '.join(value.split())}" for label, value in values.items() if value)
     return DatasetInfo(

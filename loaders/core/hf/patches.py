@@ -99,7 +99,7 @@ def _decode(self: Audio, value: Any, token_per_repo_id: Any = None) -> Any:
     if not self.decode:
         raise RuntimeError("Decoding is disabled for this feature. Use Audio(decode=True).")
     data = read_audio_file(value["path"], token_per_repo_id) if value["bytes"] is None else value["bytes"]
-    return audio.decode(data, value["path"], self.sampling_rate, mono=self.num_channels != 2)
+    return audio.decode(data, value["path"], self.sampling_rate, mono=self.num_channels in (None, 1))
 
 
 def _reduce(feature: Audio) -> tuple[Callable[[], Audio], tuple[()], dict[str, Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..audio import AudioFormat, Encoded
+from ..audio import Encoding, codec_of
 from ..format import audio_field, sample_key
 from ..prepare import Spool, spooled
 from ..spans import runs
@@ -20,14 +20,14 @@ _BATCH_SIZE = 8 << 20
 class RowFormat:
     schema: pa.Schema
     audio_columns: list[str]
-    audio_format: AudioFormat
+    encoding: Encoding
 
     def table(self, rows: pa.Table, audio: Sequence[Sequence[bytes | memoryview]]) -> pa.Table:
         """`audio` has, for each row, the encoded audio of each column. Its path is named as in a shard."""
         keys = [sample_key(each) for each in rows["id"].to_pylist()]
         for number, column in enumerate(self.audio_columns):
             values = [row[number] for row in audio]
-            fields = (audio_field(column, Encoded(value).codec.name) for value in values)
+            fields = (audio_field(column, codec_of(value).name) for value in values)
             parts = _binary(values), pa.array([f"{key}.{field}" for key, field in zip(keys, fields, strict=True)])
             rows = rows.append_column(column, pa.StructArray.from_arrays(parts, ["bytes", "path"]))
         if (rows := rows.select(self.schema.names)).schema == self.schema:

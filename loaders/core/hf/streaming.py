@@ -5,18 +5,17 @@ import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from compression import zstd
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import batched, chain, islice
 from typing import Any, Self
 
 import pyarrow as pa
 
 from ..archives import CompressedTarMember, File, Packing, TarReader
-from ..audio import Audio, Encoding, Segment
+from ..audio import KEEP, Audio, Encoding, Segment, codec_of_name
 from ..corpus import DAMAGED, Clip, Source, Utterance, Workspace
 from ..errors import DamageError
-from ..format import StoredAudio
 from ..prepare import Account, Outcome, admit, jobs_for, render_jobs, select, with_data
 from ..tables import Table
 from .row_format import RowFormat
@@ -73,8 +72,13 @@ class Part:
 
     def _encoding(self, file: File) -> Encoding:
         """A row is about to be decoded, so only audio that is compressed already is worth having as FLAC."""
-        may_be_copied = isinstance(file, StoredAudio) or file.path.lower().endswith(".flac")
-        return Encoding(self.source.options.sampling_rate, self.row_format.audio_format if may_be_copied else "wav")
+        encoding = self.row_format.encoding
+        may_be_copied = encoding.audio_format == KEEP or codec_of_name(file.path) is encoding.codec
+        return encoding if may_be_copied else self._uncompressed
+
+    @cached_property
+    def _uncompressed(self) -> Encoding:
+        return replace(self.row_format.encoding, audio_format="wav")
 
     def _utterances(self, batch: bytes) -> list[Utterance]:
         utterances = []

@@ -3,19 +3,35 @@
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
+from ..audio import Remark
 from ..corpus import DAMAGED, TOO_LONG, TOO_SHORT, Note, Omission
 from ..errors import DamageError, DataError
 
 if TYPE_CHECKING:
-    from ..corpus import Source
+    from ..audio import Remark
+from ..corpus import Source
 
 _CAUSES_SHOWN = 3
+_ROUTINE = (Remark.RESAMPLED | Remark.MIXED_DOWN).value  # these are only counted
 
 
 class Account:
     def __init__(self, omissions: list[Omission] | None = None) -> None:
         self.omissions = omissions or []
         self.notes: dict[tuple[str, int | None], set[str]] = defaultdict(set)
+        self.remarks: dict[str, Counter[Remark]] = defaultdict(Counter)  # by split
+
+    def remark(self, remarks: Remark, utterance_id: str, split: str) -> None:
+        self.remarks[split][remarks] += 1
+        if remarks.value & ~_ROUTINE:
+            for each in remarks:
+                if not each.value & _ROUTINE:
+                    self.record(Note(each.topic, utterance_id))
+
+    def remark_counts(self, split: str) -> dict[str, int]:
+        """As the index stores them."""
+        counts = {each: sum(n for remarks, n in self.remarks[split].items() if each in remarks) for each in Remark}
+        return {str(each.name).lower(): count for each, count in counts.items() if count}
 
     def record(self, finding: Omission | Note) -> None:
         if isinstance(finding, Note):

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
-from ..audio import Audio
+from ..audio import Audio, Remark, codec_of
 from ..corpus import TOO_LONG, TOO_SHORT, Note, Omission, Options, Source, Utterance, Workspace, damage
 from ..errors import DamageError
 from ..tables import DiskDict
@@ -19,24 +21,37 @@ class Outcome(NamedTuple):
     frames: int = 0
     rate: int = 0
     source_seconds: float = 0.0
+    channels: int = 0
     hash: int = 0
-    note: str | None = None
+    codec: str = ""
+    gain: float = 0.0
+    remarks: int = 0
     damage: str | None = None
 
     @classmethod
     def of(cls, audio: Audio | DamageError) -> Self:
         if isinstance(audio, DamageError):
             return cls(damage=str(audio).encode(errors="replace").decode())
-        return cls(audio.frames, audio.rate, audio.source_seconds, audio.hash, audio.note)
+        lengths, codec = (audio.frames, audio.rate, audio.source_seconds), codec_of(audio.data).name
+        return cls(*lengths, audio.channels, audio.hash, codec, audio.gain, audio.remarks.value)
 
     @property
     def duration(self) -> float:
         return self.frames / self.rate
 
 
-OUTCOME = pa.struct(
-    zip(Outcome._fields, (pa.int64(), pa.int32(), pa.float64(), pa.uint64(), pa.string(), pa.string()), strict=True)
+_TYPES = (
+    pa.int64(),
+    pa.int32(),
+    pa.float64(),
+    pa.uint8(),
+    pa.uint64(),
+    pa.string(),
+    pa.float32(),
+    pa.uint8(),
+    pa.string(),
 )
+OUTCOME = pa.struct(zip(Outcome._fields, _TYPES, strict=True))
 
 
 def select(source: Source[Any], workspace: Workspace, account: Account) -> Iterator[Utterance]:
@@ -75,16 +90,21 @@ def admit(
     """Whether an utterance is kept, now that the audio in each of its files has been read."""
     first, omission = outcomes[0], None
     for file, outcome in zip(files, outcomes, strict=True):
-        if outcome.damage or outcome[:3] != first[:3]:
-            lengths = " and ".join(f"{each.source_seconds:.5f} s at {each.rate} Hz" for each in (outcome, first))
-            cause = outcome.damage or f"it and its other side differ in length: {lengths}"
-            omission = omission or damage(file, cause, utterance_id, split)
+        if outcome.damage or outcome[:4] != first[:4]:
+            omission = omission or damage(file, outcome.damage or _mismatch(outcome, first), utterance_id, split)
     if not omission and options.min_duration is not None and first.duration < options.min_duration:
         omission = Omission(utterance_id, split, TOO_SHORT)
     if not omission and options.max_duration is not None and first.duration > options.max_duration:
         omission = Omission(utterance_id, split, TOO_LONG)
     if omission:
         account.record(omission)
-    elif first.note:
-        account.record(Note(first.note, utterance_id))
+    elif remarks := reduce(or_, (outcome.remarks for outcome in outcomes)):
+        account.remark(Remark(remarks), utterance_id, split)
     return not omission
+
+
+def _mismatch(one: Outcome, other: Outcome) -> str:
+    if one[:3] == other[:3]:
+        return f"it and its other side have {one.channels} and {other.channels} channels"
+    lengths = " and ".join(f"{each.source_seconds:.5f} s at {each.rate} Hz" for each in (one, other))
+    return f"it and its other side differ in length: {lengths}"

@@ -68,7 +68,7 @@ def lacks(sorted_keys: np.ndarray, keys: Any) -> np.ndarray:
 class Spool:
     folder: Folder
     encoding: Encoding
-    seed: int
+    seed: int = 0
 
     def add(self, results: Iterable[Rendered], threads: int = 1) -> list[int]:
         """Returns the new files. With threads, one is written while the next is being filled."""

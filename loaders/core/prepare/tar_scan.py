@@ -55,9 +55,8 @@ class TarScan:
             done = spool.keys()
             for file, role, data in self._recordings():
                 if role.name not in rivals or (role.rank, -file.size) < rivals[role.name]:
-                    wanted = (
-                        [Segment(role.name.rpartition("/")[2])] if segments is None else segments.get(role.name, [])
-                    )
+                    whole = Segment(role.name.rpartition("/")[2], raw_rate=role.raw_rate)
+                    wanted = [whole] if segments is None else segments.get(role.name, [])
                     if missing := list(compress(wanted, lacks(done, [clip_key(file, each) for each in wanted]))):
                         yield Job(file, missing, data)
 

@@ -1,0 +1,107 @@
+"""An utterance's row: while its audio is being encoded, and once it has been."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..archives import LooseFile
+from ..audio import KEEP, Encoding
+from ..corpus import Source, Utterance
+from ..errors import DataError, StorageError
+from ..format import FRAMES, GAIN, NUM_CHANNELS, RATE, hash_column, path_column, size_column
+from ..tables import Table
+from .account import Account
+from .selection import Outcome, admit
+from .spool import Spool, spooled_columns
+
+
+def stored_schema(source: Source[Any], encoding: Encoding) -> pa.Schema:
+    """The source's columns, and those that tell what this encoding does."""
+    schema = source.schema()
+    for field, is_wanted in (
+        (NUM_CHANNELS, KEEP in (encoding.channels, encoding.audio_format)),
+        (GAIN, encoding.normalize),
+    ):
+        if is_wanted and field not in schema:
+            if field.name in schema.names:
+                raise DataError(f"{source}: has a column {field.name}, which these options would write. Rename it.")
+            schema = schema.append(field)
+    return schema
+
+
+class Rows:
+    def __init__(self, source: Source[Any], spool: Spool) -> None:
+        self._source, self._spool, self._table = source, spool, Table()
+
+    def add(self, batch: Sequence[Utterance], keys: np.ndarray) -> None:
+        """`keys` are those of each utterance's clips in turn."""
+        rows = pa.Table.from_pylist([utterance.row() for utterance in batch], self._source.schema())
+        more: dict[str, Any] = {"_split": [utterance.split for utterance in batch]}
+        for number, column in enumerate(names := self._source.audio_columns()):
+            files = [utterance.clips[number].file for utterance in batch]
+            more[f"_key_{number}"] = keys[number :: len(names)]
+            more[f"_file_{number}"] = [file.path.encode(errors="replace").decode() for file in files]
+            if not self._spool.encoding.audio_format:
+                paths = [file.folder.locate(file.stored_as) if isinstance(file, LooseFile) else "" for file in files]
+                more |= {path_column(column): paths, size_column(column): [file.size for file in files]}
+        self._table.append(pa.table([*rows.columns, *more.values()], [*rows.column_names, *more]))
+
+    def outcomes(self) -> Iterator[tuple[Outcome, ...]]:
+        """Those of each row's clips, in the order in which the rows came."""
+        for part in self._joined("_split", "rows.rowid"):
+            yield from _outcomes(part)
+
+    def admitted(self, account: Account) -> tuple[dict[str, Table], dict[str, set[tuple[str, int]]]]:
+        """By split: the rows that are kept, and the codecs and the numbers of channels that their audio has."""
+        splits, kinds = defaultdict[str, Table](Table), defaultdict[str, set[tuple[str, int]]](set)
+        for part in self._joined("rows.*", "_split, id"):
+            files = zip(*(column.to_pylist() for column in _numbered(part, "_file_")), strict=True)
+            utterances = zip(part["id"].to_pylist(), part["_split"].to_pylist(), files, _outcomes(part), strict=True)
+            kept = part.filter([admit(*utterance, self._source.options, account) for utterance in utterances])
+            for split in kept["_split"].unique().to_pylist():
+                splits[split].append(self._complete(rows := kept.filter(pc.equal(kept["_split"], split))))
+                for column in _numbered(rows, "_outcome_"):
+                    fields = (pc.struct_field(column, name).to_pylist() for name in ("codec", "channels"))
+                    kinds[split].update(zip(*fields, strict=True))
+        return splits, kinds
+
+    def _joined(self, columns: str, order: str) -> Iterator[pa.Table]:
+        if not self._table:
+            return iter(())
+        numbers = range(len(self._source.audio_columns()))
+        found = ", ".join(f"c{n}._place AS _spooled_{n}, c{n}._outcome AS _outcome_{n}" for n in numbers)
+        joins = " ".join(f"JOIN clips c{n} ON c{n}.key = rows._key_{n}" for n in numbers)
+        query = f"SELECT {columns}, {found} FROM rows {joins} ORDER BY {order}"
+        if len(joined := self._table.select(query, clips=self._spool.clips())) < len(self._table):
+            raise StorageError(
+                f"{self._spool.folder}: lacks audio from {self._source}. Check that the input does not change "
+                "while it is read and that every worker sees this folder at this path, then run again."
+            )
+        return joined.parts()
+
+    def _complete(self, rows: pa.Table) -> pa.Table:
+        names, schema = self._source.audio_columns(), stored_schema(self._source, self._spool.encoding)
+        outcome = Outcome(*rows["_outcome_0"].flatten())
+        columns = {name: rows[name] if name in rows.column_names else None for name in schema.names}
+        columns |= {"duration": np.divide(outcome.frames, outcome.rate), FRAMES: outcome.frames, RATE: outcome.rate}
+        if NUM_CHANNELS in schema:
+            columns[NUM_CHANNELS.name] = outcome.channels
+        if GAIN in schema:  # shards of shards tell the gain since the original
+            columns[GAIN.name] = pc.add(outcome.gain, pc.coalesce(columns[GAIN.name], pa.scalar(0, GAIN.type)))
+        columns |= {hash_column(name): pc.struct_field(rows[f"_outcome_{n}"], "hash") for n, name in enumerate(names)}
+        in_place = [column(name) for name in names for column in (path_column, size_column)]
+        places = spooled_columns(len(names)) if self._spool.encoding.audio_format else in_place
+        return pa.table(columns | {name: rows[name] for name in places})
+
+
+def _numbered(rows: pa.Table, prefix: str) -> list[pa.ChunkedArray]:
+    return [rows[name] for name in rows.column_names if name.startswith(prefix) and name[len(prefix) :].isdigit()]
+
+
+def _outcomes(rows: pa.Table) -> Iterator[tuple[Outcome, ...]]:
+    columns = ([field.to_pylist() for field in column.flatten()] for column in _numbered(rows, "_outcome_"))
+    return zip(*(map(Outcome, *fields, strict=True) for fields in columns), strict=True)
