@@ -9,6 +9,7 @@ import pyarrow as pa
 import yaml
 
 from ..loaders.core.corpus import About
+from ..loaders.core.digest import digest
 from ..loaders.core.format import INDEX, SKIPPED, Index, audio_field
 
 _DTYPES = {"double": "float64", "float": "float32", "halffloat": "float16"}
@@ -47,6 +48,12 @@ def card(index: Index, schema: pa.Schema) -> bytes:
     return ("\n\n".join(filter(None, parts)) + "\n").encode()
 
 
+def default_config(index: Index, data_files: list[dict[str, Any]]) -> dict[str, Any]:
+    """`datasets` names a local folder's cache after its card alone, so the card must change with the data."""
+    version = digest([split.table.checksum for split in index.splits.values()], index.settings)[:16]
+    return {"config_name": "default", "description": f"Content {version}", "data_files": data_files}
+
+
 def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
     metadata = {"pretty_name": index.about.title, **_licence_fields(index), **_language_fields(index.about.language)}
     metadata["tags"] = ["audio", "speechshards"]
@@ -69,7 +76,7 @@ def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
             {"name": name, "num_bytes": sum(shard.size for shard in split.shards), "num_examples": split.utterances}
             for name, split in splits.items()
         ]
-        metadata["configs"] = [{"config_name": "default", "data_files": files}]
+        metadata["configs"] = [default_config(index, files)]
         metadata["dataset_info"] = {"features": features, "splits": sizes}
     return metadata
 

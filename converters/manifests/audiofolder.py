@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
+from ..card import default_config
 from ..formats import RESERVED_BY_DATASETS
 from .export import Export
 
@@ -40,6 +41,6 @@ def write(export: Export) -> None:
     card = {
         "pretty_name": index.about.title,
         "license": index.about.license or "unknown",
-        "configs": [{"config_name": "default", "data_files": data_files}],
+        "configs": [default_config(index, data_files)],
     }
     export.write("README.md", ["---", yaml.safe_dump(card, sort_keys=False).rstrip(), "---"])

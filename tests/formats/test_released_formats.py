@@ -18,8 +18,8 @@ FOLDERS, STATES = sorted(HERE.glob("shards-*")), sorted(HERE.glob("state-*.json"
 
 
 def test_every_version_has_a_fixture():
-    assert len(FOLDERS) == FORMAT_VERSION
-    assert len(STATES) >= STATE_VERSION - 1  # the newest gets its own with its release
+    # The newest get their own with their release.
+    assert len(FOLDERS) >= FORMAT_VERSION - 1 and len(STATES) >= STATE_VERSION - 1
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)

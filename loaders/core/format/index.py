@@ -226,7 +226,7 @@ class Index:
 
 def remarks_in_words(counts: Iterable[dict[str, int] | None]) -> str:
     """Of several splits together."""
-    total = sum(map(Counter, counts), Counter[str]())
+    total = sum((Counter(each or {}) for each in counts), Counter[str]())
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in total.items())
 
 

@@ -86,12 +86,12 @@ class Rows:
     def _complete(self, rows: pa.Table) -> pa.Table:
         names, schema = self._source.audio_columns(), stored_schema(self._source, self._spool.encoding)
         outcome = Outcome(*rows["_outcome_0"].flatten())
-        columns = {name: rows[name] if name in rows.column_names else None for name in schema.names}
+        columns = {f.name: rows[f.name] if f.name in rows.column_names else pa.nulls(len(rows), f.type) for f in schema}
         columns |= {"duration": np.divide(outcome.frames, outcome.rate), FRAMES: outcome.frames, RATE: outcome.rate}
         if NUM_CHANNELS in schema:
             columns[NUM_CHANNELS.name] = outcome.channels
         if GAIN in schema:  # shards of shards tell the gain since the original
-            columns[GAIN.name] = pc.add(outcome.gain, pc.coalesce(columns[GAIN.name], pa.scalar(0, GAIN.type)))
+            columns[GAIN.name] = pc.add(outcome.gain, columns[GAIN.name].fill_null(0))
         columns |= {hash_column(name): pc.struct_field(rows[f"_outcome_{n}"], "hash") for n, name in enumerate(names)}
         in_place = [column(name) for name in names for column in (path_column, size_column)]
         places = spooled_columns(len(names)) if self._spool.encoding.audio_format else in_place

@@ -181,7 +181,7 @@ def test_gains_add_up(corpora, tmp_path):
 
 
 def test_keep_refuses_cuts_and_mixtures_and_leaves_nothing(corpora, tmp_path):
-    with pytest.raises(DataError, match="only a part of it. Use --audio flac or opus"):
+    with pytest.raises(DataError, match=r"only a part of it\. Use --audio flac or opus"):
         convert("swb", corpora / "swb", tmp_path / "out", audio="keep")
     recordings(tmp_path / "in", "flac")
     manifest = recordings(tmp_path / "in", "mp3")
@@ -232,3 +232,14 @@ def test_headerless_audio_needs_its_rate(tmp_path):
     assert convert("manifest", manifest, tmp_path / "option", raw_rate=8000).index.splits["train"].seconds == 1
     manifest.write_text("path,text,sampling_rate\na.pcm,one,8000\n")
     assert convert("manifest", manifest, tmp_path / "row").index.splits["train"].seconds == 1
+
+
+@pytest.mark.parametrize("to", ["webdataset", "audiofolder"])
+def test_stock_datasets_does_not_take_new_output_for_what_it_has_cached(to, tmp_path):
+    register()
+    manifest, folder = recordings(tmp_path / "in", "wav"), tmp_path / "out" / to.removeprefix("webdataset")
+    for word in "ferry", "lorry":
+        manifest.write_text(manifest.read_text().replace("ferry", word))
+        convert("manifest", manifest, tmp_path / "out", to=to, overwrite=True)
+        rows = datasets.load_dataset(str(folder), split="train")
+        assert word in " ".join(rows["txt" if to == "webdataset" else "text"])
