@@ -14,6 +14,7 @@ os.environ.update(
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     HF_ENDPOINT="http://127.0.0.1:9",
     HF_HUB_DISABLE_TELEMETRY="1",
+    HF_HUB_ETAG_TIMEOUT="600",  # whatever the shell has, since the client overflows on a very large one
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     HF_XET_CLIENT_RETRY_MAX_ATTEMPTS="0",  # its own pauses take seconds
     HF_XET_DATA_DEFAULT_CAS_ENDPOINT="http://127.0.0.1:9",
