@@ -2,7 +2,7 @@
 
 A row's load is the part of a batch that it fills among rows of its own length. Rows of unequal length need more
 batches than their loads add up to, but never more than `slack` more. So a number of steps can be fixed before anyone
-knows which rows they will hold. All of it is in whole numbers, which every machine computes alike.
+knows which rows they will hold.
 """
 
 import math
@@ -36,6 +36,7 @@ class Batcher:
         self.full = 1024 * int(capacities[0])  # the load of a full batch
         self.loads = -(-self.full // capacities)
         self.loads[0] = 0
+        self.ones = self.loads.clip(max=1)  # the measure that counts rows
 
         # Where the capacity rises from a to b within a batch, at worst all rows but its first are of the shorter kind.
         present = np.unique(capacities[histogram > 0]).tolist()
@@ -55,7 +56,7 @@ class Batcher:
         return batches
 
     def cut(self, lengths: np.ndarray, count: int) -> list[int]:
-        """The edges of exactly `count` batches: at least the fewest possible, and at most one for each row.
+        """Where to split into `count` batches: at least the fewest possible, and at most one for each row.
 
         Batches are smaller where lengths fall steeply. That pads less, and gives all windows much the same batches.
         """
@@ -65,7 +66,7 @@ class Batcher:
         total = int(masses[-1] + loads[-1] // 2)
         wanted = masses.searchsorted([total * number // count for number in range(1, count)]).tolist()
 
-        reaches = np.arange(len(lengths)) + capacities
+        reaches = np.arange(len(lengths)) + capacities  # the farthest end of a batch that starts at each row
         earliest = [len(lengths)]  # the edges that just leave the batches after them room for the rest
         for _ in wanted:
             earliest.append(int(reaches.searchsorted(earliest[-1])))
@@ -74,4 +75,4 @@ class Batcher:
         for later, edge in zip(range(count - 1, 0, -1), wanted, strict=True):
             first, last = max(edges[-1] + 1, earliest[later]), min(int(reaches[edges[-1]]), len(lengths) - later)
             edges.append(min(max(edge, first), last))
-        return [*edges, len(lengths)]
+        return edges[1:]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .batching import Limits
-from .deal import Shape
 from .mix import Times
 from .runs import Runs
+from .shape import Shape
 
 
 class Leg(NamedTuple):
@@ -29,7 +29,7 @@ class Inherited(NamedTuple):
 class Position:
     epoch: int
     starts: Times
-    ends: Times = ()  # fixed by the epoch's first step, so that other weights apply from the next epoch
+    ends: Times = ()  # with quotas. The epoch's first step fixes them, so other weights apply from the next epoch
     legs: tuple[Leg, ...] = ()
     owed: tuple[int, ...] = ()  # rows that the epoch before deferred
     inherited: Inherited | None = None

@@ -24,7 +24,7 @@ class Runs:
     @classmethod
     def of(cls, lengths: np.ndarray, rows: np.ndarray) -> Runs:
         firsts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (rows % LONGEST_RUN == 0))
-        return cls(lengths, rows[firsts].astype(np.int32), np.diff(firsts, append=len(rows)).astype(np.int32))
+        return cls(lengths, rows[firsts].astype(np.int32), np.diff(firsts, append=len(rows)).astype(np.int16))
 
     @classmethod
     def join(cls, parts: Sequence[Runs]) -> Runs:
@@ -45,18 +45,24 @@ class Runs:
         counts[:1] -= start[1]
         return Runs(self.lengths, starts, counts)[counts > 0]
 
+    def in_pieces(self, most: int) -> Runs:
+        """The same rows, in runs of at most so many."""
+        skipped = np.arange(0, self.counts.max(initial=0), most, dtype=np.int16)
+        counts = np.minimum(self.counts[:, None] - skipped, most).ravel()
+        return Runs(self.lengths, (self.starts[:, None] + skipped).ravel(), counts)[counts > 0]
+
     def rows(self) -> np.ndarray:
         rows = self._all_rows()
         return rows[self.lengths[rows] > 0]
 
-    def sums(self, *tables: np.ndarray) -> list[np.ndarray]:
-        """For each table, and each run, the total of the table's entries for its rows' lengths."""
-        sums = [np.empty(len(self), np.int64) for _ in tables]
+    def rulers(self, *measures: np.ndarray) -> list[Ruler]:
+        """A measure gives a width for each length, such as its time or its load."""
+        edges = [np.zeros(len(self) + 1, np.int64) for _ in measures]
         for part, lengths in self._parts():
             firsts = np.cumsum(self.counts[part]) - self.counts[part]
-            for totals, table in zip(sums, tables, strict=True):
-                totals[part] = np.add.reduceat(table.take(lengths), firsts)
-        return sums
+            for widths, measure in zip(edges, measures, strict=True):
+                widths[1:][part] = np.add.reduceat(measure.take(lengths), firsts)
+        return [Ruler(self, m, np.cumsum(widths, out=widths)) for widths, m in zip(edges, measures, strict=True)]
 
     def histogram(self, size: int) -> np.ndarray:
         """How many rows have each length."""
@@ -70,37 +76,38 @@ class Runs:
         return rows
 
     def _parts(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Some runs at a time, with the lengths of their rows."""
         step = _ROWS_AT_ONCE // int(self.counts.max(initial=1))
         for first in range(0, len(self), step):
             part = slice(first, first + step)
             yield part, self.lengths.take(self[part]._all_rows()).astype(np.intp)
 
 
+@dataclass(frozen=True)
 class Ruler:
-    """Measures along `runs`, where a row is as wide as the entry of `widths` for its length."""
+    """Distances along `runs`, in one measure."""
 
-    def __init__(self, runs: Runs, widths: np.ndarray, sums: np.ndarray) -> None:
-        self._runs, self._widths = runs, widths
-        self.edges = np.cumulative_sum(sums, include_initial=True)  # of the runs
-        self.total = int(self.edges[-1])
+    runs: Runs
+    measure: np.ndarray
+    edges: np.ndarray  # the distance to each run, and to the end
 
-    @classmethod
-    def each(cls, runs: Runs, *tables: np.ndarray) -> list[Ruler]:
-        return [cls(runs, widths, sums) for widths, sums in zip(tables, runs.sums(*tables), strict=True)]
+    @property
+    def total(self) -> int:
+        return int(self.edges[-1])
 
     def mark(self, distance: int) -> Mark:
         """The place after all rows that end within `distance`."""
         run = int(self.edges.searchsorted(distance, "right")) - 1
-        return run, int(self._row_widths(run).cumsum().searchsorted(distance - self.edges[run], "right"))
+        return run, int(self._widths(run).cumsum().searchsorted(distance - self.edges[run], "right"))
 
     def distance(self, mark: Mark) -> int:
         run, rows = mark
-        return int(self.edges[run] + self._row_widths(run)[:rows].sum())
+        return int(self.edges[run] + self._widths(run)[:rows].sum())
 
     def between(self, start: int, end: int) -> Runs:
         """The rows that end after `start`, and within `end`."""
-        return self._runs.between(self.mark(start), self.mark(end))
+        return self.runs.between(self.mark(start), self.mark(end))
 
-    def _row_widths(self, run: int) -> np.ndarray:
-        runs = self._runs
-        return self._widths[runs.lengths[runs.starts[run] :][: runs.counts[run]] if run < len(runs) else slice(0)]
+    def _widths(self, run: int) -> np.ndarray:
+        runs = self.runs
+        return self.measure[runs.lengths[runs.starts[run] :][: runs.counts[run]] if run < len(runs) else slice(0)]

@@ -6,27 +6,28 @@ from .runs import LONGEST_RUN, Ruler, Runs
 from .shuffle import stratified
 
 BLOCK_BYTES = 4 << 20
+SHORTEST_RUN = 16  # rows, in a large component: each run takes some memory
 _FEWEST_BLOCKS = 16
-_SHORTEST_BLOCK = 16  # rows, in a large component: each block takes some memory
 
 
 class Walk:
     def __init__(self, lengths: np.ndarray, rows: range, row_bytes: int, key: object | None) -> None:
         """`rows` are the component's, of `row_bytes` on average. Without a `key`, each pass is in stored order."""
         self.rows, self.row_bytes, self._key = rows, row_bytes, key
-        fitting = 1 << (3 * BLOCK_BYTES // 2 // row_bytes | 1).bit_length() - 1  # rounded, to outlast edits of the text
-        size = max(fitting, min(_SHORTEST_BLOCK, len(rows) >> 10))
-        self.block_rows = size = max(1, min(size, LONGEST_RUN, len(rows) // _FEWEST_BLOCKS))
-
-        starts = np.arange(rows.start, rows.stop, size, dtype=np.int32)
-        self.blocks = Runs(lengths, starts, np.minimum(rows.stop - starts, size))
-        self._longest = int(lengths[rows.start : rows.stop].max())
-        (times,) = self.blocks.sums(np.arange(self._longest + 1))
+        self.block_rows = _block_rows(len(rows), row_bytes)
+        starts = np.arange(rows.start, rows.stop, self.block_rows, dtype=np.int32)
+        blocks = Runs(lengths, starts, np.minimum(rows.stop - starts, self.block_rows).astype(np.int16))
+        self._time = np.arange(int(lengths[rows.start : rows.stop].max()) + 1)
+        times = np.diff(blocks.rulers(self._time)[0].edges)
         # By time, so that a window gets both short and long rows even if each shard holds only one kind.
         order = np.arange(len(times)) if key is None else np.argsort(times, kind="stable")
         order = order[times[order] > 0]
-        self.blocks, self._times = self.blocks[order], times[order]
+        self.blocks, self._times = blocks[order], times[order]
         self.duration = int(times.sum())  # of one pass
+
+    def once(self, epoch: int) -> Runs:
+        """Every row, for an epoch without quotas. It is no part of the passes, which keep their place meanwhile."""
+        return self.blocks[self._order("epoch", epoch)]
 
     def between(self, start: int, end: int) -> Runs:
         """The rows that end after `start`, and no later than `end`."""
@@ -44,13 +45,16 @@ class Walk:
         ruler = self._pass(number)
         return time - into + ruler.distance(ruler.mark(into))
 
-    def once(self, epoch: int) -> Runs:
-        """Every row, for an epoch without quotas. It is no part of the passes, which keep their place meanwhile."""
-        return self.blocks[self._order("epoch", epoch)]
-
     def _pass(self, number: int) -> Ruler:
         order = self._order("pass", number)
-        return Ruler(self.blocks[order], np.arange(self._longest + 1), self._times[order])
+        return Ruler(self.blocks[order], self._time, np.cumulative_sum(self._times[order], include_initial=True))
 
     def _order(self, *occasion: object) -> slice | np.ndarray:
         return slice(None) if self._key is None else stratified(len(self.blocks), self._key, *occasion)
+
+
+def _block_rows(rows: int, row_bytes: int) -> int:
+    fitting = max(1, 3 * BLOCK_BYTES // 2 // row_bytes)
+    size = 1 << (fitting.bit_length() - 1)  # a power of two, which a small change in the bytes leaves as it is
+    size = max(size, min(SHORTEST_RUN, rows >> 10))
+    return max(1, min(size, LONGEST_RUN, rows // _FEWEST_BLOCKS))

@@ -11,7 +11,7 @@ from itertools import islice
 import pytest
 
 from speechshards.loaders import DamageError, ShardStream, StorageError
-from speechshards.loaders.stream.plan import deal
+from speechshards.loaders.stream.plan import shape
 from speechshards.loaders.stream.read import fetch
 from support.proxy import FaultProxy, FileServer
 
@@ -41,7 +41,7 @@ def web(large):
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(deal, "WINDOW_BYTES", 8 << 20)
+    monkeypatch.setattr(shape, "WINDOW_BYTES", 8 << 20)
 
 
 def test_ranks_fetch_each_byte_once_in_large_requests_and_list_nothing(large, bucket, s3_proxy):
