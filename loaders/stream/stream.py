@@ -24,6 +24,7 @@ class ShardStream(Epochs):
     """Padded batches of similar length. In an epoch, the ranks together get each utterance once, in equal steps.
 
     A batch is a dict of `audio` (float32, utterances x samples), `lengths`, and a list for each other column.
+    Where a dataset keeps its channels, `audio` is utterances x channels x samples.
 
     Args:
         url: A folder or URL that `convert` wrote, or a mixture: a list, or a YAML or JSON file that holds one.

@@ -1,4 +1,4 @@
-"""What a batch holds besides its audio: stored columns, and the names and tags of a mixture."""
+"""What a batch holds: audio, stored columns, and the names and tags of a mixture."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ _NAME = "\0dataset"  # in a row, where no stored column can have it
 
 class BatchColumns(NamedTuple):
     audio: list[str]
+    channels: tuple[int, ...]  # that dimension of the audio, where a dataset keeps its channels
     others: dict[str, str]  # their keys in a batch, and their names in a row
     labels: dict[str, dict[str, Any]]  # what is added to the rows of each component, by its name
 
@@ -42,4 +43,6 @@ def choose_columns(components: list[Component], wanted: Sequence[str] | None, is
             raise DataError(
                 f"{stored.folder}: has no {absent[0]}, unlike another dataset. Leave it out with `columns=`."
             )
-    return BatchColumns(audio, others, {each.name: {**each.entry.tags, _NAME: each.name} for each in components})
+    kept = [max(stored.split.channels) for each in components for stored in each.splits if stored.index.keeps_channels]
+    labels = {each.name: {**each.entry.tags, _NAME: each.name} for each in components}
+    return BatchColumns(audio, (max(kept),) if kept else (), others, labels)

@@ -22,14 +22,18 @@ class Collator:
     columns: BatchColumns
     rate: int
 
+    def shape(self, addresses: list[Address]) -> tuple[int, ...]:
+        """Of each audio column."""
+        return len(addresses), *self.columns.channels, max(address.length for address in addresses)
+
     def __call__(
         self, addresses: list[Address], samples: Sequence[bytes | memoryview | None], memory: Recycler, disk: Disk
     ) -> Batch:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
         lengths = [address.length for address in addresses]
-        audio = {column: memory.empty(len(addresses), max(lengths)) for column in self.columns.audio}
+        audio = {column: memory.empty(self.shape(addresses)) for column in self.columns.audio}
         for padded in audio.values():  # in one call, since at each the threads may have to queue for the GIL
-            padded[:, min(lengths) :] = 0
+            padded[..., min(lengths) :] = 0
         rows = []
         for number, (address, data) in enumerate(zip(addresses, samples, strict=True)):
             component, stored, shard, name = self.files[address.shard]
@@ -46,7 +50,7 @@ class Collator:
                     if resampled_length(encoded.frames, encoded.rate, self.rate) != address.length:
                         raise stored.damage()
                     try:
-                        self._fill(audio[column][number, : address.length], encoded)
+                        self._fill(audio[column][number, ..., : address.length], encoded, stored.index.keeps_channels)
                     except DamageError as error:
                         raise DamageError(
                             f"{stored.folder.locate(name)}: utterance {row['id']}: {error}. "
@@ -55,10 +59,13 @@ class Collator:
         others = {key: [row.get(column) for row in rows] for key, column in self.columns.others.items()}
         return {**others, **audio, "lengths": np.array(lengths, np.int64)}
 
-    def _fill(self, out: np.ndarray, encoded: Encoded) -> None:
+    def _fill(self, out: np.ndarray, encoded: Encoded, keeps_channels: bool) -> None:
+        if self.columns.channels:
+            out[encoded.channels if keeps_channels else 1 :] = 0
+            out = out[: encoded.channels] if keeps_channels else out[0]
         if encoded.rate == self.rate:
             encoded.decode_into(out)
         else:
-            encoded.decode_into(stored := np.empty(encoded.frames, np.float32))
-            samples = resample(stored, encoded.rate, self.rate)[: len(out)]
-            out[: len(samples)], out[len(samples) :] = samples, 0
+            encoded.decode_into(stored := np.empty((*out.shape[:-1], encoded.frames), np.float32))
+            samples = resample(stored.T, encoded.rate, self.rate)[: out.shape[-1]]
+            out.T[: len(samples)], out.T[len(samples) :] = samples, 0

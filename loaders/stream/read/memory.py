@@ -1,5 +1,6 @@
 """Large buffers straight from the system. Through malloc and many threads, they left 200 MB of holes in the heap."""
 
+import math
 import mmap
 import weakref
 from collections import deque
@@ -18,9 +19,9 @@ class Recycler:
         self._free: deque[mmap.mmap] = deque(maxlen=4)
         self._largest = 0
 
-    def empty(self, rows: int, samples: int) -> np.ndarray:
-        if (size := 4 * rows * samples) < _HUGE_PAGE:
-            return np.empty((rows, samples), np.float32)
+    def empty(self, shape: tuple[int, ...]) -> np.ndarray:
+        if (size := 4 * math.prod(shape)) < _HUGE_PAGE:
+            return np.empty(shape, np.float32)
         try:
             pages = self._free.pop()
         except IndexError:
@@ -28,9 +29,9 @@ class Recycler:
         if pages is None or len(pages) < size:
             self._largest = max(self._largest, size + -size % _HUGE_PAGE)  # pages never touched take no memory
             pages = _allocate(self._largest)
-        owner = np.frombuffer(pages, np.float32, rows * samples)  # every view and tensor of it keeps this alive
+        owner = np.frombuffer(pages, np.float32, size // 4)  # every view and tensor of it keeps this alive
         weakref.finalize(owner, self._free.append, pages).atexit = False
-        return owner.reshape(rows, samples)
+        return owner.reshape(shape)
 
 
 def pack(samples: Mapping[int, bytes | memoryview]) -> dict[int, memoryview]:

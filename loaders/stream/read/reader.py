@@ -1,6 +1,7 @@
 """The threads and connections of one pass over a stream."""
 
 import atexit
+import math
 import os
 import threading
 from collections import deque
@@ -45,9 +46,7 @@ class Reader:
         pending: deque[tuple[Future[Batch], int]] = deque()
         size = 0
         for batch in self.fetched:
-            its_size = (
-                4 * len(self.collator.columns.audio) * len(batch.addresses) * max(p.length for p in batch.addresses)
-            )
+            its_size = 4 * len(self.collator.columns.audio) * math.prod(self.collator.shape(batch.addresses))
             pending.append((self._decoders.submit(self._decode, batch), its_size))
             size += its_size
             while len(pending) > self._ahead or (len(pending) > 2 and size > _DECODED_BYTES):
