@@ -124,6 +124,19 @@ def unfinished(write):
     return spoil
 
 
+def retimed(data, dropped=(), seconds_per_packet=0.0):
+    """Ogg whose positions disagree with its packets, as a recorder's can."""
+    out = io.BytesIO()
+    with av.open(io.BytesIO(data)) as source, av.open(out, "w", "ogg") as file:
+        stream = file.add_stream_from_template(source.streams.audio[0])
+        for number, packet in enumerate(source.demux(audio=0)):
+            if packet.size and number not in dropped:
+                packet.pts = packet.dts = packet.pts + round(number * seconds_per_packet / packet.time_base)
+                packet.stream = stream
+                file.mux(packet)
+    return out.getvalue()
+
+
 def tagged(write):
     return lambda *sound: b"ID3\3\0\0\0\0\1\0" + bytes(200) + write(*sound) + b"TAG" + b"a" * 125
 
@@ -144,12 +157,14 @@ SIZED = {
     "24.flac": by_sndfile("FLAC", "PCM_24"),
     **{f"{bits}.flac": flac_of_depth(bits) for bits in (12, 20, 32)},
     "tagged.flac": tagged(by_sndfile("FLAC", "PCM_16")),
+    "tagged.wav": tagged(by_sndfile("WAV", "PCM_16")),
+    "tagged.ogg": tagged(by_sndfile("OGG", "VORBIS")),
     "flac.ogg": by_ffmpeg("ogg", "flac"),
     "vorbis.ogg": by_sndfile("OGG", "VORBIS"),
     "sndfile.opus": by_sndfile("OGG", "OPUS", compression_level=0.9),
     "ffmpeg.opus": by_ffmpeg("ogg", "libopus"),
     "variable.mp3": by_sndfile("MP3", "MPEG_LAYER_III"),
-    "constant.mp3": by_sndfile("MP3", "MPEG_LAYER_III", bitrate_mode="CONSTANT", compression_level=0.8),
+    "constant.mp3": by_sndfile("MP3", "MPEG_LAYER_III", bitrate_mode="CONSTANT", compression_level=0.4),
     "ffmpeg.mp3": by_ffmpeg("mp3", "libmp3lame"),
     "tagged.mp3": tagged(by_sndfile("MP3", "MPEG_LAYER_III")),
     "no-length.mp3": by_ffmpeg("mp3", "libmp3lame", {"write_xing": "0"}),

@@ -1,11 +1,11 @@
 """Decoding, cutting, resampling and encoding."""
 
-from . import encoded as codec
-from .codecs import CODECS, Codec, codec_of, codec_of_name, wav
-from .cut import Segment
-from .encoded import Encoded, decode, encode, stored_size, transcode
-from .encoding import AUDIO_FORMATS, BITS, CHANNELS, KEEP, AudioFormat, Encoding
+from .codecs import CODECS, codec_of, codec_of_name
+from .codecs.pcm import is_headerless
+from .options import KEEP, AudioFormat, Encoding
 from .recording import Form
 from .remarks import Remark
-from .rendering import Audio, looks_ready, render, shared_gain
+from .rendering import Audio, looks_ready, render
 from .samples import FULL_SCALE, quantize, resample
+from .segment import Segment
+from .stored import Encoded, decode, encode, stored_size, transcode

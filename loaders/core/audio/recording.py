@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..archives import File, KeptFile
+from ..archives import Extent, File, KeptFile
 from ..errors import DamageError
 from .remarks import Remark
 from .samples import join, little_endian, mix_down, store
@@ -38,10 +38,13 @@ class Recording:
     def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
         raise NotImplementedError
 
+    def stretch(self, first: int, last: int, channel: int | None = None) -> Iterator[np.ndarray]:
+        for start in range(first, last, BLOCK):
+            yield self.read(start, min(start + BLOCK, last), channel)
+
     def blocks(self) -> Iterator[np.ndarray]:
         """All of it, from the start."""
-        frames = self.frames or 0
-        return (self.read(first, min(first + BLOCK, frames)) for first in range(0, frames, BLOCK))
+        return self.stretch(0, self.frames or 0)
 
     def decode(self) -> np.ndarray:
         return join([*self.blocks()] or [np.empty((0, self.form.channels), np.int16)])
@@ -57,10 +60,10 @@ class Recording:
         return frames, not has_sound
 
     def md5(self) -> bytes:
-        """Of the samples, as FLAC defines it. Decoders of lossy audio disagree, so there it is of the bytes."""
-        bits, md5 = self.form.bits, hashlib.md5()
-        for part in (little_endian(block, bits) for block in self.blocks()) if bits else [self.file.read()]:
-            md5.update(part)
+        """Of the samples, as FLAC defines it. Only for a form that has `bits`."""
+        md5 = hashlib.md5()
+        for block in self.blocks():
+            md5.update(little_endian(block, self.form.bits or 16))
         return md5.digest()
 
 
@@ -86,6 +89,13 @@ def held(data: bytes | memoryview, path: str = "") -> KeptFile:
 def view(file: File, start: int, size: int) -> bytes | memoryview:
     """Without a copy, where the file is in memory."""
     return memoryview(file.data)[start : start + size] if isinstance(file, KeptFile) else file.read(start, size)
+
+
+def part(file: File, start: int, size: int) -> File:
+    """It is in memory if the file is."""
+    if isinstance(file, KeptFile):
+        return held(view(file, start, size), file.path)
+    return Extent(file.path, size, file, start)
 
 
 def check_length(promised: int, decoded: int) -> None:

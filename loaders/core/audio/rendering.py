@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from ..archives import File, KeptFile, LooseFile, check_size
 from ..errors import DamageError, DataError
-from .codecs import OTHER, Codec, codec_of, codec_of_file, pcm
-from .cut import Cut, Segment
-from .cutting import take
-from .encoded import Encoded
-from .encoding import KEEP, Encoding
+from ..storage import temporary_file
+from .codecs import OTHER, Codec, codec_of, open_file, pcm
+from .cutting import cut
+from .options import KEEP, Encoding
+from .processing import Processor
 from .recording import Recording, held
 from .remarks import Remark
+from .segment import Segment
+from .stored import audio_hash
 
 _HELD_SIZE = 64 << 20  # larger recordings are read as they are needed
 _KEPT_SLACK = 0.1  # seconds by which a listed duration may fall short, being rounded or another decoder's
@@ -23,16 +24,11 @@ class Audio(NamedTuple):
     data: bytes
     frames: int
     rate: int
-    hash: int  # see `Encoded.hash`
+    hash: int  # see `audio_hash`
     source_seconds: float
     remarks: Remark
     channels: int
     gain: float = 0.0  # in dB
-
-    @property
-    def note(self) -> str | None:
-        """Goes with its last caller."""
-        return next((remark.topic for remark in self.remarks & (Remark.CLIPPED_TO_END | Remark.SPARE_BYTE)), None)
 
 
 type Result = Audio | DamageError
@@ -42,44 +38,40 @@ def render(file: File, segments: Sequence[Segment], encoding: Encoding, data: by
     """One result for each segment, in their order. `data` is the file's content, if the caller has it."""
     if not segments:
         return
+    content = file if data is None else held(data, file.path)
     try:
-        codec, recording = _open(file if data is None else held(data, file.path), segments, encoding)
+        if file.size <= _HELD_SIZE or not file.is_seekable or not encoding.codec:
+            content = _hold(content)
+        codec, recording = _open(content, segments[0].raw_rate)
+        is_copied = _is_copied(codec, recording, segments, encoding)
+        if is_copied and not isinstance(content, KeptFile):
+            recording = codec.open(content := _hold(content))
+        recording.check()
     except DamageError as error:
         yield from [error] * len(segments)
         return
-    if not encoding.codec or _is_copied(codec, recording, segments, encoding):
-        yield from (_copy(file, codec, recording, segment, encoding) for segment in segments)
+    if is_copied:
+        for segment in segments:
+            yield _copy(file, content.read(), codec, recording, segment, encoding)
     else:
-        cuts = take(recording, segments, encoding)
-        yield from _in_order((number, _encode(cut, codec, recording, encoding)) for number, cut in cuts)
-
-
-def shared_gain(sides: Iterable[Audio]) -> float:
-    """The `Segment.gain` for all sides of a pair: the loudest meets the target, and none is clipped."""
-    return min((side.gain for side in sides if Remark.SILENT not in side.remarks), default=0.0)
+        results = ((number, _encode(each, recording, encoding)) for number, each in cut(recording, segments, encoding))
+        yield from _in_order(results) if len(segments) > 1 else (next(results)[1],)
 
 
 def looks_ready(data: bytes | None, encoding: Encoding) -> bool:
     """Whether a whole recording is likely to be copied, not encoded."""
     with suppress(DamageError):
-        if data and (codec := codec_of(data)) is encoding.codec:
-            return _is_copied(codec, codec.open(held(data)), [Segment("")], encoding)
+        if data and codec_of(data) is encoding.codec:
+            return _is_copied(*open_file(held(data)), [Segment("")], encoding)
     return encoding.audio_format == KEEP
 
 
-def _open(file: File, segments: Sequence[Segment], encoding: Encoding) -> tuple[Codec, Recording]:
-    if file.size <= _HELD_SIZE or not file.is_seekable or not encoding.codec:
-        file = _hold(file)
+def _open(file: File, raw_rate: int | None) -> tuple[Codec, Recording]:
     if not file.size:
         raise DamageError("the file is empty")
-    if pcm.is_headerless(file):
-        return OTHER, pcm.open(file, segments[0].raw_rate)
-    recording = (codec := codec_of_file(file)).open(file)
-    if not isinstance(file, KeptFile) and _is_copied(codec, recording, segments, encoding):
-        recording = codec.open(_hold(file))
+    codec, recording = (OTHER, pcm.open(file, raw_rate)) if pcm.is_headerless(file) else open_file(file)
     if recording.form.rate <= 0 or recording.form.channels <= 0:
         raise DamageError("its header gives no sampling rate, or no channels")
-    recording.check()
     return codec, recording
 
 
@@ -105,10 +97,12 @@ def _has_all_channels(recording: Recording, segment: Segment) -> bool:
 
 def _is_copied(codec: Codec, recording: Recording, segments: Sequence[Segment], encoding: Encoding) -> bool:
     """A format whose size follows from its length is written afresh, so that no tag adds to it."""
-    return codec is encoding.codec and not codec.size and all(_is_ready(recording, s, encoding) for s in segments)
+    if codec is not (wanted := encoding.codec) or codec.size:
+        return wanted is None
+    return all(_is_ready(recording, segment, encoding) for segment in segments)
 
 
-def _copy(file: File, codec: Codec, recording: Recording, segment: Segment, encoding: Encoding) -> Result:
+def _copy(file: File, data: bytes, codec: Codec, recording: Recording, segment: Segment, encoding: Encoding) -> Result:
     rate, channels, _ = recording.form
     is_in_place = encoding.audio_format is None
     if is_in_place and not (isinstance(file, LooseFile) and codec.write and _is_ready(recording, segment, encoding)):
@@ -119,10 +113,12 @@ def _copy(file: File, codec: Codec, recording: Recording, segment: Segment, enco
         )
     try:
         frames, is_silent = recording.survey()
-        remarks = segment.overrun(frames, rate) | (Remark.SILENT if is_silent else 0)
         if not frames:
-            raise DamageError(f"it holds no samples for {segment.utterance_id}")
-        digest = int.from_bytes(recording.md5()[:8])
+            raise segment.empty_error()
+        remarks = Remark.SILENT if is_silent else recording.remarks
+        if segment.overruns(frames, rate):
+            remarks |= Remark.CLIPPED_TO_END
+        digest = audio_hash(recording, data)
     except DamageError as error:
         return error
     is_cut = round(segment.start * rate) or (segment.end is not None and segment.end < frames / rate - _KEPT_SLACK)
@@ -131,14 +127,13 @@ def _copy(file: File, codec: Codec, recording: Recording, segment: Segment, enco
         raise DataError(
             f"{file.path}: cannot be kept as it is, since {segment.utterance_id} {cause}. Use --audio flac or opus."
         )
-    data = b"" if is_in_place else recording.file.read()
-    return Audio(data, frames, rate, digest, frames / rate, remarks, channels)
+    return Audio(b"" if is_in_place else data, frames, rate, digest, frames / rate, remarks, channels)
 
 
-def _encode(cut: Cut | DamageError, source: Codec, recording: Recording, encoding: Encoding) -> Result:
-    if isinstance(cut, DamageError):
-        return cut
-    codec, (rate, channels, _) = encoding.codec, cut.form
+def _encode(processor: Processor | DamageError, recording: Recording, encoding: Encoding) -> Result:
+    if isinstance(processor, DamageError):
+        return processor
+    codec, (rate, channels, _) = encoding.codec, processor.form
     assert codec
     if channels > codec.most_channels:
         raise DataError(
@@ -146,14 +141,14 @@ def _encode(cut: Cut | DamageError, source: Codec, recording: Recording, encodin
             "Use --audio wav."
         )
     try:
-        samples, gain = cut.finish()
-        data = codec.encode(samples, cut.form, int(encoding.bitrate or 0))
-        has_hash = codec.size and not source.size and _is_ready(recording, cut.segment, encoding)
-        digest = int.from_bytes(recording.md5()[:8]) if has_hash else Encoded(data).hash
+        samples, gain = processor.finish()
+        data = codec.encode(samples, processor.form, int(encoding.bitrate or 0))
+        is_unchanged = codec.size and _is_ready(recording, processor.segment, encoding)  # so a FLAC's hash holds
+        digest = audio_hash(recording if is_unchanged else codec.open(held(data)), data)
     except DamageError as error:
         return error
-    remarks = cut.remarks | recording.remarks
-    return Audio(data, len(samples), rate, digest, cut.source_frames / recording.form.rate, remarks, channels, gain)
+    seconds = processor.source_frames / recording.form.rate
+    return Audio(data, len(samples), rate, digest, seconds, processor.remarks, channels, gain)
 
 
 def _in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:
@@ -164,7 +159,7 @@ def _in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:
         for number, result in results:
             start = size = 0
             if number != turn and isinstance(result, Audio):
-                parked = parked or stack.enter_context(TemporaryFile())
+                parked = parked or stack.enter_context(temporary_file())
                 start, size = parked.seek(0, 2), parked.write(result.data)
                 result = result._replace(data=b"")
             early[number] = result, start, size

@@ -4,12 +4,14 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...archives import File
+from ...archives import Extent, File
 from ...errors import DamageError
 from .tags import behind_tags
 
 JOINED = "it is several files joined end to end; list each by itself"
-_STRAY_SIZE = 1024  # so few bytes after the end hold no speech
+OVERLONG = "more follows the end of its audio: it is several files joined end to end, or its header was never finished"
+_MAGICS = (b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff", b"FORM", b"caff")
+STRAY_SIZE = 1024  # so few bytes after the end hold no speech
 
 
 class Framing(NamedTuple):
@@ -47,7 +49,7 @@ def size_of_samples(file: File, start: int, size: int, framing: Framing | None =
         raise DamageError(f"the header promises {size} bytes of samples, but the file holds {present}")
     end = start + size + (-size % framing.alignment if framing else 0)
     for name, its_start, its_size in chunks(file, framing, end) if framing else ():
-        if name == file.read(0, 4):
+        if name in _MAGICS:
             raise DamageError(JOINED)
         if not all(32 <= letter < 127 for letter in name) or its_start + its_size > file.size:
             break
@@ -61,11 +63,8 @@ def size_of_samples(file: File, start: int, size: int, framing: Framing | None =
 def check_end(file: File, end: int) -> None:
     """Only tags and padding may follow."""
     end = behind_tags(file, end)
-    if file.size - end > _STRAY_SIZE and any(file.read(end, 1 << 16)):
-        raise DamageError(
-            f"{file.size - end} bytes follow the end of its audio: "
-            "it is several files joined end to end, or its header was never finished"
-        )
+    if (size := file.size - end - STRAY_SIZE) > 0 and any(any(each) for each in Extent("", size, file, end).chunks()):
+        raise DamageError(OVERLONG)
 
 
 def _is_placeholder(size: int) -> bool:

@@ -5,6 +5,7 @@ import struct
 from ...archives import File
 from ...errors import DamageError
 from ..recording import Recording
+from . import mp3
 from .chunks import JOINED, Framing, check_end, chunks, size_of_samples
 from .ffmpeg import Ffmpeg
 from .sndfile import Sndfile
@@ -18,7 +19,8 @@ def open_any(file: File) -> Recording:
     try:
         return Sndfile(file)
     except DamageError:
-        return Ffmpeg(file)
+        recording = Ffmpeg(file)
+    return mp3.open(file) if recording.demuxer == "mp3" else recording  # as when a broadcast was joined in mid-frame
 
 
 def open_aiff(file: File) -> Recording:

@@ -26,12 +26,12 @@ class Ffmpeg(Recording):
         """`promised` is the length, where a header has it exactly."""
         import av
 
-        self.file = self._source = file
-        self._promised = promised
+        self.file, self._promised = file, promised
         reader = Reader(file, av.FFmpegError)
         with reader.errors(), _container(reader) as container:
             if not container.streams.audio:
                 raise DamageError("it has no audio track")
+            self.demuxer = container.format.name
             frame = next(_frames(container), None)  # a header can be wrong, as it is for HE-AAC
         if frame is None:
             raise DamageError("it cannot be decoded (no samples were found)")
@@ -40,7 +40,7 @@ class Ffmpeg(Recording):
     def blocks(self) -> Iterator[np.ndarray]:
         import av
 
-        reader, count = Reader(self._source, av.FFmpegError), 0
+        reader, count = Reader(self.file, av.FFmpegError), 0
         with reader.errors(), _container(reader) as container:
             for block in blocks_of(_frames(container), self.form):
                 count += len(block)

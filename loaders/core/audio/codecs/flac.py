@@ -3,21 +3,21 @@
 import io
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import suppress
+from typing import Self
 
 import numpy as np
 import soundfile
 from miniaudio import ffi, lib
 
-from ...archives import Extent, File, KeptFile
+from ...archives import File, KeptFile
 from ...errors import DamageError
-from ..recording import BLOCK, Form, Recording, check_length
-from .chunks import JOINED
+from ..recording import BLOCK, Form, Recording, check_length, held, part, select
+from .chunks import JOINED, OVERLONG, STRAY_SIZE
 from .crc import frames_are_intact
 from .ffmpeg import Ffmpeg
-from .sndfile import Sndfile
-from .tags import before_tag, behind_tags
+from .sndfile import Sndfile, Sound
+from .tags import before_tags
 
 MAGIC = b"fLaC"
 _SYNC = b"\xff\xf8"  # starts each frame, where all but the last have one size
@@ -42,17 +42,20 @@ class Flac(Recording):
         frames = _frames(data := bytes(self.file.read()))
         if len(frames) > 2 and (rate := _RATES.get(frames[2] & 15, self.form.rate)) != self.form.rate:
             raise DamageError(f"the header says {self.form.rate} Hz, but the audio says {rate} Hz")
-        if not (frames_are_intact(frames) and _ends_as_promised(data, frames, self.frames)):
-            if data.find(MAGIC + data[4:8], 4) > 0:
-                raise DamageError(JOINED)
-            super().survey()  # a trailing tag or an unusual last frame also fails the quick way
+        if (is_intact := frames_are_intact(frames)) and _ends_as_promised(data, frames, self.frames):
+            return
+        if data.find(MAGIC + data[4:8], 4) > 0:
+            raise DamageError(JOINED)
+        super().survey()  # a trailing tag or an unusual last frame also fails the quick way
+        if not is_intact and _is_whole(data[: before_tags(self.file)].rstrip(b"\0")[:-STRAY_SIZE]):
+            raise DamageError(OVERLONG)
 
     def blocks(self) -> Iterator[np.ndarray]:
         position, dtype = 0, np.int16 if self.form.bits == 16 else np.float32
-        with _decoder(self.file.read()) as decoder:
+        with _Decoder(self.file.read()) as decoder:
             while position <= self.frames:
                 block = np.empty((min(BLOCK, self.frames + 1 - position), self.form.channels), dtype)
-                position += (count := _read(decoder, block))
+                position += (count := decoder.read(block))
                 if count < len(block) or position > self.frames:
                     check_length(self.frames, position)
                     yield block[:count]
@@ -62,8 +65,8 @@ class Flac(Recording):
     def decode_into(self, out: np.ndarray) -> None:
         if self.form.channels > 1 or (out.dtype == np.int16 and self.form.bits != 16):
             return super().decode_into(out)
-        with _decoder(self.file.read()) as decoder:
-            return check_length(self.frames, _read(decoder, out[0] if out.ndim > 1 else out))
+        with _Decoder(self.file.read()) as decoder:
+            return check_length(self.frames, decoder.read(out[0] if out.ndim > 1 else out))
 
     def survey(self) -> tuple[int, bool]:
         """Silence takes next to no room, so nothing larger is decoded."""
@@ -78,31 +81,47 @@ class Flac(Recording):
 class _Unheld(Sndfile):
     """Too large to hold for dr_flac. libsndfile can seek in it, but only FFmpeg reads past the promised end."""
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        return _Unusual(self.file).blocks()
-
-    def md5(self) -> bytes:
-        return md5 if any(md5 := self.file.read(26, 16)) else super().md5()
+    def stretch(self, first: int, last: int, channel: int | None = None) -> Iterator[np.ndarray]:
+        if last - first < self.frames:
+            return super().stretch(first, last, channel)
+        return (select(block, channel) for block in _Unusual(self.file).blocks())
 
 
 class _Unusual(Ffmpeg):
-    """Of an unknown length or an odd depth, or behind a tag. It is given to FFmpeg without its tags."""
+    """Of an unknown length or an odd depth."""
 
     def __init__(self, file: File) -> None:
-        start, end = behind_tags(file), before_tag(file)
-        bare = Extent(file.path, max(0, end - start), file, start)
-        super().__init__(bare, Flac(bare).frames)
-        self.file = file
+        super().__init__(part(file, 0, before_tags(file)), Flac(file).frames)
 
     def check(self) -> None:
         """FFmpeg passes over a broken frame."""
-        if isinstance(self.file, KeptFile) and not frames_are_intact(_frames(self._source.read())):
+        if isinstance(self.file, KeptFile) and not frames_are_intact(_frames(self.file.read())):
             raise DamageError("its frames fail their checksums: it is cut off, altered, or joined to another file")
+
+
+class _Decoder:
+    def __init__(self, data: bytes | memoryview) -> None:
+        self._buffer = buffer = ffi.from_buffer(data)
+        self._decoder = lib.ma_dr_flac_open_memory(buffer, len(buffer), ffi.NULL)
+        if not self._decoder:
+            raise DamageError("the FLAC header is broken or cut off")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        lib.ma_dr_flac_close(self._decoder)
+
+    def read(self, out: np.ndarray) -> int:
+        """Into a contiguous array, without holding the GIL."""
+        if out.dtype == np.int16:
+            return lib.ma_dr_flac_read_pcm_frames_s16(self._decoder, len(out), ffi.from_buffer("short[]", out))
+        return lib.ma_dr_flac_read_pcm_frames_f32(self._decoder, len(out), ffi.from_buffer("float[]", out))
 
 
 def open(file: File) -> Recording:
     flac = Flac(file)
-    if behind_tags(file) or not flac.frames or flac.form.bits not in (16, 24):
+    if not flac.frames or flac.form.bits not in (16, 24):
         return _Unusual(file)
     return flac if isinstance(file, KeptFile) else _Unheld(file, flac.form.bits)
 
@@ -110,18 +129,17 @@ def open(file: File) -> Recording:
 def write(samples: np.ndarray, form: Form, bitrate: int = 0) -> bytes:
     out = io.BytesIO()
     try:
-        with soundfile.SoundFile(out, "w", form.rate, form.channels, f"PCM_{form.bits}", format="FLAC") as file:
-            file.write(samples)
+        with Sound(out, "w", form.rate, form.channels, f"PCM_{form.bits}", format="FLAC") as file:
+            file.buffer_write(np.ascontiguousarray(samples).data, samples.dtype.type.__name__)
     except soundfile.LibsndfileError as error:
         raise DamageError(f"it cannot be stored as FLAC ({error.error_string.rstrip('.')})") from None
     return out.getvalue()
 
 
-def _read(decoder: Any, out: np.ndarray) -> int:
-    """Into a contiguous array, without holding the GIL."""
-    if out.dtype == np.int16:
-        return lib.ma_dr_flac_read_pcm_frames_s16(decoder, len(out), ffi.from_buffer("short[]", out))
-    return lib.ma_dr_flac_read_pcm_frames_f32(decoder, len(out), ffi.from_buffer("float[]", out))
+def _is_whole(data: bytes) -> bool:
+    with suppress(DamageError):
+        return sum(map(len, Flac(held(data)).blocks())) > 0
+    return False
 
 
 def _ends_as_promised(data: bytes, frames: memoryview, length: int) -> bool:
@@ -143,15 +161,3 @@ def _frames(data: bytes) -> memoryview:
         is_last = data[start] >= 128
         start += 4 + int.from_bytes(data[start + 1 : start + 4])
     return memoryview(data)[start:]
-
-
-@contextmanager
-def _decoder(data: bytes | memoryview) -> Iterator[Any]:
-    buffer = ffi.from_buffer(data)
-    decoder = lib.ma_dr_flac_open_memory(buffer, len(buffer), ffi.NULL)
-    if decoder == ffi.NULL:
-        raise DamageError("the FLAC header is broken or cut off")
-    try:
-        yield decoder
-    finally:
-        lib.ma_dr_flac_close(decoder)

@@ -9,6 +9,7 @@ import numpy as np
 from ...archives import File
 from ...errors import DamageError
 from ..recording import Form, Recording, check_length
+from .chunks import check_end
 from .ffmpeg import Ffmpeg, blocks_of, changed
 from .reader import undecodable
 from .tags import behind_tags
@@ -49,7 +50,7 @@ class Mp3(Recording):
             for start, size, count in self._runs:
                 decoded = decoder.decode(av.Packet(self.file.read(start, size)))
                 if len(decoded) != count:
-                    raise DamageError(f"it cannot be decoded (a frame after byte {start} is broken)")
+                    raise DamageError("it cannot be decoded (one of its frames is broken)")
                 yield from decoded  # type: ignore[misc]
 
         position = -self._delay
@@ -66,22 +67,27 @@ class Mp3(Recording):
     def _walk(self, start: int) -> Iterator[tuple[int, int, int]]:
         """Runs of whole frames: where each starts, its size, and how many it has. Only tags may lie between."""
         sizes: dict[bytes, int] = {}
+        total = 0
         while (start := behind_tags(self.file, start)) < self.file.size:
             data, end, count = bytes(self.file.read(start, _RUN_SIZE)), 0, 0
-            while (size := sizes.get(head := data[end : end + 4]) or self._size(head, sizes)) and end + size <= len(
-                data
-            ):
+            while size := sizes.get(head := data[end : end + 4]) or self._size(head, sizes):
+                if end + size > len(data):
+                    break
                 end += size
                 count += 1
-            if count:
-                yield start, end, count
-            elif size:
-                raise DamageError("it is cut off in the middle of a frame")
-            elif _has_frames(data) or (self.file.size - start > _RUN_SIZE and not any(data)):
-                raise DamageError(f"its frames break off at byte {start}: a part is lost, or is not audio")
-            else:
-                return  # a tag of some other kind
-            start += end
+            if not count:
+                break
+            yield start, end, count
+            start, total = start + end, total + count
+        else:
+            return
+        if size or (len(data) < 4 and data[0] == 255):
+            raise DamageError("it is cut off in the middle of a frame")
+        if _find_frames(data) is not None or self.file.size - start > _RUN_SIZE:
+            seconds = total * self._per_frame / self.form.rate
+            raise DamageError(f"its frames break off at {seconds:.2f} s: a part is lost, or is not MP3")
+        if not data.startswith(b"LYRICSBEGIN"):
+            check_end(self.file, start)
 
     def _size(self, head: bytes, sizes: dict[bytes, int]) -> int:
         if not (frame := _frame(head)):
@@ -94,8 +100,9 @@ class Mp3(Recording):
 
 def open(file: File) -> Recording:
     """Other layers, and a free bitrate, are left to FFmpeg."""
-    first = _frame(file.read(start := behind_tags(file), 4))
-    return Mp3(file, start, first) if first else Ffmpeg(file)
+    start = 0 if _frame(file.read(0, 4)) else _find_frames(bytes(file.read(0, _RUN_SIZE)))
+    first = _frame(file.read(start or 0, 4))
+    return Mp3(file, start or 0, first) if first else Ffmpeg(file)
 
 
 def _frame(head: bytes) -> _Frame | None:
@@ -109,14 +116,14 @@ def _frame(head: bytes) -> _Frame | None:
     return _Frame(form, samples, samples * 125 * kilobits[bitrate - 1] // form.rate + (bits >> 9 & 1))
 
 
-def _has_frames(data: bytes) -> bool:
-    """Three in a row, which other bytes hardly ever imitate."""
+def _find_frames(data: bytes) -> int | None:
+    """The first three in a row, which other bytes hardly ever imitate."""
 
     def lead(position: int, count: int) -> bool:
         frame = _frame(data[position : position + 4])
         return bool(frame and (count == 1 or lead(position + frame.size, count - 1)))
 
-    return any(lead(match.start(), 3) for match in _SYNC.finditer(data))
+    return next((match.start() for match in _SYNC.finditer(data) if lead(match.start(), 3)), None)
 
 
 def _summary(data: bytes, frame: _Frame) -> tuple[int, int, int] | None:

@@ -6,8 +6,10 @@ import numpy as np
 
 from ...archives import File
 from ...errors import DataError
-from ..recording import Form, Recording, select, view
+from ..recording import Form, Recording, fill, select, view
 from ..remarks import Remark
+
+_SAMPLE, _CODE = np.dtype("<i2"), np.dtype("u1")
 
 
 @dataclass
@@ -23,14 +25,14 @@ class Pcm(Recording):
     is_seekable = True
 
     def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
-        dtype = np.dtype("<i2" if self.table is None else "u1")
+        dtype = _SAMPLE if self.table is None else _CODE
         width = dtype.itemsize * self.form.channels
         data = view(self.file, self.start + first * width, (last - first) * width)
-        stored = select(np.frombuffer(data, dtype).reshape(-1, self.form.channels), channel)
+        stored = select(np.ndarray((last - first, self.form.channels), dtype, data), channel)
         return stored if self.table is None else self.table.take(stored, mode="wrap")
 
-    def decode(self) -> np.ndarray:
-        return self.read(0, self.frames)
+    def decode_into(self, out: np.ndarray) -> None:
+        fill(out, self.read(0, self.frames))
 
 
 def is_headerless(file: File) -> bool:
@@ -44,4 +46,6 @@ def open(file: File, rate: int | None) -> Pcm:
             f"{file.path}: has no header, so its rate is unknown. If it is mono, 16-bit, little-endian PCM, "
             "give its rate with --set raw_rate=HZ."
         )
-    return Pcm(file, Form(rate, 1, None), 0, file.size // 2, remarks=Remark.SPARE_BYTE if file.size % 2 else Remark(0))
+    return Pcm(
+        file, Form(rate, 1, None), 0, file.size // 2, remarks=Remark.SPARE_BYTE if file.size % 2 else Pcm.remarks
+    )

@@ -13,9 +13,9 @@ _EXACT = ("PCM_16", "ULAW", "ALAW")  # in int16
 _SEEKABLE = ("PCM_", "ULAW", "ALAW", "FLOAT", "DOUBLE")  # in other codings it can land beside the mark, or not seek
 
 
-class _Sound(soundfile.SoundFile):
+class Sound(soundfile.SoundFile):
     def seekable(self) -> bool:
-        """Or soundfile would seek after each read, which upsets a lossy decoder."""
+        """Or soundfile would seek after each read or write, which takes time and upsets a lossy decoder."""
         return False
 
 
@@ -32,7 +32,7 @@ class Sndfile(Recording):
     def _open(self) -> None:
         self._reader, self._position = Reader(self.file, soundfile.SoundFileError), 0
         with self._reader.errors():
-            self._sound = _Sound(self._reader, **self._raw)
+            self._sound = Sound(self._reader, **self._raw)
         self._dtype = "int16" if self._sound.subtype in _EXACT else "float32"
 
     def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:

@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from ...archives import Extent, File
-from ..recording import Form, Recording
+from ...archives import File
+from ..recording import Form, Recording, part
 from ..samples import little_endian
 from .chunks import Framing, chunks, size_of_samples
 from .containers import open_any
@@ -13,8 +13,7 @@ from .ffmpeg import Ffmpeg
 from .pcm import Pcm
 from .sndfile import Sndfile
 
-MAGIC = b"RIFF"
-HEADER_SIZE = 44
+_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")  # the shortest, which we and most others write
 _RIFF = Framing(12, "<4sI", 2)
 _FRAMINGS = {b"RIFX": Framing(12, ">4sI", 2), b"riff": Framing(40, "<16sQ", 8, counts_header=True)}
 _PCM, _FLOAT, _A_LAW, _MU_LAW, _MP2, _MP3, _EXTENSIBLE = 1, 3, 6, 7, 0x50, 0x55, 0xFFFE
@@ -23,6 +22,15 @@ _SUBTYPES |= {(_FLOAT, 64): "DOUBLE"} | {(_PCM, bits): f"PCM_{bits}" for bits in
 
 
 def open(file: File) -> Recording:
+    """Walking the chunks would take as long as streaming a usual file does."""
+    if (size := file.size - _HEADER.size) > 0:
+        _, _, _, length, tag, channels, rate, _, _, bits, name, promised = _HEADER.unpack(file.read(0, _HEADER.size))
+        if (length, tag, channels, bits, name, promised) == (16, _PCM, 1, 16, b"data", size):
+            return Pcm(file, Form(rate), _HEADER.size, size // 2)
+    return _open_chunked(file)
+
+
+def _open_chunked(file: File) -> Recording:
     framing = _FRAMINGS.get(magic := bytes(file.read(0, 4)), _RIFF)
     order, fields, long_size = framing.header[0], b"", None
     for name, start, promised in chunks(file, framing):
@@ -33,38 +41,37 @@ def open(file: File) -> Recording:
         elif name == b"data" and len(fields) >= 16:
             break
     else:
-        return open_any(file)
+        return _open_other(file, int.from_bytes(fields[:2], "little"))
     size = size_of_samples(file, start, long_size if long_size and promised == 0xFFFFFFFF else promised, framing)
     tag, channels, rate, width, bits = struct.unpack_from(order + "HHI4xHH", fields)
     if tag == _EXTENSIBLE and len(fields) >= 28:
         (tag,) = struct.unpack_from(order + "I", fields, 24)
     subtype = _SUBTYPES.get((tag, bits))
     if not subtype or not 0 < rate < 1 << 31 or not channels or (bits > 16 and width != channels * bits // 8):
-        return Ffmpeg(file) if tag in (_MP2, _MP3) else open_any(file)
-    is_plain = magic == MAGIC and tag == _PCM and bits in (16, 24) and promised > 0
+        return _open_other(file, tag)
+    is_plain = magic == b"RIFF" and tag == _PCM and bits in (16, 24) and promised > 0
     form = Form(rate, channels, bits if is_plain else None)
     if (subtype, order) == ("PCM_16", "<"):
         return Pcm(file, form, start, size // (2 * channels))
     # Only the samples, since libsndfile believes a size that was never filled in.
     raw = {"format": "RAW", "subtype": subtype, "endian": "LITTLE" if order == "<" else "BIG"}
-    recording = Sndfile(Extent(file.path, size, file, start), form.bits, samplerate=rate, channels=channels, **raw)
-    recording.file = file
-    return recording
+    return Sndfile(part(file, start, size), form.bits, samplerate=rate, channels=channels, **raw)
+
+
+def _open_other(file: File, tag: int) -> Recording:
+    """libsndfile's MP3 decoder guesses the length, and prints to standard error."""
+    return Ffmpeg(file) if tag in (_MP2, _MP3) else open_any(file)
 
 
 def write(samples: np.ndarray, form: Form, bitrate: int = 0) -> bytes:
     rate, channels, bits = form.rate, form.channels, form.bits or 16
     data, width = little_endian(samples, bits), channels * bits // 8
     padding = bytes(data.nbytes % 2)
-    head = struct.pack("<4sI8sI", MAGIC, HEADER_SIZE - 8 + data.nbytes + len(padding), b"WAVEfmt ", 16)
-    head += struct.pack("<HHIIHH4sI", _PCM, channels, rate, rate * width, width, bits, b"data", data.nbytes)
+    fields = _PCM, channels, rate, rate * width, width, bits
+    head = _HEADER.pack(b"RIFF", size(len(samples), form) - 8, b"WAVEfmt ", 16, *fields, b"data", data.nbytes)
     return b"".join((head, data, padding))
 
 
 def size(frames: int, form: Form) -> int:
     samples = frames * form.channels * (form.bits or 16) // 8
-    return HEADER_SIZE + samples + samples % 2
-
-
-def encode(samples: np.ndarray, rate: int) -> bytes:
-    return write(samples, Form(rate))
+    return _HEADER.size + samples + samples % 2

@@ -16,7 +16,8 @@ from support.media import KINDS, MONO_ONLY, RATE, SIZED, made, sound
 LOSSLESS = ["pcm_16.wav", "pcm_24.wav", "pcm_32.wav", "float.wav", "double.wav", "extensible.wav", "rifx.wav"]
 LOSSLESS += ["rf64.wav", "pcm.w64", "pcm.aiff", "pcm.au", "pcm.caf", "pcm.flac", "24.flac", "20.flac", "32.flac"]
 LOSSLESS += ["tagged.flac", "piped.flac", "flac.ogg", "alac.m4a", "video.mkv", "pcm.sph", "pcm-shorten.sph"]
-LOSSLESS += ["piped.wav", "piped-float.wav", "piped-rf64.wav", "piped.w64", "piped.au", "unfinished.wav"]
+LOSSLESS += ["tagged.wav", "piped.wav", "piped-float.wav", "piped-rf64.wav", "piped.w64", "piped.au", "unfinished.wav"]
+SLOW_TO_MAKE = ("pcm-shorten.sph", "ulaw-shorten.sph", "12.flac", "20.flac", "32.flac")
 DELAYED = ("ffmpeg.mp3", "no-length.mp3", "mp3.wav", "adts.aac", "fragments.mp4")  # by an unstated time
 
 
@@ -60,22 +61,24 @@ def test_shorten_whose_header_counts_the_samples_of_both_channels(corpus):
     assert corpus.convert()["a-sph"]["duration"] == 1
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_segment_is_that_stretch_of_the_whole_in_any_order(corpus, kind):
-    """20 seconds are more than one block. WebM's Opus comes at 48 kHz, and must not be resampled to be compared."""
-    rng, rate = random.Random(kind), 48000 if kind.endswith(".webm") else RATE
-    seconds = 3 if "shorten" in kind or kind in ("12.flac", "20.flac", "32.flac") else 20
-    corpus.add(kind, made(kind, seconds), id="whole")
-    whole = corpus.convert(sampling_rate=rate)["whole"]["audio"]
+@pytest.mark.parametrize("rate", [RATE, 48000])
+def test_a_segment_is_that_stretch_of_the_whole_in_any_order(corpus, rate):
+    """18 seconds are more than one block. WebM's Opus comes at 48 kHz, and must not be resampled to be compared."""
+    rng, expected = random.Random(0), {}
+    kinds = [kind for kind in KINDS if kind.endswith(".webm") == (rate == 48000)]
+    ids = {kind: corpus.add(kind, made(kind, 3 if kind in SLOW_TO_MAKE else 18)) for kind in kinds}
+    rows = corpus.convert(sampling_rate=rate, audio="wav")
     corpus.clear()
-    spans = [(rng.randrange((seconds - 1) * rate), rng.randrange(1, rate)) for _ in range(12)]
-    spans += [(0, 5), (len(whole) - 5, 5), (rate // 2, len(whole) - rate)]
-    spans += [(first + count + 300, 500) for first, count in spans[:4] if first + count + 800 < len(whole)]
-    for number, (first, count) in enumerate(spans):
-        corpus.add(kind, None, first / rate, count / rate, id=f"u{number}")
-    rows = corpus.convert(sampling_rate=rate)
-    for number, (first, count) in enumerate(spans):
-        assert np.array_equal(rows[f"u{number}"]["audio"], whole[first : first + count]), (first, count)
+    for kind in kinds:
+        whole = rows[ids[kind]]["audio"]
+        spans = [(rng.randrange(len(whole) - rate), rng.randrange(1, rate)) for _ in range(12)]
+        spans += [(0, 5), (len(whole) - 5, 5), (rate // 2, len(whole) - rate)]
+        spans += [(first + count + 300, 500) for first, count in spans[:4] if first + count + 800 < len(whole)]
+        for first, count in spans:
+            name = corpus.add(kind, None, first / rate, count / rate, id=f"{ids[kind]}_{first}_{count}")
+            expected[name] = whole[first : first + count]
+    rows = corpus.convert(sampling_rate=rate, audio="wav")
+    assert [name for name, samples in expected.items() if not np.array_equal(rows[name]["audio"], samples)] == []
 
 
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
@@ -117,19 +120,37 @@ def test_a_cut_between_frames_or_pages_is_damage_too(corpus):
         corpus.add(kind, made(kind)[: made(kind).rindex(mark)])
     data = made("constant.mp3")
     corpus.add("a.mp3", data[: data.index(data[:2], len(data) // 2)])
-    assert list(corpus.convert()) == ["good-wav"] and len(corpus.damage) == 4
+    corpus.add("b.mp3", made("no-length.mp3") + data[:2])
+    assert list(corpus.convert()) == ["good-wav"] and len(corpus.damage) == 5
 
 
 def test_joined_files_are_whole_or_refused(corpus):
     ids = {kind: corpus.add(kind, made(kind) + made(kind, seed=1)) for kind in KINDS}
     corpus.add("two-rates.mp3", made("constant.mp3") + made("constant.mp3", rate=44100))
-    corpus.add("two-kinds.wav", made("pcm_16.wav") + made("pcm.flac"))
     rows = corpus.convert()
-    assert {
-        kind: rows[name]["duration"] for kind, name in ids.items() if name in rows and rows[name]["duration"] < 6
-    } == {}
+    assert [name for name, row in rows.items() if row["duration"] < 6] == []
     assert all(ids[kind] in rows for kind in KINDS if kind.endswith(".mp3"))
-    assert {"two-rates-mp3", "two-kinds-wav"} <= corpus.damage.keys()
+    assert "two-rates-mp3" in corpus.damage
+
+
+@pytest.mark.parametrize("between", [b"", bytes(70000)], ids=["adjacent", "padded"])
+def test_a_file_of_another_kind_that_follows_is_not_lost(corpus, between):
+    """Shorten does not say where it ends."""
+    corpus.add("good.wav", made("pcm_16.wav"))
+    for kind in (kind for kind in SIZED if "shorten" not in kind):
+        corpus.add(kind, made(kind) + between + made("pcm.aiff" if kind != "pcm.aiff" else "pcm.flac", seed=1))
+    assert [name for name, row in corpus.convert().items() if row["duration"] < 6] == ["good-wav"]
+
+
+def test_an_mp3_that_starts_with_other_bytes_is_read_and_checked_like_any(corpus):
+    data = made("variable.mp3")
+    corpus.add("plain.mp3", data)
+    for name, start in {"text": b"\r\n", "zeros": b"ID3\3" + bytes(9000), "frame": data[-20:]}.items():
+        corpus.add(f"{name}.mp3", start + data, id=name)
+        corpus.add(f"{name}-cut.mp3", start + data[: len(data) // 2])
+    rows = corpus.convert()
+    assert all(np.array_equal(row["audio"], rows["plain-mp3"]["audio"]) for row in rows.values())
+    assert sorted(rows) == ["frame", "plain-mp3", "text", "zeros"]
 
 
 def test_a_hole_never_shifts_what_follows(corpus, capfd):
@@ -154,7 +175,20 @@ def test_tags_and_chunks_after_the_audio_are_not_damage(corpus):
     corpus.add("c.mp3", made("constant.mp3") + ape + b"LYRICSBEGIN" + b"la" * 900)
     corpus.add("d.ogg", made("vorbis.ogg") + b"TAG" + b"a" * 125)
     corpus.add("e.mp3", made("pcm.flac"))
-    assert [row["duration"] for row in corpus.convert().values()] == [3] * 5
+    corpus.add("f.flac", made("pcm.flac") + ape[:-32] + ape[:23] + b"\x80" + bytes(8) + b"TAG" + b"a" * 125)
+    assert [row["duration"] for row in corpus.convert().values()] == [3] * 6
+
+
+def test_any_spoilt_byte_gives_audio_or_damage_and_prints_nothing(corpus, capfd):
+    rng = random.Random(0)
+    for kind in KINDS:
+        data = made(kind, 0.2)
+        for at in [*rng.sample(range(100), 5), *rng.sample(range(100, len(data)), 2)]:
+            corpus.add(f"{at}-{kind}", data[:at] + rng.randbytes(1) + data[at + 1 :])
+    corpus.add("lost-chunk.wav", made("mp3.wav").replace(b"fact\4", b"fact\5"))
+    corpus.add("short-format.wav", made("mp3.wav").replace(b"data", b"dat\0"))
+    assert len(corpus.convert(audio="wav")) + len(corpus.damage) == 7 * len(KINDS) + 2
+    assert not capfd.readouterr().err
 
 
 def test_a_playlist_is_not_followed(corpus):

@@ -1,6 +1,7 @@
 """Each way to store audio, against libsndfile and FFmpeg."""
 
 import io
+import sys
 
 import numpy as np
 import pytest
@@ -17,11 +18,10 @@ from speechshards.loaders.core.audio import (
     codec_of,
     decode,
     render,
-    shared_gain,
     stored_size,
     transcode,
 )
-from support.media import KINDS, MONO_ONLY, RATE, decoded_by_ffmpeg, made, sound
+from support.media import KINDS, MONO_ONLY, RATE, decoded_by_ffmpeg, made, retimed, sound
 
 
 def store(data, audio="flac", rate=RATE, segment=Segment("a"), name="a", **options):  # noqa: B008
@@ -50,8 +50,8 @@ def lufs(samples):
 
 @pytest.mark.parametrize("rate", [8000, 12000, 16000, 24000, 48000])
 def test_opus_is_exact_in_length_aligned_and_repeatable(rate):
-    for frames in [1, rate // 50, rate // 50 - 1, rate, *np.random.default_rng(rate).integers(2, rate, 6)]:
-        samples = sound(1, rate)[:frames]
+    for frames in [1, rate // 50, rate // 50 - 1, rate, *np.random.default_rng(rate).integers(2, 3 * rate, 4)]:
+        samples = sound(3, rate)[:frames]
         audio = store(wav(samples, rate), "opus", rate)
         assert audio.data == store(wav(samples, rate), "opus", rate).data
         assert audio.frames == Encoded(audio.data).frames == len(read(audio)) == frames
@@ -84,6 +84,23 @@ def test_a_kept_file_is_untouched_and_decodes_as_its_conversion(kind):
     encoded.decode_into(padded[:, :-7])
     assert np.abs(padded[:, :-7] - read(converted).T).max() <= 0.5 / 32768
     assert np.abs(decode(data)[0] - decode(store(data, "wav", None).data)[0]).max() <= 1
+
+
+@pytest.mark.parametrize("kind", ["variable.mp3", "no-length.mp3", "sndfile.opus", "ffmpeg.opus"])
+def test_a_kept_file_is_not_decoded(kind, monkeypatch):
+    data = made(kind)
+    frames = len(decode(data)[0])
+    monkeypatch.setitem(sys.modules, "av", None)
+    monkeypatch.delattr(soundfile.SoundFile, "read")
+    assert store(data, "keep", None).frames == frames
+
+
+@pytest.mark.parametrize("audio", ["flac", "keep"])
+def test_opus_is_as_long_as_its_packets_whatever_its_pages_say(audio):
+    data = made("ffmpeg.opus")
+    assert store(retimed(data, dropped=range(70, 75)), audio, None).source_seconds == 2.9
+    assert store(retimed(data, seconds_per_packet=-0.002), audio, None).source_seconds > 2.9  # they say 2.7
+    assert "jumps" in str(store(retimed(data, dropped=range(60, 110)), audio, None))
 
 
 def test_what_cannot_be_kept_is_refused():
@@ -163,7 +180,7 @@ def test_the_sides_of_a_pair_keep_their_balance(normalize, loudness):
     clean = loudness * sound(1).astype(float)
     sides = [wav(clean), wav(clean + loudness * sound(1, seed=1))]
     alone = [store(side, normalize=normalize) for side in sides]
-    gain = shared_gain([*alone, store(wav(0 * clean), normalize=normalize)])
+    gain = min(side.gain for side in alone)
     again = [store(side, segment=Segment("a", gain=gain), normalize=normalize) for side in sides]
     assert alone[0].gain > again[0].gain == gain and again[1] == alone[1]
     assert np.abs(read(again[0]) * 32768 - clean * 10 ** (gain / 20)).max() < 0.51

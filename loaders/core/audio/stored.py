@@ -1,19 +1,20 @@
 """Audio as it is stored: one utterance's bytes."""
 
+import hashlib
+
 import numpy as np
 
-from .codecs import CODECS, codec_of, codec_of_file
-from .recording import Form, fill, held
-from .samples import FULL_SCALE, quantize, resample  # noqa: F401
+from .codecs import CODECS, codec_of, open_file
+from .recording import Form, Recording, fill, held
+from .samples import FULL_SCALE, quantize
 
 
 class Encoded:
     """The `frames` are exact. Where no header has them, as in a kept M4A or WebM file, the audio is decoded at once."""
 
     def __init__(self, data: bytes | memoryview) -> None:
-        self.codec = codec_of_file(file := held(data))
-        self._recording = recording = self.codec.open(file)
-        self.form = recording.form
+        _, recording = open_file(held(data))
+        self._data, self._recording, self.form = data, recording, recording.form
         self.rate, self.channels, _ = recording.form
         self._samples = recording.decode() if recording.frames is None else None
         self.frames = (recording.frames or 0) if self._samples is None else len(self._samples)
@@ -24,8 +25,7 @@ class Encoded:
 
     @property
     def hash(self) -> int:
-        """The first half of the MD5 of the samples, which FLAC's header gives for free, or of a lossy file's bytes."""
-        return int.from_bytes(self._recording.md5()[:8])
+        return audio_hash(self._recording, self._data)
 
     def decode_into(self, out: np.ndarray) -> None:
         """Fill `out`, which is int16, or float32 with a full scale of 1.
@@ -36,6 +36,14 @@ class Encoded:
             self._recording.decode_into(out)
         else:
             fill(out, self._samples)
+
+
+def audio_hash(recording: Recording, data: bytes | memoryview) -> int:
+    """The first half of the MD5 of the samples, which FLAC's header gives for free.
+
+    Decoders of lossy audio disagree, so in any form that we could not have written it is of the file's `data`.
+    """
+    return int.from_bytes((recording.md5() if recording.form.bits else hashlib.md5(data).digest())[:8])
 
 
 def encode(samples: np.ndarray, rate: int, audio_format: str) -> bytes:
@@ -49,11 +57,6 @@ def decode(data: bytes | memoryview, dtype: type = np.int16, mono: bool = True) 
     samples: np.ndarray = np.empty(audio.frames if mono else (audio.channels, audio.frames), dtype)
     audio.decode_into(samples)
     return samples, audio.rate
-
-
-def measure(data: bytes | memoryview) -> tuple[int, int]:
-    audio = Encoded(data)
-    return audio.frames, audio.rate
 
 
 def transcode(data: bytes | memoryview, audio_format: str) -> bytes | memoryview:

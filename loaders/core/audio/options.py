@@ -1,7 +1,8 @@
-"""How audio is to be stored."""
+"""The options that say how audio is to be stored."""
 
 import re
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..errors import UsageError
@@ -9,12 +10,10 @@ from .codecs import CODECS, Codec
 from .recording import Form
 
 KEEP = "keep"
-AUDIO_FORMATS = (*(name for name, codec in CODECS.items() if codec.write), KEEP)
-BITS = (16, 24)
-CHANNELS = ("mono", KEEP)
+_AUDIO_FORMATS = (*(name for name, codec in CODECS.items() if codec.write), KEEP)
 _BITRATES = range(6000, 256001)
 
-type AudioFormat = str  # one of AUDIO_FORMATS
+type AudioFormat = str  # the name of a codec, or KEEP
 
 
 class Level(NamedTuple):
@@ -34,18 +33,18 @@ class Encoding:
     normalize: str | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("--audio", self.audio_format or KEEP, AUDIO_FORMATS)
-        _check_choice("--bits", self.bits, BITS)
-        _check_choice("--channels", self.channels, CHANNELS)
+        _check_choice("--audio", self.audio_format or KEEP, _AUDIO_FORMATS)
+        _check_choice("--bits", self.bits, (16, 24))
+        _check_choice("--channels", self.channels, ("mono", KEEP))
         if self.audio_format == KEEP and (self.sampling_rate or self.bits != 16 or self.normalize):
-            raise UsageError("--audio keep changes nothing, so it takes no --sampling-rate, --bits or --normalize.")
+            raise UsageError("--audio keep changes nothing, so it takes no --sample-rate, --bits or --normalize.")
         if self.audio_format is None and self.normalize:
             raise UsageError("--in-place changes no audio, so it takes no --normalize.")
         if codec := self.codec:
             if codec.bitrate and self.bits != 16:
                 raise UsageError(f"--audio {codec.name} is lossy, so it takes no --bits. Choose its --bitrate.")
             if codec.rates and self.sampling_rate:
-                _check_choice(f"With --audio {codec.name}, --sampling-rate", self.sampling_rate, codec.rates)
+                _check_choice(f"With --audio {codec.name}, --sample-rate", self.sampling_rate, codec.rates)
         if codec and codec.bitrate:
             object.__setattr__(self, "bitrate", _bitrate(codec.bitrate if self.bitrate is None else self.bitrate))
         elif self.bitrate is not None:
@@ -58,7 +57,7 @@ class Encoding:
         """None where nothing is encoded."""
         return CODECS.get(self.audio_format or KEEP)
 
-    @property
+    @cached_property
     def level(self) -> Level | None:
         if self.normalize is None:
             return None

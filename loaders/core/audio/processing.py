@@ -1,71 +1,53 @@
-"""One utterance's samples, gathered from the blocks of its recording: mixed, resampled, scaled and rounded."""
+"""One utterance's samples, from its blocks of a recording: mixed, resampled, scaled and rounded."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import DamageError
-from .encoding import Encoding, Level
 from .loudness import loudness
-from .recording import Form
+from .options import Encoding, Level
+from .recording import Form, Recording
 from .remarks import Remark
-from .samples import FULL_SCALE, join, mix_down, peak, quantize, resampler
+from .samples import FULL_SCALE, join, mix_down, peak, quantize, resample, resampler
+from .segment import Segment
 
-MAX_OVERRUN = 0.5  # seconds by which a segment may pass the end of its recording, as in Kaldi
-MAX_SAMPLES = 1 << 27  # in one utterance as it is stored
+_MAX_SAMPLES = 1 << 27  # in one utterance as it is stored
 _WINDOW = 1 << 20  # frames that are mixed and resampled at a time, counted from the start of the segment
 _GAIN_STEP = 1 / 1024  # in dB, so that a float32 column holds a gain exactly
 
 
-class Segment(NamedTuple):
-    """The part of a recording that one utterance takes."""
-
-    utterance_id: str
-    start: float = 0.0
-    end: float | None = None
-    channel: int | None = None
-    raw_rate: int | None = None  # of a file that has no header
-    gain: float | None = None  # in dB, in place of the gain that this segment would get by itself
-
-    def overrun(self, frames: int, rate: int) -> Remark:
-        """Raises if it ends too far beyond a recording of this length."""
-        last = frames if self.end is None else round(self.end * rate)
-        if last - frames > MAX_OVERRUN * rate:
-            raise DamageError(
-                f"{self.utterance_id} ends at {last / rate:.2f} s, but the audio ends at {frames / rate:.2f} s"
-            )
-        return Remark.CLIPPED_TO_END if last > frames else Remark(0)
-
-
-class Cut:
+class Processor:
     """Works on the 16-bit scale, and in int16 for as long as that is exact."""
 
-    def __init__(self, segment: Segment, source: Form, encoding: Encoding) -> None:
-        self.segment, self._source, self._level = segment, source, encoding.level
-        self.form = encoding.form_for(source if segment.channel is None else source._replace(channels=1))
-        self.remarks = Remark(0)
-        self.source_frames = 0
+    source_frames = 0
+    _is_too_loud = False
+    _resampler = None  # only for an utterance of several windows
+
+    def __init__(self, recording: Recording, segment: Segment, encoding: Encoding) -> None:
+        self._rate, channels, _ = recording.form
+        if (segment.channel or 0) >= channels:
+            raise DamageError(f"channel {segment.channel} is wanted (counting from 0), but it has only {channels}")
+        self.segment, self.remarks, self._level = segment, recording.remarks, encoding.level
+        self.form = encoding.form_for(recording.form if segment.channel is None else Form(self._rate))
         self._pending: list[np.ndarray] = []
         self._parts: list[np.ndarray] = []
-        self._is_too_loud = False
-        self._resampler = None
-        if self.form.rate != source.rate:
-            self._resampler = resampler(source.rate, self.form.rate, self.form.channels)
+        if self.form.rate != self._rate:
             self.remarks |= Remark.RESAMPLED
+        if recording.frames is not None:
+            self.note_end(recording.frames)
+            first, last = segment.span(recording.frames, self._rate)
+            self._check_size(last - first)
 
-    def check_size(self, source_frames: int) -> None:
-        per_second = self.form.rate * self.form.channels
-        if source_frames / self._source.rate * per_second > MAX_SAMPLES:
-            raise DamageError(
-                f"{self.segment.utterance_id} passes the limit of {MAX_SAMPLES} samples for one utterance, which is "
-                f"{MAX_SAMPLES / per_second / 60:.0f} minutes of this audio. Give it segments with starts and ends"
-            )
+    def note_end(self, frames: int) -> None:
+        """Takes the length of the recording, once that is known."""
+        if self.segment.overruns(frames, self._rate):
+            self.remarks |= Remark.CLIPPED_TO_END
 
     def add(self, block: np.ndarray) -> None:
         """At most a window of frames."""
         self.source_frames += len(block)
-        self.check_size(self.source_frames)
+        self._check_size(self.source_frames)
         self._pending.append(block)
         if self.source_frames > (len(self._parts) + 1) * _WINDOW:
             pending = join(self._pending)
@@ -77,7 +59,7 @@ class Cut:
         samples = join([*self._parts, self._convert(join(self._pending), is_last=True)]) if self._pending else None
         self._parts = self._pending = []
         if samples is None or not len(samples):
-            raise DamageError(f"it holds no samples for {self.segment.utterance_id}")
+            raise self.segment.empty_error()
         if gain := self._gain(samples):
             samples = samples * np.float32(10 ** (gain / 20))
         samples = quantize(samples, self.form.bits or 16)
@@ -85,20 +67,32 @@ class Cut:
             self.remarks |= Remark.SILENT
         return samples, gain
 
+    def _check_size(self, source_frames: int) -> None:
+        per_second = self.form.rate * self.form.channels
+        if source_frames / self._rate * per_second > _MAX_SAMPLES:
+            raise DamageError(
+                f"{self.segment.utterance_id} passes the limit of {_MAX_SAMPLES} samples for one utterance, which is "
+                f"{_MAX_SAMPLES / per_second / 60:.0f} minutes of this audio. Give it segments with starts and ends"
+            )
+
     def _convert(self, samples: np.ndarray, is_last: bool) -> np.ndarray:
+        rate, channels, _ = self.form
         is_exact = samples.dtype == np.int16
         if not is_exact:
             if not (highest := peak(samples)) < 1e12:
                 raise DamageError("some of its samples are not numbers, or are far too large to be sound")
             self._is_too_loud |= highest > 1
-        if samples.shape[1] > self.form.channels:
+        if samples.shape[1] > channels:
             samples, is_mixed = mix_down(samples)
             self.remarks |= Remark.MIXED_DOWN if is_mixed else Remark.ONE_CHANNEL
         if not is_exact:
             samples = samples * np.float32(FULL_SCALE)
-        if self._resampler:
-            return self._resampler.resample_chunk(np.ascontiguousarray(samples, np.float32), is_last)
-        return samples
+        if rate == self._rate:
+            return samples
+        if is_last and not self._parts:
+            return resample(samples, self._rate, rate)
+        self._resampler = self._resampler or resampler(self._rate, rate, channels)
+        return self._resampler.resample_chunk(np.ascontiguousarray(samples, np.float32), is_last)
 
     def _gain(self, samples: np.ndarray) -> float:
         gain = self.segment.gain

@@ -1,0 +1,35 @@
+"""The part of a recording that one utterance takes."""
+
+import sys
+from typing import NamedTuple
+
+from ..errors import DamageError
+
+_MAX_OVERRUN = 0.5  # seconds by which a segment may pass the end of its recording, as in Kaldi
+
+
+class Segment(NamedTuple):
+    utterance_id: str
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+    raw_rate: int | None = None  # of a file that has no header
+    gain: float | None = None  # in dB, in place of the gain that this segment would get by itself
+
+    def span(self, frames: int | None, rate: int) -> tuple[int, int]:
+        """Its first frame and the one after its last, in a recording whose length may be unknown."""
+        frames = sys.maxsize if frames is None else frames
+        last = frames if self.end is None else min(round(self.end * rate), frames)
+        return min(round(self.start * rate), last), last
+
+    def overruns(self, frames: int, rate: int) -> bool:
+        """Whether it ends beyond a recording of this length. Raises if that is too far."""
+        last = frames if self.end is None else round(self.end * rate)
+        if last - frames > _MAX_OVERRUN * rate:
+            raise DamageError(
+                f"{self.utterance_id} ends at {last / rate:.2f} s, but the audio ends at {frames / rate:.2f} s"
+            )
+        return last > frames
+
+    def empty_error(self) -> DamageError:
+        return DamageError(f"it holds no samples for {self.utterance_id}")
