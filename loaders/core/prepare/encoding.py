@@ -67,14 +67,14 @@ class TarProgress:
 
 
 def _windows(clips: Iterable[tuple[File, Segment]]) -> Iterator[list[tuple[File, Segment]]]:
-    """Counted in files, so that a long recording is seldom decoded twice."""
-    window, files = list[tuple[File, Segment]](), set[str]()
-    for clip in clips:
-        if len(files) == _WINDOW and clip[0].path not in files:
+    """Counted in files. The first are small, to get the workers going, unless a recording might be decoded twice."""
+    window, files, limit = list[tuple[File, Segment]](), set[str](), _WINDOW // 16
+    for file, segment in clips:
+        if len(files) >= (limit if segment.end is None else _WINDOW) and file.path not in files:
             yield window
-            window, files = [], set()
-        window.append(clip)
-        files.add(clip[0].path)
+            window, files, limit = [], set(), min(2 * limit, _WINDOW)
+        window.append((file, segment))
+        files.add(file.path)
     yield window
 
 

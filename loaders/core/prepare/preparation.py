@@ -47,6 +47,7 @@ class Prepared:
 def prepare(source: Source[Any], spool: Spool, scratch: Folder, workers: Workers, skip_damaged: bool) -> Prepared:
     """It does only the work that is missing from `spool` and `scratch`."""
     account, pairs = Account(), DiskDict[int, Sequence[Utterance]]()
+    workers.chores = [lambda: Table([pa.table({"id": [""]})])]  # the imports behind a first table take 0.3 s
     # With a limit, most audio is not wanted, and which is cannot be known before all has been listed.
     utterances = select(source, Scanner(scratch, workers, None if source.options.limit else spool), account)
 
@@ -85,8 +86,8 @@ def _encode(source: Source[Any], batches: Iterable[Sequence[_Wanted]], spool: Sp
             done = spool.keys() if done is None else done  # by now, listing the tars has filled the spool
             clips = [clip for _, its_clips in batch for clip in its_clips]
             keys = np.array([clip_key(*clip) for clip in clips], np.uint64)
-            rows.add([utterance for utterance, _ in batch], keys)
             yield from compress(clips, lacks(done, keys))
+            rows.add([utterance for utterance, _ in batch], keys)
 
     rows, tasks = Rows(source, spool), encoding_tasks(missing_clips(), spool, workers.count)
     workers.run("Encoding", list(tasks) if spool.encoding.audio_format == KEEP else tasks)  # its refusals come first

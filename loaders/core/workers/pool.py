@@ -9,13 +9,14 @@ from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
 from multiprocessing.connection import wait
+from multiprocessing.context import BaseContext
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
+from .orphans import end_with
 from .pickling import ByValue
-from .processes import FreshContext, end_with
 
 _LARGEST_MESSAGE = 15_000  # Python sends more than 16 kB in several writes
 
@@ -23,8 +24,11 @@ _LARGEST_MESSAGE = 15_000  # Python sends more than 16 kB in several writes
 class Pool(ProcessPoolExecutor):
     def __init__(self, count: int, warm_up: Callable[[], object]) -> None:
         # With one thread, as on the command line, forking is safe and spares each worker its imports.
-        has_one_thread = len(list(Path("/proc/self/task").glob("*"))) == 1
-        context = multiprocessing.get_context("fork") if has_one_thread else FreshContext()
+        context: BaseContext = multiprocessing.get_context("fork")
+        if len(list(Path("/proc/self/task").glob("*"))) != 1:
+            from .processes import FreshContext
+
+            context = FreshContext()
         super().__init__(count, context, _follow_parent, (os.getpid(),))
         others = set(multiprocessing.active_children())
         # Workers inherit this, so Ctrl-C is ours alone to handle, even while they start.

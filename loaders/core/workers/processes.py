@@ -7,8 +7,6 @@ cannot find what a notebook defines. loky starts a fresh interpreter, which gets
 import os
 import pkgutil
 import signal
-import threading
-import time
 from collections.abc import Callable
 from multiprocessing.context import SpawnContext
 from multiprocessing.reduction import ForkingPickler
@@ -17,6 +15,7 @@ from typing import Any
 
 from loky.backend.process import LokyProcess
 
+from .orphans import end_with
 from .pickling import ByValue
 
 
@@ -34,17 +33,6 @@ class FreshContext(SpawnContext):
     """Its queues are the standard ones, through which PyTorch shares tensors without a copy."""
 
     Process = _Process
-
-
-def end_with(parent: int) -> None:
-    """Even if that has ended already."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _work(parent: int, call: tuple[Callable[..., object], tuple[Any, ...]]) -> None:

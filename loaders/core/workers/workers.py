@@ -42,6 +42,7 @@ class Workers:
         """Without an executor, tasks run in the calling thread. `count` is None where only the executor knows it."""
         self.count = count
         self.progress = progress
+        self.chores: list[Callable[[], object]] = []  # for the calling thread, when it first has to wait
         self._executor = executor
         self._is_ours = is_ours
 
@@ -58,6 +59,8 @@ class Workers:
                     for number, (task, size) in enumerate(zip(known, sizes, strict=True))
                 )
 
+            while self.chores and wait(futures, 0.1).not_done:
+                self.chores.pop()()
             with show_progress(title, sum(sizes), bytes_done, self.progress and bool(known)):
                 for number, result in _completed(futures) if futures else enumerate(task.call() for task in known):
                     results[number] = result
