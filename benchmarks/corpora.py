@@ -107,6 +107,7 @@ def voicebank(speech: Speech, hours: float) -> Members:
 _RECIPES: dict[str, Callable[[Speech, float], Members]] = {
     recipe.__name__: recipe for recipe in (librispeech, swb, ksponspeech, voicebank)
 }
+CORPORA = sorted(_RECIPES)
 
 
 def generate(corpus: str, folder: Path, hours: float, speech: Speech) -> None:

@@ -6,14 +6,15 @@ import sys
 from ..converters import convert, verify
 from ..loaders import DataError, ShardStream
 from ..loaders.core.corpus.miniature import miniature, pack
-from ..loaders.core.sources import CORPORA
 from ..loaders.core.storage import DRAFT, open_folder
 from .summary import tell, tell_conversion, tell_intact
+
+DEMO_CORPORA = ("ksponspeech", "librispeech", "swb", "voicebank")
 
 
 def run_demo(folder: str) -> None:
     open_folder(folder := folder.rstrip("/")).check_writable()
-    for name in CORPORA:
+    for name in DEMO_CORPORA:
         data_dir, out = f"{folder}/corpora/{name}", f"{folder}/shards/{name}"
         _generate(name, data_dir)
         tell(f"$ {shlex.join(['speechshards', 'convert', name, data_dir, out])}")

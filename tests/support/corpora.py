@@ -13,9 +13,11 @@ import soundfile
 
 from speechshards.converters import convert
 from speechshards.loaders.core.corpus.miniature import SENTENCES, babble, miniature
-from speechshards.loaders.core.sources import CORPORA, source_type
+from speechshards.loaders.core.sources import source_type
 from speechshards.loaders.corpus import Clip, KeptFile, Source, Utterance, encode, open_folder
+from speechshards.scripts.demo import DEMO_CORPORA
 
+CORPORA = DEMO_CORPORA  # tests/loaders/corpora has the checks that run on every corpus
 ROOT = Path(__file__).resolve().parents[2]
 CLI = [sys.executable, "-m", "speechshards.scripts.cli"]
 MISHAPS = ROOT / "tests/support/mishaps.py"
