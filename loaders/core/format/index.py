@@ -127,6 +127,10 @@ class Split:
         """Of its table and shards. In a Hub repository it can differ from the split's name."""
         return self.table.name.rpartition("/")[0]
 
+    def file_names(self) -> list[str]:
+        """Those in the output folder, loose audio aside."""
+        return [self.table.name, *(shard.name for shard in self.shards)]
+
     def loose_name(self, utterance_id: str, audio_column: str = "audio") -> str:
         return f"{self.loose_audio}/{sample_key(utterance_id)}.{audio_field(audio_column, str(self.loose_format))}"
 
@@ -190,7 +194,7 @@ class Index:
 
     def file_names(self) -> list[str]:
         """Every file but the index itself and loose audio."""
-        files = [file.name for split in self.splits.values() for file in (split.table, *split.shards)]  # type: ignore[attr-defined]
+        files = [name for split in self.splits.values() for name in split.file_names()]
         return files + [sidecar.name for sidecar in self.sidecars]
 
     def sharded_splits(self, folder: Folder, requested: Sequence[str] | None = None) -> list[str]:

@@ -1,0 +1,67 @@
+"""Naming the right SOURCE, when DATA_DIR is something that another one reads."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+from ..loaders.core.archives import LooseFile, TarPass, zips
+from ..loaders.core.corpus import role_of
+from ..loaders.core.errors import DamageError, DataError, SpeechShardsError
+from ..loaders.core.format import index_in
+from ..loaders.core.sources import CORPORA, SOURCES, module_of, source_type
+from ..loaders.core.storage import Folder, Location, open_folder
+
+_MOST_FILES, _MOST_ARCHIVES, _MOST_MEMBERS = 2000, 3, 100
+
+
+@contextmanager
+def suggesting(
+    source: object, data_dir: Location, out: Folder, storage_options: Mapping[str, Any] | None
+) -> Iterator[None]:
+    """Adds the command to an error about the input as a whole. Damage and a conflict in OUT need none."""
+    try:
+        yield
+    except DataError as error:
+        if type(error) is DataError and isinstance(source, str) and not str(error).startswith(f"{out}:"):
+            folder = open_folder(data_dir, storage_options)
+            with suppress(SpeechShardsError):
+                if (other := _suitable(folder)) and other != source.removeprefix("loaders/"):
+                    command = shlex.join(("speechshards", "convert", other, str(folder), str(out)))
+                    error.args = (f"{error}\nIt looks like input for another SOURCE. Try: {command}",)
+        raise
+
+
+def _suitable(folder: Folder) -> str | None:
+    """By the names of some files. Each source that is no corpus has `recognises` in its `__init__`."""
+    if index_in(folder):
+        return "shards"
+    paths = list(_paths(folder))
+    known = {name: _known_files(name, folder, paths) for name in CORPORA}
+    if 2 * max(known.values()) > len(paths):
+        return max(known, key=known.__getitem__)
+    tests = {name: getattr(module_of(name), "recognises", None) for name in SOURCES}
+    scores = {name: recognises(paths) for name, recognises in tests.items() if recognises}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else None
+
+
+def _known_files(name: str, folder: Folder, paths: list[str]) -> int:
+    corpus = source_type(name)(folder)
+    return sum(role_of(path, corpus) is not None for path in paths)
+
+
+def _paths(folder: Folder) -> Iterator[str]:
+    """An archive stands for its first members."""
+    parent, top = folder.as_file()
+    entries = [entry] if (entry := parent.stat(top)) else islice(folder.walk(), _MOST_FILES)
+    opened = 0
+    for name, size, stamp in entries:
+        file = LooseFile(name if entry else f"{top}/{name}", size, parent if entry else folder, name, stamp)
+        if not (is_zip := name.lower().endswith(".zip")) and ".tar" not in name.lower() and name[-4:] != ".tgz":
+            yield file.path
+        elif (opened := opened + 1) <= _MOST_ARCHIVES:
+            with suppress(DamageError):
+                yield from (
+                    each.path for each in islice(zips.members(file) if is_zip else TarPass(file), _MOST_MEMBERS)
+                )
