@@ -5,11 +5,10 @@ from pathlib import Path
 
 import click
 
-from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.core.workers.workers import usable_cores
 
 from . import conversion, formats, interfaces, scaling, streaming
-from .corpora import Speech, generate
+from .corpora import CORPORA, Speech, generate
 from .measure import Bench
 
 SUITES = {

@@ -25,6 +25,7 @@ from .placement import Placements
 from .receipt import Receipt
 from .request import Request, choose_encoding, listed
 from .staging import Stage
+from .suggestion import suggesting
 
 
 @dataclass(frozen=True)
@@ -82,14 +83,15 @@ def convert(
         raise UsageError("A source object or a dataset has no data_dir. Call convert(source, out).")
     folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
     folder.check_writable()
-    source = _open(source, data_dir, listed(split), options, storage_options)
-    request = replace(request, encoding=choose_encoding(source, {k: v for k, v in wishes.items() if v is not None}))
-    refuse_overlap(source, folder)
-    with claim(folder) as output:
-        refuse_settings(output, source, request)
-        if download:
-            source.download(progress)
-        return _carry_out(source, output, request, Compute(workers, executor, scheduler, progress))
+    with suggesting(source, data_dir, folder, storage_options):
+        source = _open(source, data_dir, listed(split), options, storage_options)
+        request = replace(request, encoding=choose_encoding(source, {k: v for k, v in wishes.items() if v is not None}))
+        refuse_overlap(source, folder)
+        with claim(folder) as output:
+            refuse_settings(output, source, request)
+            if download:
+                source.download(progress)
+            return _carry_out(source, output, request, Compute(workers, executor, scheduler, progress))
 
 
 def _open(

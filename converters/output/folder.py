@@ -63,7 +63,7 @@ class Output:
         names = {sidecar.name for sidecar in self.index.sidecars}
         for name, split in self.index.splits.items():
             if name not in staying:
-                names.update([split.table.name], (shard.name for shard in split.shards))
+                names.update(split.file_names())
                 if not split.loose_audio:
                     continue
                 try:

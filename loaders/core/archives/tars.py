@@ -79,7 +79,7 @@ class TarPass:
         self._stream: IO[bytes] = self._decompress(self._raw) if self._decompress else self._raw
 
     def _entries(self) -> Iterator[tarfile.TarInfo]:
-        with _explained(), tarfile.TarFile(fileobj=self._stream, tarinfo=_StrictHeader) as tar:
+        with explained(), tarfile.TarFile(fileobj=self._stream, tarinfo=_StrictHeader) as tar:
             while entry := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]  # or memory grows with the archive
                 if entry.sparse is not None:
@@ -93,7 +93,7 @@ class TarPass:
         return kind(f"{self._archive.path}/{name}", entry.size, self._archive, entry.offset_data)
 
     def _bytes_at(self, offset: int, size: int) -> bytes:
-        with _explained():
+        with explained():
             if self._stream.tell() != offset:
                 self._stream.seek(offset)
             data = self._stream.read(size)
@@ -144,7 +144,7 @@ class _StrictHeader(tarfile.TarInfo):
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except EOFError, tarfile.ReadError:

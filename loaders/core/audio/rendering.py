@@ -13,11 +13,10 @@ from .options import KEEP, Encoding
 from .processing import Processor
 from .recording import Recording, held
 from .remarks import Remark
-from .segment import Segment
+from .segment import LISTED_SLACK, Segment
 from .stored import audio_hash
 
 _HELD_SIZE = 64 << 20  # larger recordings are read as they are needed
-_KEPT_SLACK = 0.1  # seconds by which a listed duration may fall short, being rounded or another decoder's
 
 
 class Audio(NamedTuple):
@@ -43,6 +42,12 @@ def render(file: File, segments: Sequence[Segment], encoding: Encoding, data: by
         if file.size <= _HELD_SIZE or not file.is_seekable or not encoding.codec:
             content = _hold(content)
         codec, recording = _open(content, segments[0].raw_rate)
+        if any(segment.may_be_cut for segment in segments):
+            seconds, channels = (
+                (recording.frames or recording.survey()[0]) / recording.form.rate,
+                recording.form.channels,
+            )
+            segments = [each.within(seconds, channels) if each.may_be_cut else each for each in segments]
         is_copied = _is_copied(codec, recording, segments, encoding)
         if is_copied and not isinstance(content, KeptFile):
             recording = codec.open(content := _hold(content))
@@ -121,7 +126,7 @@ def _copy(file: File, data: bytes, codec: Codec, recording: Recording, segment: 
         digest = audio_hash(recording, data)
     except DamageError as error:
         return error
-    is_cut = round(segment.start * rate) or (segment.end is not None and segment.end < frames / rate - _KEPT_SLACK)
+    is_cut = round(segment.start * rate) or (segment.end is not None and segment.end < frames / rate - LISTED_SLACK)
     if is_cut or not _has_all_channels(recording, segment) or codec is OTHER:
         cause = "is in no format that shards can hold" if codec is OTHER else "is only a part of it"
         raise DataError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..errors import DamageError
 
 _MAX_OVERRUN = 0.5  # seconds by which a segment may pass the end of its recording, as in Kaldi
+LISTED_SLACK = 0.1  # seconds by which a listed duration may fall short, being rounded or another decoder's
 
 
 class Segment(NamedTuple):
@@ -14,7 +15,14 @@ class Segment(NamedTuple):
     end: float | None = None
     channel: int | None = None
     raw_rate: int | None = None  # of a file that has no header
+    may_be_cut: bool = False  # the file may already be just this stretch, or just this channel
     gain: float | None = None  # in dB, in place of the gain that this segment would get by itself
+
+    def within(self, seconds: float, channels: int) -> Segment:
+        """Without what has been done to such a recording already."""
+        segment = self._replace(channel=None) if channels == 1 else self
+        is_all = self.end is not None and -LISTED_SLACK <= self.end - self.start - seconds <= _MAX_OVERRUN
+        return segment._replace(start=0.0, end=None) if is_all else segment
 
     def span(self, frames: int | None, rate: int) -> tuple[int, int]:
         """Its first frame and the one after its last, in a recording whose length may be unknown."""
@@ -28,6 +36,7 @@ class Segment(NamedTuple):
         if last - frames > _MAX_OVERRUN * rate:
             raise DamageError(
                 f"{self.utterance_id} ends at {last / rate:.2f} s, but the audio ends at {frames / rate:.2f} s"
+                + ". If a manifest's times are not to cut it, add --set start_column=none" * self.may_be_cut
             )
         return last > frames
 

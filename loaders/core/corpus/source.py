@@ -9,6 +9,7 @@ import pyarrow as pa
 from ..audio import Segment
 from ..errors import UsageError
 from ..storage import Folder, Location, open_folder
+from ..workers import Workers
 from .about import About
 from .inventory import Inventory
 from .options import Options
@@ -34,6 +35,9 @@ class Workspace(Protocol):
     @property
     def scratch(self) -> Folder:
         """Workers can reach it, and it lasts until the audio has been read."""
+
+    @property
+    def workers(self) -> Workers: ...
 
     def open_archives(self, inventory: Inventory, find_segments: SegmentFinder) -> None:
         """Add to `inventory` what is in the archives that it could not list by itself."""

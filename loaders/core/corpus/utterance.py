@@ -21,6 +21,7 @@ class Clip(NamedTuple):
     end: float | None = None
     channel: int | None = None  # None takes them all
     raw_rate: int | None = None  # of a file that has no header
+    may_be_cut: bool = False  # the file may already be just this stretch, or just this channel
 
 
 @dataclass(slots=True)

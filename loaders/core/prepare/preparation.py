@@ -108,7 +108,7 @@ def _fit_to_keep(utterances: Iterable[Utterance]) -> Iterator[Utterance]:
     codecs: dict[str, str] = {}
     for utterance in utterances:
         for clip in utterance.clips:
-            if clip.start:
+            if clip.start and not clip.may_be_cut:
                 raise DataError(
                     f"{clip.file.path}: cannot be kept as it is, since {utterance.id} is only a part of it. "
                     "Use --audio flac or opus."

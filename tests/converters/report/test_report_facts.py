@@ -9,8 +9,7 @@ import pytest
 from speechshards.converters import info
 from speechshards.loaders import DamageError, DataError
 from speechshards.loaders.core.corpus import About, Omission
-from speechshards.loaders.core.sources import CORPORA
-from support.corpora import make_shards, read_shards, run_cli
+from support.corpora import CORPORA, make_shards, read_shards, run_cli
 
 
 @pytest.mark.parametrize("corpus", CORPORA)

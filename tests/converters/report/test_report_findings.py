@@ -4,8 +4,7 @@ import pytest
 
 from speechshards.converters import convert, info
 from speechshards.loaders.core.corpus.miniature import miniature
-from speechshards.loaders.core.sources import CORPORA
-from support.corpora import read_shards
+from support.corpora import CORPORA, read_shards
 
 
 def row(split, name, **values):

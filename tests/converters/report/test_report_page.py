@@ -9,9 +9,8 @@ import soundfile
 from speechshards.converters import convert, info
 from speechshards.loaders import DamageError
 from speechshards.loaders.core.corpus import About, Omission
-from speechshards.loaders.core.sources import CORPORA
 from support.browser import chromium
-from support.corpora import read_shards
+from support.corpora import CORPORA, read_shards
 
 # Waits until every player knows its duration, or has failed.
 _ARTICLES = """Promise.all([...document.querySelectorAll("article")].map(async article => ({

@@ -11,8 +11,8 @@ from datasets import Audio, Dataset, IterableDataset
 
 from speechshards import converters
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
-from speechshards.loaders.core.sources import CORPORA, source_type
-from support.corpora import read_shards, tree
+from speechshards.loaders.core.sources import source_type
+from support.corpora import CORPORA, read_shards, tree
 from support.rows import plain_splits
 
 either_way = pytest.mark.parametrize("streaming", [False, True], ids=["prepared", "streaming"])

@@ -13,11 +13,10 @@ import pytest
 from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
 from speechshards.loaders.core.archives import LooseFile
-from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.librispeech.source import LibriSpeech
 from speechshards.loaders.swb.source import Switchboard
 from speechshards.loaders.swb.swb import SwitchboardBuilder
-from support.corpora import read_shards
+from support.corpora import CORPORA, read_shards
 from support.proxy import FileServer
 from support.rows import plain, plain_splits
 

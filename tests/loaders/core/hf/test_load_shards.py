@@ -6,9 +6,8 @@ from datasets.distributed import split_dataset_by_node
 
 from speechshards.converters import convert, push
 from speechshards.loaders import DamageError, DataError, load_dataset, register
-from speechshards.loaders.core.sources import CORPORA
 from speechshards.loaders.core.storage import open_folder
-from support.corpora import make_shards, read_shards, tree
+from support.corpora import CORPORA, make_shards, read_shards, tree
 from support.proxy import FileServer
 from support.rows import plain, plain_splits
 

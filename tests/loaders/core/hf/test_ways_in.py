@@ -2,8 +2,7 @@
 
 import json
 
-from speechshards.loaders.core.sources import CORPORA
-from support.corpora import read_shards
+from support.corpora import CORPORA, read_shards
 
 STOCK = """
 import json, sys
