@@ -9,7 +9,7 @@ from .loudness import loudness
 from .options import Encoding, Level
 from .recording import Form, Recording
 from .remarks import Remark
-from .samples import FULL_SCALE, join, mix_down, peak, quantize, resample, resampler
+from .samples import FULL_SCALE, checked_peak, join, mix_down, peak, quantize, resample, resampler
 from .segment import Segment
 
 _MAX_SAMPLES = 1 << 27  # in one utterance as it is stored
@@ -79,9 +79,7 @@ class Processor:
         rate, channels, _ = self.form
         is_exact = samples.dtype == np.int16
         if not is_exact:
-            if not (highest := peak(samples)) < 1e12:
-                raise DamageError("some of its samples are not numbers, or are far too large to be sound")
-            self._is_too_loud |= highest > 1
+            self._is_too_loud |= checked_peak(samples) > 1
         if samples.shape[1] > channels:
             samples, is_mixed = mix_down(samples)
             self.remarks |= Remark.MIXED_DOWN if is_mixed else Remark.ONE_CHANNEL

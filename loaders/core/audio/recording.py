@@ -9,7 +9,7 @@ import numpy as np
 from ..archives import Extent, File, KeptFile
 from ..errors import DamageError
 from .remarks import Remark
-from .samples import join, little_endian, mix_down, store
+from .samples import checked_peak, join, little_endian, mix_down, store
 
 BLOCK = 1 << 18  # frames that are decoded at a time
 
@@ -54,10 +54,10 @@ class Recording:
 
     def survey(self) -> tuple[int, bool]:
         """The exact length, and whether it is found to be silent."""
-        frames, has_sound = 0, False
+        frames, highest = 0, 0.0
         for block in self.blocks():
-            frames, has_sound = frames + len(block), has_sound or bool(block.any())
-        return frames, not has_sound
+            frames, highest = frames + len(block), max(highest, checked_peak(block))
+        return frames, not highest
 
     def md5(self) -> bytes:
         """Of the samples, as FLAC defines it. Only for a form that has `bits`."""

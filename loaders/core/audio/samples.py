@@ -3,6 +3,8 @@
 import numpy as np
 import soxr
 
+from ..errors import DamageError
+
 FULL_SCALE = 32768
 _STEP = np.array(1 / FULL_SCALE, np.float32)
 _QUALITY = "HQ"
@@ -64,6 +66,13 @@ def mix_down(samples: np.ndarray) -> tuple[np.ndarray, bool]:
 
 def peak(samples: np.ndarray) -> float:
     return max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
+
+
+def checked_peak(samples: np.ndarray) -> float:
+    """Of samples as they were decoded."""
+    if not (highest := peak(samples)) < 1e12:
+        raise DamageError("some of its samples are not numbers, or are far too large to be sound")
+    return highest
 
 
 def join(blocks: list[np.ndarray]) -> np.ndarray:

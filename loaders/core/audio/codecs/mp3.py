@@ -100,9 +100,8 @@ class Mp3(Recording):
 
 def open(file: File) -> Recording:
     """Other layers, and a free bitrate, are left to FFmpeg."""
-    start = 0 if _frame(file.read(0, 4)) else _find_frames(bytes(file.read(0, _RUN_SIZE)))
-    first = _frame(file.read(start or 0, 4))
-    return Mp3(file, start or 0, first) if first else Ffmpeg(file)
+    start = 0 if _frame(file.read(0, 4)) else _find_frames(bytes(file.read(0, _RUN_SIZE))) or 0
+    return Mp3(file, start, first) if (first := _frame(file.read(start, 4))) else Ffmpeg(file)
 
 
 def _frame(head: bytes) -> _Frame | None:

@@ -8,7 +8,7 @@ import soundfile
 
 from ...archives import File, check_size
 from ...errors import DamageError
-from ..recording import Form, Recording, check_length, select
+from ..recording import Form, Recording, check_length, held
 from .chunks import JOINED
 from .pcm import Pcm
 from .sndfile import Sndfile
@@ -51,13 +51,6 @@ def open(file: File) -> Recording:
     return Sndfile(file)
 
 
-class _Expanded(Pcm):
-    samples: np.ndarray
-
-    def read(self, first: int, last: int, channel: int | None = None) -> np.ndarray:
-        return select(self.samples[first:last], channel)
-
-
 def _expand(file: File, start: int, form: Form, count: int) -> Recording:
     """Shorten has no way in but the start, so a call is decoded whole, once. FFmpeg lacks its mu-law."""
     from desphere_native import shorten_to_pcm  # type: ignore[import-untyped]
@@ -71,9 +64,6 @@ def _expand(file: File, start: int, form: Form, count: int) -> Recording:
         raise DamageError(f"its shorten-compressed samples cannot be decoded ({error})") from None
     if channels != form.channels:
         raise DamageError(f"the header promises {form.channels} channels, but the samples have {channels}")
-    samples = np.frombuffer(data, "<i2")
-    if (frames := len(samples) // channels) * channels != count:
+    if (frames := len(data) // (2 * channels)) * channels != count:
         check_length(count, min(frames, count))
-    recording = _Expanded(file, form, 0, frames)
-    recording.samples = samples[: frames * channels].reshape(-1, channels)
-    return recording
+    return Pcm(held(data, file.path), form, 0, frames)

@@ -223,11 +223,13 @@ def test_floats_past_full_scale_are_scaled_to_fit(corpus, peak, rate):
     assert np.abs(rows["loud"]["audio"] - 2.0 * rows["fine"]["audio"]).max() < 8
 
 
-def test_samples_that_are_not_numbers_are_damage(corpus):
+@pytest.mark.parametrize("audio", ["flac", "keep"])
+def test_samples_that_are_not_numbers_are_damage(corpus, audio):
     corpus.add("good.wav", made("pcm_16.wav"))
     for name, value in {"nan": np.nan, "inf": -np.inf, "huge": 3e38}.items():
         corpus.add(f"{name}.wav", made("float.wav")[:-4] + np.float32(value).tobytes())
-    assert list(corpus.convert()) == ["good-wav"] and all("not numbers" in each for each in corpus.damage.values())
+    assert list(corpus.convert(audio=audio)) == ["good-wav"]
+    assert all("not numbers" in each for each in corpus.damage.values())
 
 
 def test_plain_audio_needs_no_pyav(corpus):
