@@ -7,13 +7,12 @@ import numpy as np
 from ..errors import DamageError
 from .loudness import loudness
 from .options import Encoding, Level
-from .recording import Form, Recording
+from .recording import WINDOW, Form, Recording
 from .remarks import Remark
 from .samples import FULL_SCALE, checked_peak, join, mix_down, peak, quantize, resample, resampler
 from .segment import Segment
 
 _MAX_SAMPLES = 1 << 27  # in one utterance as it is stored
-_WINDOW = 1 << 20  # frames that are mixed and resampled at a time, counted from the start of the segment
 _GAIN_STEP = 1 / 1024  # in dB, so that a float32 column holds a gain exactly
 
 
@@ -49,10 +48,10 @@ class Processor:
         self.source_frames += len(block)
         self._check_size(self.source_frames)
         self._pending.append(block)
-        if self.source_frames > (len(self._parts) + 1) * _WINDOW:
+        if self.source_frames > (len(self._parts) + 1) * WINDOW:
             pending = join(self._pending)
-            self._pending = [pending[_WINDOW:]]
-            self._parts.append(self._convert(pending[:_WINDOW], is_last=False))
+            self._pending = [pending[WINDOW:]]
+            self._parts.append(self._convert(pending[:WINDOW], is_last=False))
 
     def finish(self) -> tuple[np.ndarray, float]:
         """The samples to store, and the gain in dB that they were given."""

@@ -12,6 +12,7 @@ from .remarks import Remark
 from .samples import checked_peak, join, little_endian, mix_down, store
 
 BLOCK = 1 << 18  # frames that are decoded at a time
+WINDOW = 1 << 20  # frames that are mixed and resampled at a time, counted from the start of a segment
 
 
 class Form(NamedTuple):
@@ -39,12 +40,14 @@ class Recording:
         raise NotImplementedError
 
     def stretch(self, first: int, last: int, channel: int | None = None) -> Iterator[np.ndarray]:
-        for start in range(first, last, BLOCK):
-            yield self.read(start, min(start + BLOCK, last), channel)
+        """In windows, so that a usual utterance comes in one piece."""
+        for start in range(first, last, WINDOW):
+            yield self.read(start, min(start + WINDOW, last), channel)
 
     def blocks(self) -> Iterator[np.ndarray]:
         """All of it, from the start."""
-        return self.stretch(0, self.frames or 0)
+        frames = self.frames or 0
+        return (self.read(first, min(first + BLOCK, frames)) for first in range(0, frames, BLOCK))
 
     def decode(self) -> np.ndarray:
         return join([*self.blocks()] or [np.empty((0, self.form.channels), np.int16)])
