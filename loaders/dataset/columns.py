@@ -1,11 +1,11 @@
 """Which of a dataset's columns are the id, the text and the audio, and which are kept beside them."""
 
 import re
-from typing import Any
 
 import pyarrow as pa
 
-from ..core.corpus import COMMON_COLUMNS
+from ..core.corpus import COMMON_COLUMNS, TEXT_NAMES, columns_called
+from ..core.corpus.columns import SPEAKER_NAMES, Fields, as_text, paths_called, value_at
 from ..core.errors import DataError
 from ..core.format import audio_field
 from .files import file_name
@@ -63,7 +63,7 @@ def row_ids(rows: Rows, split: str, first: int, audio_column: str, taken: set[st
     """Without a column of ids, rows are named after their files, or else numbered."""
     ids: list[str] = []
     if column := next((name for name in _ID_COLUMNS if name in rows.columns.column_names), None):
-        ids = [as_text(value) or "" for value in rows.columns[column].to_pylist()]
+        ids = [as_text(value, column) or "" for value in rows.columns[column].to_pylist()]
         if not all(ids):
             raise DataError(f"Row {first + ids.index('')} of {split} has no id. Give it one, or remove the column.")
         return ids
@@ -74,5 +74,18 @@ def row_ids(rows: Rows, split: str, first: int, audio_column: str, taken: set[st
     return ids
 
 
-def as_text(value: Any) -> str | None:
-    return None if value is None else str(value)
+def text_and_speaker(row: Fields, text_column: str | None) -> tuple[str | None, str | None]:
+    """They may lie inside a column, as those of a WebDataset do in `json`."""
+    paths = [text_column] if text_column else list(paths_called(TEXT_NAMES, row))
+    if text_column == "none" or not paths:
+        text = None
+    elif len(paths) > 1 and paths[0] not in row:
+        raise DataError(f"The dataset's {' and '.join(paths)} could each hold the text. Choose with text_column=.")
+    else:
+        try:
+            text = as_text(value_at(row, paths[0]), paths[0])
+        except KeyError:
+            raise DataError(f"The dataset has no {paths[0]} for text_column. Choose from: {', '.join(row)}.") from None
+    inner = row.get("json")
+    names = columns_called(SPEAKER_NAMES, list(inner)) if isinstance(inner, dict) else []
+    return text, as_text(row.get("speaker_id", inner[names[0]] if inner and names else None), "speaker")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +12,6 @@ from datasets import Audio, Dataset, IterableDataset
 from ..core.archives import File
 from ..core.corpus import (
     NO_AUDIO,
-    TEXT_NAMES,
     AttributionOptions,
     Clip,
     Finding,
@@ -20,17 +20,18 @@ from ..core.corpus import (
     Source,
     Utterance,
     Workspace,
-    columns_called,
+    damage,
     split_name,
 )
-from ..core.errors import DataError, UsageError
+from ..core.corpus.columns import as_text
+from ..core.errors import DamageError, DataError, UsageError
 from ..core.format.origins import origins_around
 from ..core.hf.info import infos_as_prepared, origins_of
 from ..core.hf.patches import audio_without_torchcodec
 from ..core.hf.splits import split_names
 from ..core.storage import open_folder
 from ..core.tables import DiskDict
-from .columns import as_text, audio_columns, extra_columns, row_ids
+from .columns import audio_columns, extra_columns, row_ids, text_and_speaker
 from .files import as_files
 from .rows import Rows, read_rows
 
@@ -39,11 +40,16 @@ _ROWS_AT_ONCE = 32
 type _Copied = tuple[str, list[tuple[str, dict[str, Any], *tuple[File | None, ...]]]]  # a split; ids, cells and audio
 
 
-class DatasetSource(Source[AttributionOptions]):
+@dataclass(frozen=True)
+class DatasetOptions(AttributionOptions):
+    text_column: str | None = None  # such as `json.text`, or `none`
+
+
+class DatasetSource(Source[DatasetOptions]):
     """It declares no `known_splits`: other splits of the same data may be converted into one folder by other calls."""
 
     name = "dataset"
-    options_type = AttributionOptions
+    options_type = DatasetOptions
 
     def __init__(self, dataset: Any, splits: Sequence[str] | None, options: Mapping[str, Any]) -> None:
         given = _by_split(dataset, splits)
@@ -66,7 +72,7 @@ class DatasetSource(Source[AttributionOptions]):
         declared = [(self._datasets[split].features or {}).get(self._audio["audio"]) for split in heads]
         rates = {feature.sampling_rate if isinstance(feature, Audio) else None for feature in declared}
         if len(rates) == 1 and None not in rates:
-            self.options = AttributionOptions.parse({"sampling_rate": rates.pop(), **options})
+            self.options = DatasetOptions.parse({"sampling_rate": rates.pop(), **options})
 
     def expected_splits(self) -> list[str]:
         return list(self._datasets)
@@ -82,14 +88,19 @@ class DatasetSource(Source[AttributionOptions]):
         with audio_without_torchcodec():
             copied = self._copy(workspace)
         for split, rows in copied.values():
-            text_column = next(iter(columns_called(TEXT_NAMES, list(rows[0][1]))), "text")
             for utterance_id, row, *files in rows:
                 audio = [Clip(file) for file in files if file]
                 if len(audio) < len(files):
                     yield Omission(utterance_id, split, NO_AUDIO)
                     continue
-                text, speaker = as_text(row.get(text_column)), as_text(row.get("speaker_id"))
-                raw_text = as_text(row.get("raw_text", text))
+                try:
+                    text, speaker = text_and_speaker(row, self.options.text_column)
+                    raw_text = as_text(row.get("raw_text", text), "raw_text")
+                except DamageError as error:
+                    yield damage(audio[0].file.path, f"{error}. Choose with text_column=", utterance_id, split)
+                    continue
+                if text is None and not self.options.text_column:
+                    yield Note("splits with rows that have no text. If they have, give text_column=", split)
                 extras = {name: row.get(name) for name in self._extra_columns}
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
         yield from self._notes

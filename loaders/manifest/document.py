@@ -12,11 +12,11 @@ from isal import igzip, isal_zlib
 
 from ..core.archives import File, KeptFile, LooseFile
 from ..core.corpus import Omission, damage
+from ..core.corpus.columns import Fields
 from ..core.errors import DamageError, DataError
 from ..core.storage import Folder
 from .options import ManifestOptions
 
-type Fields = dict[str, Any]
 type Record = tuple[str, Fields]  # a row of a table or a JSON object, after its place in the file
 
 _REMEDY = "Save it as UTF-8 text, or name its encoding, such as --set encoding=cp1252 or encoding=utf-16."

@@ -1,13 +1,17 @@
 """What every format's reader yields: an utterance whose audio has been named, but not yet looked for."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..core.archives import File
 from ..core.errors import DamageError
 
-BESIDE = ("", "clips")  # Common Voice keeps its audio in clips/
+BESIDE = ("", "clips", "wavs")
 WORKING_FOLDER = "<working folder>"
 BESIDE_OR_HERE = ("", WORKING_FOLDER)  # for toolkits that open paths as they are written
+
+_IN_ARK = re.compile(r"(.+\.ark):(\d+)(\[.*\])?")
 
 
 class Reference(NamedTuple):
@@ -17,12 +21,33 @@ class Reference(NamedTuple):
     end: float | None = None
     channel: int | None = None
     counts_samples: bool = False  # or else `start` and `end` are seconds
-    part: str | range | None = None  # of an archive: a member's name, or the bytes that hold the audio
+    # Of a tar, a member's name or the bytes that hold it; of an ark, an offset; of the manifest itself, the audio.
+    part: str | range | int | File | None = None
+    may_be_cut: bool = False  # as in `Clip`
 
-    def cut(self, start: float, end: float | None, channel: int | None = None) -> Reference:
+    @classmethod
+    def parse(cls, path: str, bases: tuple[str, ...]) -> Reference:
+        """A path, or Kaldi's `file.ark:offset`."""
+        if not (match := _IN_ARK.fullmatch(path)):
+            return cls(path, bases)
+        if match[3]:
+            raise DamageError(f"its audio has the range {match[3]}. Give that in seconds, in `segments`")
+        return cls(match[1], bases, part=int(match[2]))
+
+    def cut(self, start: float, end: float | None, **more: Any) -> Reference:
         if end is not None and start >= end:
             raise DamageError(f"it ends at {end:g}, which is not after its start at {start:g}")
-        return Reference(self.path, self.bases, start, end, channel, self.counts_samples, self.part)
+        return self._replace(start=start, end=end, **more)
+
+    def cut_samples(self, first: Any, last: Any) -> Reference:
+        """As SpeechBrain does: without a stop, or with one that equals the start, it runs to the end."""
+        start, stop = seconds(first, "start"), seconds(first if last is None else last, "stop")
+        if start % 1 or stop % 1 or 0 < stop - start < 80:  # 80 samples are 10 ms at most
+            raise DamageError(
+                f"start and stop are {first} and {last}, but SpeechBrain counts samples. "
+                "For seconds, add --set start_column=start --set end_column=stop"
+            )
+        return self.cut(start, None if stop == start else stop, counts_samples=True)
 
 
 @dataclass(slots=True)
@@ -34,6 +59,7 @@ class ListedUtterance:
     speaker_id: str | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # may hold `raw_text`
     more_audio: dict[str, Reference] = field(default_factory=dict)  # by audio column
+    text_file: Reference | None = None  # in place of `text`
 
 
 def seconds(value: Any, name: str) -> float:
@@ -43,14 +69,6 @@ def seconds(value: Any, name: str) -> float:
     except TypeError, ValueError:
         pass
     raise DamageError(f"its {name} is {value!r}, but must be a number, 0 or more")
-
-
-def as_text(value: Any, name: str) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, list | dict | bool):
-        raise DamageError(f"its {name} is {value!r:.40}, but must be a string")
-    return str(value)
 
 
 def refuse_command(kind: str) -> DamageError:

@@ -40,7 +40,7 @@ class Locator:
         self._chosen: dict[tuple[str, ...], str] = {}
         self._directories: dict[tuple[str, str], _Directory] = {}
 
-    def find(self, path: str, bases: tuple[str, ...]) -> LooseFile:
+    def find(self, path: str, bases: tuple[str, ...], kind: str = "audio") -> LooseFile:
         """The base under which a file is first found holds for the whole manifest."""
         chosen = self._root or self._chosen.get(bases)
         for base in bases if chosen is None else (chosen,):
@@ -49,11 +49,12 @@ class Locator:
                     self._chosen[bases] = base
                 return file
         hint = "" if self.folders else ". If the audio lies elsewhere, add --set audio_root=FOLDER"
-        raise DamageError(f"there is no audio file {redact(path):.300}{hint}")
+        raise DamageError(f"there is no {kind} file {redact(path):.300}{hint}")
 
     def _respelt(self, base: str, path: str) -> LooseFile | None:
-        """Windows writes backslashes, and macOS decomposes accents and Hangul in file names."""
-        spellings = {unicodedata.normalize(form, path.replace("\\", "/")) for form in ("NFC", "NFD")} - {path}
+        """Windows writes backslashes, macOS decomposes accents and Hangul, and tables for synthesis omit `.wav`."""
+        full = path.replace("\\", "/") + ("" if "." in path.rpartition("/")[2] else ".wav")
+        spellings = {unicodedata.normalize(form, full) for form in ("NFC", "NFD")} - {path}
         return next(filter(None, (self._file(base, spelling) for spelling in sorted(spellings))), None)
 
     def _moved(self, path: str) -> LooseFile | None:

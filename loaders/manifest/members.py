@@ -23,7 +23,9 @@ class Members:
         self._members, self._packing = DiskDict[str, tuple[PackedFile, str]](), Packing()
         self._tables: dict[str, tuple[Index, Table] | None] = {}  # by folder, for the splits of our own shards
 
-    def find(self, archive: LooseFile, part: str | range) -> Member:
+    def find(self, archive: LooseFile, part: str | range | int) -> Member:
+        if isinstance(part, int):
+            return _in_ark(archive, part)
         if (key := (archive.path, isinstance(part, str))) not in self._listed:
             try:
                 self._listed[key] = archive.refetching(partial(self._list, archive, by_name=key[1]))
@@ -77,3 +79,15 @@ class Members:
                     return
         for member in TarPass(archive, bool) if ".tar" in archive.name.lower() else ():
             yield member.path.removeprefix(f"{archive.path}/"), member, member.name.rsplit(".", 1)[0]
+
+
+def _in_ark(ark: LooseFile, offset: int) -> Member:
+    """Kaldi stores a WAV file as it is. kaldiio, which ESPnet uses, puts `AUDIO` and a length before any file."""
+    head, stem = ark.read(offset, 16), f"{ark.name.removesuffix('.ark')}-{offset}"
+    if head.startswith(b"RIFF"):
+        start, size = offset, 8 + int.from_bytes(head[4:8], "little")
+    elif head.startswith(b"AUDIO") and len(head) > 5:
+        start, size = offset + 6 + head[5], int.from_bytes(head[6 : 6 + head[5]], "little")
+    else:
+        raise DamageError(f"{ark.path} has no audio at byte {offset}. Features and arrays cannot be imported")
+    return Extent(f"{ark.path}/{stem}", size, ark, start), stem

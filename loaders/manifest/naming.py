@@ -27,14 +27,15 @@ class Namer:
             self._checksums.append(checksum(name.encode(errors="surrogateescape")))
         if self._shared is None or not path.startswith(self._shared):
             self._shared = path if self._shared is None else os.path.commonprefix([self._shared, path])  # noqa: RUF071
-        self._has_late_start |= bool(audio.start)
+        self._has_late_start |= bool(audio.start) and not audio.may_be_cut
 
     def name(self, stem: str, audio: Clip) -> str:
         name, (stems, paths, bare_paths) = stem, self._distinct
         if stems < paths:
             name = audio.file.path[(self._shared or "").rfind("/") + 1 :]
             name = name if bare_paths < paths else os.path.splitext(name)[0]
-        if (audio.start or audio.end) and (self._has_late_start or paths < len(self._checksums) // 3):
+        is_repeated = paths < len(self._checksums) // 3
+        if (audio.start or audio.end) and (is_repeated or (self._has_late_start and not audio.may_be_cut)):
             end = "end" if audio.end is None else f"{round(audio.end * 1000):08d}"
             name += f"-{round(audio.start * 1000):08d}-{end}"
         return name

@@ -1,45 +1,38 @@
 """What `--set` can say about a manifest."""
 
-import io
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from ..core.corpus import AttributionOptions
-from .splits import legal_split
+from ..core.corpus.imported import ImportOptions, TextEncoding
+
+
+def channel_number(value: Any) -> int | None:
+    """None unless it is A, B, or a number that counts from 0."""
+    text = str(value).strip().upper()
+    return int(text) if text.isdecimal() else {"A": 0, "B": 1}.get(text)
 
 
 def _channel(value: Any) -> int | None:
-    text = str(value).strip().upper()
-    if text not in ("A", "B", "NONE") and not text.isdecimal():
+    if (number := channel_number(value)) is None and str(value).lower() != "none":
         raise ValueError
-    return None if text == "NONE" else int(text) if text.isdecimal() else "AB".index(text)
+    return number
 
 
-def _encoding(value: Any) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), str(value))
-    except LookupError:
-        raise ValueError from None
-    return str(value)
-
-
-def _split(value: Any) -> str | None:
-    if value is not None and not legal_split(str(value)):
-        raise ValueError
-    return None if value is None else legal_split(str(value))
+def _header(value: Any) -> tuple[str, ...]:
+    return tuple(str(name).strip() for name in (value.split(",") if isinstance(value, str) else value or ()))
 
 
 @dataclass(frozen=True)
-class ManifestOptions(AttributionOptions):
-    split: Annotated[str | None, _split, "a name, such as train"] = None
+class ManifestOptions(ImportOptions):
     audio_column: str | None = None
     clean_audio_column: str | None = None
     text_column: str | None = None  # `none` where there are no transcripts
     id_column: str | None = None
     speaker_column: str | None = None
-    start_column: str | None = None
+    start_column: str | None = None  # `none` where nothing is to be cut
     end_column: str | None = None
+    columns: Annotated[tuple[str, ...], _header, "names, such as path,text"] = ()  # of a table without a header
     audio_root: str | None = None
     channel: Annotated[int | None, _channel, "a channel's number, counting from 0"] = None
     raw_rate: int | None = None  # of headerless files whose rows give none
-    encoding: Annotated[str, _encoding, "an encoding, such as cp1252, cp949 or utf-16"] = "utf-8"
+    encoding: TextEncoding = "utf-8"

@@ -8,14 +8,15 @@ from typing import Any
 import soundfile
 import xxhash
 
-from ..core.archives import File, Packing
-from ..core.audio.codecs.pcm import is_headerless
+from ..core.archives import File, Packing, read_lines
+from ..core.audio import is_headerless
 from ..core.corpus import Clip, Finding, Utterance
+from ..core.corpus.columns import as_text
+from ..core.corpus.extras import Extras
 from ..core.errors import DamageError
 from ..core.tables import DiskDict
 from .document import Document, Fields
-from .extras import Extras
-from .listed import ListedUtterance, Reference, as_text, seconds
+from .listed import ListedUtterance, Reference, seconds
 from .locator import Locator
 from .members import Members
 from .naming import Namer
@@ -57,6 +58,8 @@ class ResolvedSplit:
                 if columns != self.more_audio:
                     raise DamageError(f"its further audio is {columns}, but the first row's is {self.more_audio}")
                 clips = [audio, *[finder.clip(row.more_audio[column], row.audio)[0] for column in columns]]
+                if row.text_file:
+                    row.text = finder.text(row.text_file)
                 if is_headerless(audio.file):
                     clips = [clip._replace(raw_rate=_raw_rate(row, document)) for clip in clips]
                 raw_text = as_text(row.extras.pop("raw_text", row.text), "raw_text")
@@ -73,19 +76,34 @@ class _AudioFinder:
     def __init__(self, document: Document) -> None:
         self.locator, self.versions = Locator(document.folder, document.options.audio_root), xxhash.xxh3_128()
         self._channel, self._members = document.options.channel, Members()
+        self._encoding = document.options.encoding
         self._find_again = lru_cache(_RECENT_RECORDINGS)(self.locator.find)
         self._rate = lru_cache(_RECENT_RECORDINGS)(_rate_of)
 
     def clip(self, reference: Reference, times: Reference) -> tuple[Clip, str]:
         """With the id that it suggests. The `times` of a segment apply to both sides of a pair."""
         start, end, part = times.start, times.end, reference.part
-        loose = (self._find_again if start or end or part else self.locator.find)(reference.path, reference.bases)
-        file, stem = (loose, _stem(loose.stored_as)) if part is None else self._members.find(loose, part)
-        self.versions.update(f"{file.path}|{file.stamp}|".encode(errors="surrogateescape"))
+        if isinstance(part, File):
+            file, stem = part, _stem(reference.path)
+        else:
+            loose = (self._find_again if start or part else self.locator.find)(reference.path, reference.bases)
+            file, stem = (loose, _stem(loose.stored_as)) if part is None else self._members.find(loose, part)
+        self._note(file)
         if times.counts_samples and (start or end):
             rate = self._rate(file)
             start, end = start / rate, end and end / rate
-        return Clip(file, start, end, self._channel if reference.channel is None else reference.channel), stem
+        channel = self._channel if reference.channel is None else reference.channel
+        return Clip(file, start, end, channel, may_be_cut=times.may_be_cut), stem
+
+    def text(self, reference: Reference) -> str:
+        """A manifest may come from anybody, so it cannot have just any file of ours copied into a dataset."""
+        if not reference.path.lower().endswith((".txt", ".lab")):
+            raise DamageError(f"its text is in {reference.path:.300}, and only .txt and .lab files are read")
+        self._note(file := self.locator.find(reference.path, reference.bases, "text"))
+        return " ".join(line for _, line in read_lines(file, self._encoding))
+
+    def _note(self, file: File) -> None:
+        self.versions.update(f"{file.path}|{file.stamp}|".encode(errors="surrogateescape"))
 
 
 def _raw_rate(row: ListedUtterance, document: Document) -> int | None:

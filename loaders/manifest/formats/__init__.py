@@ -16,14 +16,16 @@ from .fairseq import is_fairseq, read_fairseq
 from .json_text import first_character, is_json_lines, read_pairs, read_records
 from .kaldi import read_kaldi
 from .lhotse import is_lhotse, read_lhotse
-from .nemo import read_nemo
-from .speechbrain import keyed_records, read_speechbrain
+from .nemo import audio_key, read_nemo
+from .parquet import read_parquet
+from .speechbrain import is_speechbrain, keyed_records, read_speechbrain
 from .table import read_table
 
 FOLDER_MANIFESTS = ("wav.scp", "metadata.jsonl", "metadata.csv", "metadata.parquet")
 _DEEPSPEECH = Dialect({"audio": "wav_filename", "text": "transcript"})
 _AUDIOFOLDER = Dialect({"audio": "file_name", "text": "text"})
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
+_ARCHIVE_NAME = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 
 
@@ -33,17 +35,21 @@ def read_manifest(document: Document) -> tuple[str, Iterator[ListedUtterance]]:
     if document.name.endswith(".scp"):
         return "kaldi", read_kaldi(document)
     if document.name.lower().endswith(".parquet"):
-        return "table", read_table(document, _parquet_records(document), plain)
+        return "table", read_parquet(document, plain)
+    if _ARCHIVE_NAME.search(document.name):
+        raise document.error("is an archive, and not a manifest. If it holds one, unpack it and name that.")
     if not (start := first_character(document)):
         raise document.error("is empty. Name a manifest that has rows.")
     if _JSON_NAME.search(document.name) or (start in "{[" and not _TABLE_NAME.search(document.name)):
         return _read_json(document, plain)
+    if _ARCHIVE_NAME.search(next(document.filled_lines(), (0, ""))[1]):
+        raise document.error("lists tars. Give their folder to `speechshards convert webdataset`, or to `index`.")
     if is_fairseq(document):
         return "fairseq", read_fairseq(document)
     _, delimiter, cells = find_header(document)
-    if {"id", "duration", "wav"} <= (header := set(map(fold, cells))):
+    if is_speechbrain(cells):
         return "table", read_speechbrain(document, read_delimited(document))
-    dialect = _DEEPSPEECH if "wavfilename" in header else plain
+    dialect = _DEEPSPEECH if "wavfilename" in map(fold, cells) else plain
     return "table", read_table(document, read_delimited(document), dialect, has_semicolons=delimiter == ";")
 
 
@@ -56,15 +62,6 @@ def _read_json(document: Document, plain: Dialect) -> tuple[str, Iterator[Listed
     first, records = head[0][1] if head else {}, chain(head, rest)
     if is_lhotse(first):
         return "lhotse", read_lhotse(document, first, records)
-    if "audiofilepath" in map(fold, first):
-        return "json", read_nemo(document, records)
+    if key := audio_key(first):
+        return "json", read_nemo(document, records, key)
     return "json", read_table(document, records, plain)
-
-
-def _parquet_records(document: Document) -> Iterator[Record]:
-    try:
-        batches = pq.ParquetFile(document.open(), pre_buffer=False).iter_batches(1024, use_threads=False)
-        for number, fields in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
-            yield f"row {number}", fields
-    except pa.ArrowException, OSError:
-        raise document.error("is cut off, or is not a Parquet file. Copy it again.") from None

@@ -1,14 +1,17 @@
 """Which column of a table holds what."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ...core.archives import File
 from ...core.corpus import TEXT_NAMES, columns_called, fold
+from ...core.corpus.columns import SPEAKER_NAMES, as_text
 from ...core.errors import DamageError
 from ..document import Fields
-from ..listed import BESIDE, ListedUtterance, Reference, as_text
+from ..listed import BESIDE, ListedUtterance, Reference
 from ..options import ManifestOptions
+from .times import TimeColumns
 
 AUDIO_NAMES = (
     *("path", "file_name", "audio_filepath", "wav", "wav_filename", "noisy_wav", "noisy_file_name", "audio"),
@@ -19,13 +22,14 @@ _USUAL: dict[str, list[Sequence[str]]] = {
     "audio": [AUDIO_NAMES],
     "text": [TEXT_NAMES, ("words", "normalized_text")],
     "id": [["id"], ["utterance_id"], ["utt_id"], ["key"]],
-    "speaker": [["speaker_id"], ["spk_id"], ["speaker"], ["client_id"]],
+    "speaker": [[name] for name in SPEAKER_NAMES],
     "clean_audio": [("clean_wav", "clean_audio", "clean_audio_filepath", "clean_filepath")],
     "start": [],
     "end": [],
 }
 _MEASURES = ("duration", "wav_filesize")  # they describe the old files
-_DATA_ROOT = re.compile(r"(\$data_root|\$?\{data_root\})[/\\]*")
+_VARIABLE = re.compile(r"(?:\$(\w+)[/\\]|\$?\{(\w+)\})[/\\]*")  # a folder, as SpeechBrain and shells write it
+_SEGMENT_KEYS = {"file", "files", "path", "start", "stop", "bytes", "sampling_rate", "sample_rate"}
 
 
 class Dialect(NamedTuple):
@@ -35,11 +39,13 @@ class Dialect(NamedTuple):
     needs_text: bool = True
     consumed: tuple[str, ...] = ()  # columns that only say where the audio lies
     bases: tuple[str, ...] = BESIDE
+    cut: Callable[[Reference, Fields, Any], Reference | None] = lambda *_: None  # by the row's `Columns`
 
 
 class Columns:
-    def __init__(self, names: Sequence[str], options: ManifestOptions, dialect: Dialect) -> None:
-        self._names, self._bases = names, dialect.bases
+    def __init__(self, names: Sequence[str], options: ManifestOptions, dialect: Dialect, variables: set[str]) -> None:
+        """It adds to `variables` those that its paths start with."""
+        self._names, self._bases, self._variables = names, dialect.bases, variables
         self._folded = {fold(name): name for name in reversed(names)}
         stated = {role: name for role in _USUAL if (name := getattr(options, f"{role}_column")) is not None}
         self.roles: dict[str, Any] = {role: self._stated(role, name) for role, name in stated.items()}
@@ -57,6 +63,9 @@ class Columns:
             matches = (re.fullmatch(r"([a-z0-9_]+?)(_audio)?_file_name", name) for name in self._free())
             self._more_audio |= {f"{match[1]}_audio": match[0] for match in matches if match}
         taken = {*self._more_audio.values(), *columns_called((*_MEASURES, *dialect.consumed), names)}
+        times: dict[str, Any] = {role: self.roles[role] for role in ("start", "end") if role in stated}
+        self.states_times, free = bool(times), [name for name in self._free() if name not in dialect.consumed]
+        self.times = None if times == {"start": None} else TimeColumns.among(free, times)
         raw_text = self._folded.get(fold("raw_text"))
         self._extras = {"raw_text" if name == raw_text else name: name for name in self._free() if name not in taken}
 
@@ -69,22 +78,42 @@ class Columns:
         roles = self.roles
         if (utterance_id := _label(fields.get(roles["id"]), "id")) is None and roles["id"]:
             raise DamageError(f"its {roles['id']} is empty")
+        audio = self._reference(fields, roles["audio"])
+        more_audio = {column: self._reference(fields, name) for column, name in self._more_audio.items()}
+        if any(
+            each.counts_samples and (each.start, each.end) != (audio.start, audio.end) for each in more_audio.values()
+        ):
+            raise DamageError("its two sides have different starts or stops. Cut them into files of their own")
         return ListedUtterance(
             place,
             utterance_id,
-            self._reference(fields, roles["audio"]),
+            audio,
             as_text(fields.get(roles["text"]), "text"),
             _label(fields.get(roles["speaker"]), "speaker"),
             {column: fields[name] for column, name in self._extras.items()},
-            {column: self._reference(fields, name) for column, name in self._more_audio.items()},
+            more_audio,
         )
 
     def _reference(self, fields: Fields, name: str) -> Reference:
-        if isinstance(value := fields[name], dict):  # SpeechBrain's segments, and the audio column of `datasets`
-            value = value.get("file") or value.get("path")
-        if not isinstance(value, str) or not (path := value.strip()):
+        """An object is one of SpeechBrain's segments, or a value of an audio column of `datasets`."""
+        if not isinstance(value := fields[name], dict):
+            return self._path(value, name)
+        if isinstance(value.get("bytes"), File):
+            return Reference(value["path"], part=value["bytes"])
+        if unknown := [key for key, each in value.items() if each is not None and key not in _SEGMENT_KEYS]:
+            raise DamageError(f"its {name} has the key {unknown[0]!r}, and only a file, a start and a stop are read")
+        audio = self._path(value.get("file") or value.get("files") or value.get("path"), name)
+        start, stop = value.get("start"), value.get("stop")
+        return audio if start is stop is None else audio.cut_samples(start or 0, stop)
+
+    def _path(self, value: Any, name: str) -> Reference:
+        if isinstance(value, list) and len(value) > 1:
+            raise DamageError(f"its {name} names several files. Name one, or join their channels in one")
+        if not isinstance(value, str | list) or not (path := (as_text(value or None, name) or "").strip()):
             raise DamageError(f"its {name} names no audio file")
-        return Reference(path[match.end() :] if (match := _DATA_ROOT.match(path)) else path, self._bases)
+        if match := _VARIABLE.match(path):
+            self._variables.add(match[1] or match[2])
+        return Reference.parse(path[match.end() :] if match else path, self._bases)
 
     def _stated(self, role: str, name: str) -> str | None:
         if not (found := columns_called([name], self._names)) and name.lower() not in ("", "none"):

@@ -15,11 +15,14 @@ _GAP = re.compile(r"[ \t]+")
 def read_kaldi(scp: Document) -> Iterator[ListedUtterance]:
     segments, text_file, utt2spk, spk2gender = map(scp.sibling, ("segments", "text", "utt2spk", "spk2gender"))
     paths, texts, speakers, genders = map(_by_key, (segments and scp, text_file, utt2spk, spk2gender))
-    listing = segments or scp
+    listing, sides = segments or scp, _by_key(scp.sibling("reco2file_and_channel"))
     for key, line in _first_lines(listing, DiskDict()):
         text, speaker = texts.claim(key) if text_file else None, speakers.get(key) if utt2spk else None
         try:
             audio = _segment(line, paths) if segments else _recording(line)
+            if sides and audio.channel is scp.options.channel is None:
+                side = sides.get(line.split()[0] if segments else key, "").rpartition(" ")[2]
+                audio = audio._replace(channel={"A": 0, "B": 1}.get(side), may_be_cut=True)
             for file, value in ((text_file, text), (utt2spk, speaker)):
                 if file and value is None:
                     raise DamageError(f"it has no line in {file.name}")
@@ -54,7 +57,7 @@ def _first_lines(document: Document, seen: DiskDict[str, str]) -> Iterator[tuple
 def _recording(path: str) -> Reference:
     if path.endswith("|") or path.startswith("|"):
         raise refuse_command("wav.scp")
-    return Reference(path, _BASES)
+    return Reference.parse(path, _BASES)
 
 
 def _segment(line: str, paths: DiskDict[str, str]) -> Reference:
@@ -65,4 +68,4 @@ def _segment(line: str, paths: DiskDict[str, str]) -> Reference:
     if (path := paths.get(recording)) is None:
         raise DamageError(f"its recording {recording} has no line in wav.scp")
     start, end = seconds(first, "start"), None if last in ("-1", "-1.0", "-1.00") else seconds(last, "end")
-    return _recording(path).cut(start, end, int(seconds(channel[0], "channel")) if channel else None)
+    return _recording(path).cut(start, end, channel=int(seconds(channel[0], "channel")) if channel else None)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...core.corpus import UNMENTIONED, Omission
+from ...core.corpus.columns import as_text
 from ...core.errors import DamageError
 from ...core.tables import DiskDict
 from ..document import Document, Fields, Record
-from ..listed import BESIDE_OR_HERE, ListedUtterance, Reference, as_text, refuse_command, seconds
+from ..listed import BESIDE_OR_HERE, ListedUtterance, Reference, refuse_command, seconds
 from .json_text import read_records
 
 _POINTER = re.compile(r"(.+)\?o=(\d+)&e=(\d+)(?:&.*)?")
@@ -97,11 +98,13 @@ def _utterance(document: Document, place: str, supervision: Fields, cut: Fields)
         extras = {key: supervision.get(key) for key in _LABELS}
         if "alignment" in supervision:
             extras["alignment"] = supervision["alignment"]
-        more_audio = {}
-        for key, value in ((cut.get("custom") or {}) | (supervision.get("custom") or {})).items():
-            if isinstance(value, dict) and "sources" in value:
+        more_audio, custom = {}, (cut.get("custom") or {}) | (supervision.get("custom") or {})
+        for key, value in custom.items():
+            if isinstance(value, dict) and "sources" in value and not custom.get(f"{key}_unaligned"):
                 name = re.sub(r"\W", "_", key.lower(), flags=re.ASCII).removesuffix("_recording").removesuffix("_audio")
-                more_audio[f"{name}_audio"] = _reference(value, start, length, None, channel)
+                more_audio[f"{name}_audio"] = _reference(
+                    value, start, length, custom.get(f"{key}_channel_selector"), channel
+                )
             else:
                 extras[key] = value
         text, speaker = as_text(supervision.get("text"), "text"), as_text(supervision.get("speaker"), "speaker")
@@ -125,7 +128,7 @@ def _reference(recording: Fields, start: float, length: float, channels: Any, ch
         raise DamageError(f"its source is of type {source['type']}. Write its audio with CutSet.save_audios")
     rate = recording["sampling_rate"]
     first, last = round(start * rate), round(start * rate) + round(length * rate)
-    audio = Reference(path, BESIDE_OR_HERE, part=part).cut(first / rate, last / rate, channel)
+    audio = Reference(path, BESIDE_OR_HERE, part=part).cut(first / rate, last / rate, channel=channel)
     return audio._replace(end=None) if last == recording["num_samples"] else audio
 
 

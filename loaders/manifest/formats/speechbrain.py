@@ -4,20 +4,25 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...core.corpus import fold
 from ...core.errors import DamageError
 from ..document import Document, Fields, Record
-from ..listed import BESIDE_OR_HERE, ListedUtterance, seconds
+from ..listed import BESIDE_OR_HERE, ListedUtterance, Reference
+from ..options import channel_number
 from .columns import Columns, Dialect
 from .json_text import is_object, read_pairs
 from .table import read_table
 
-_SPEECHBRAIN = Dialect({"audio": "wav", "text": "wrd"}, consumed=("length",), bases=BESIDE_OR_HERE)
-_CHANNELS = {"A": 0, "B": 1}  # as its recipes for telephone calls name them
 _DOUBLED_BRACE = re.compile(r"([{}])\1")
 
 
+def is_speechbrain(header: list[str]) -> bool:
+    return {"id", "duration", "wav"} <= set(map(fold, header)) or {"ID", "duration", "stop"} <= set(header)
+
+
 def read_speechbrain(document: Document, records: Iterable[Record]) -> Iterator[ListedUtterance]:
-    return read_table(document, records, _SPEECHBRAIN, _cut)
+    dialect = Dialect({"audio": "wav", "text": "wrd"}, consumed=("length",), bases=BESIDE_OR_HERE, cut=_cut)
+    return read_table(document, records, dialect)
 
 
 def keyed_records(document: Document) -> Iterator[Record]:
@@ -35,19 +40,16 @@ def _literal(value: Any) -> Any:
     return list(map(_literal, value)) if isinstance(value, list) else value
 
 
-def _cut(row: ListedUtterance, fields: Fields, columns: Columns) -> bool:
-    if isinstance(segment := fields[columns.roles["audio"]], dict):
-        first, last = segment.get("start", 0), segment.get("stop")
-    elif (last := columns.value(fields, "stop")) is not None:
-        first = columns.value(fields, "start") or 0
-    else:
-        return True
-    start, stop = seconds(first, "start"), seconds(first if last is None else last, "stop")
-    if start % 1 or stop % 1 or 0 < stop - start < 80:  # 80 samples are 10 ms at most
-        raise DamageError(
-            f"start and stop are {first} and {last}, but SpeechBrain counts samples. "
-            "For seconds, add --set start_column=start --set end_column=stop"
-        )
-    channel = _CHANNELS.get(str(columns.value(fields, "channel")))
-    row.audio = row.audio.cut(start, None if stop == start else stop, channel)._replace(counts_samples=True)
-    return True
+def _cut(audio: Reference, fields: Fields, columns: Columns) -> Reference | None:
+    """By columns, or by the `start:0 stop:8000` that its oldest files have in `wav_opts`."""
+    if options := str(columns.value(fields, f"{columns.roles['audio']}_opts") or "").split():
+        times = dict(option.partition(":")[::2] for option in options)
+        if times.keys() - {"start", "stop"}:
+            raise DamageError(f"its audio has the options {' '.join(options)}, and only start and stop are read")
+        audio = audio.cut_samples(times.get("start", 0), times.get("stop"))
+    elif not audio.counts_samples:
+        if (stop := columns.value(fields, "stop")) is None:
+            return None
+        audio = audio.cut_samples(columns.value(fields, "start") or 0, stop)
+    channel = columns.value(fields, "channel")
+    return audio._replace(channel=channel_number(channel)) if channel in ("A", "B") else audio  # of telephone calls

@@ -1,17 +1,16 @@
 """Records as utterances, for plain tables and the toolkits that add little to them."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 
 from ...core.errors import DamageError
 from ..document import Document, Fields, Record
-from ..listed import ListedUtterance, seconds
+from ..listed import ListedUtterance
+from ..options import channel_number
 from .columns import Columns, Dialect
+from .times import Times
 
-# Applies the segments that a format defines. False leaves the utterance out.
+# Applies the further keys that a format defines. False leaves the utterance out.
 type Refinement = Callable[[ListedUtterance, Fields, Columns], bool]
-
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
 def read_table(
@@ -21,59 +20,35 @@ def read_table(
     refine: Refinement | None = None,
     has_semicolons: bool = False,
 ) -> Iterator[ListedUtterance]:
-    """Columns that the user names for times come before `refine`."""
+    """A format's own times come after those that the user names, and before columns that only look like times."""
     known: dict[tuple[str, ...], Columns] = {}
-    times, refusal = _Times(), None
+    times, refusal, variables = Times(), None, set[str]()
     for place, fields in records:
         try:
             if (names := tuple(fields)) not in known:
-                known[names] = Columns(names, document.options, dialect)
+                known[names] = Columns(names, document.options, dialect, variables)
             columns = known[names]
-            utterance = columns.utterance(place, fields)
-            if columns.roles["start"] or columns.roles["end"]:
-                times.cut(utterance, fields, columns.roles["start"], columns.roles["end"])
-            elif refine and not refine(utterance, fields, columns):
+            row = columns.utterance(place, fields)
+            if refine and not refine(row, fields, columns):
                 continue
-            yield utterance
+            if not columns.states_times and (audio := dialect.cut(row.audio, fields, columns)):
+                row.audio = audio
+            elif columns.times and not row.audio.counts_samples:
+                row.audio = times.cut(row.audio, place, fields, columns.times)
+                if row.audio.channel is document.options.channel is None:
+                    row.audio = row.audio._replace(channel=channel_number(columns.value(fields, "channel")))
+            yield row
         except DamageError as error:
             refusal = refusal or f"{error}."
             document.report_damage(place, error)
     if refusal and not known:  # the fault is in the columns, and not in some rows
         raise document.error(refusal)
+    if len(variables) > 1:
+        raise document.error(
+            f"its paths start with {' and '.join(sorted(variables))}, and audio_root stands for only one folder. "
+            "Write the others out."
+        )
     if example := times.doubt(has_semicolons):
         raise document.error(
             f"{example} could have a decimal mark or a thousands mark. Write times with a decimal point only."
         )
-
-
-class _Times:
-    """Seconds with a decimal point or a decimal comma. The file as a whole must show which it uses."""
-
-    def __init__(self) -> None:
-        self._certain: set[str] = set()
-        self._doubtful: dict[str, str] = {}
-
-    def cut(self, utterance: ListedUtterance, fields: Fields, start: str | None, end: str | None) -> None:
-        """A row with no times at all is the whole file."""
-        if any(fields[name] not in (None, "") for name in (start, end) if name):
-            first, last = (self._parse(utterance.place, fields, name) if name else None for name in (start, end))
-            utterance.audio = utterance.audio.cut(first or 0.0, last)
-
-    def doubt(self, has_semicolons: bool) -> str | None:
-        """Spreadsheets write semicolons where the comma is the decimal mark."""
-        is_only_mark = len(self._certain | self._doubtful.keys()) == 1
-        for mark, example in self._doubtful.items():
-            if mark not in self._certain and not (is_only_mark and (mark == "." or has_semicolons)):
-                return example
-        return None
-
-    def _parse(self, place: str, fields: Fields, name: str) -> float:
-        if isinstance(value := fields[name], str):
-            value = value.strip()
-            for mark in ".,":
-                if mark in value and _MAYBE_THOUSANDS.fullmatch(value):
-                    self._doubtful.setdefault(mark, f"{place}: {value}")
-                elif mark in value:
-                    self._certain.add(mark)
-            value = value.replace(",", ".") if value.count(",") == 1 and "." not in value else value
-        return seconds(value, name)

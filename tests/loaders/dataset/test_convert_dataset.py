@@ -165,3 +165,17 @@ def test_string_views_are_strings(tmp_path):
     convert(rows, tmp_path)
     stored = sorted((row["note"], row["notes"]) for row in read_shards(tmp_path)["train"])
     assert stored == [("a", []), ("b", [{"a": "x"}])]
+
+
+def test_text_inside_a_column(tmp_path):
+    convert(tones(json=[{"text": "one", "speaker": "ann"}, {"text": "two", "speaker": "bo"}]), tmp_path / "found")
+    rows = read_shards(tmp_path / "found")["train"]
+    assert sorted((row["text"], row["speaker_id"]) for row in rows) == [("one", "ann"), ("two", "bo")]
+    captioned = tones(1, json=[{"text": ["a", "b"], "original_data": {"transcript": "said"}}])
+    with pytest.raises(DataError, match=r"json\.text and json\.original_data\.transcript.*text_column="):
+        convert(captioned, tmp_path / "chosen")
+    with pytest.raises(DamageError, match="must be one string"):
+        convert(captioned, tmp_path / "chosen", text_column="json.text")
+    convert(captioned, tmp_path / "chosen", text_column="json.original_data.transcript")
+    assert read_shards(tmp_path / "chosen")["train"][0]["text"] == "said"
+    assert "text_column=" in convert(tones(said=["a", "b"]), tmp_path / "none").account.summary()[0]

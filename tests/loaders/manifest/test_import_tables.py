@@ -29,7 +29,9 @@ SAVED = {
     "joined.csv": CLEAN.replace("\nb,", "\nid,path,text,room\nb,"),
     "indexed.csv": ',id,path,text,room\n0,007,a.wav,NA,01\n1,b,b.wav,"Né, ""x""; 1,5",\n',
     "spreadsheet.tsv": 'id\tpath\ttext\troom\n007\ta.wav\tNA\t01\nb\tb.wav\t"Né, ""x""; 1,5"\t\n',
-    "unquoted.txt": 'id\tpath\ttext\troom\n007\ta.wav\tNA\t01\nb\tb.wav\tNé, "x"; 1,5\n',
+    "unquoted.txt": 'id\tpath\ttext\troom\n007\ta.wav\tNA\t01\nb\tb.wav\tNé, "x"; 1,5\t\n',
+    "bars.txt": 'id|path|text|room\n007|a.wav|NA|01\nb|b.wav|Né, "x"; 1,5|\n',
+    "quoted-bars.txt": 'id|path|text|room\n007|a.wav|NA|01\nb|b.wav|"Né, ""x""; 1,5"|\n',
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "array.json": json.dumps(RECORDS, indent=2),
@@ -58,6 +60,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, name):
         ("path,wav,text\na.wav,b.wav,x\n", "'path' and 'wav'.*audio_column="),
         ("path,text,sentence\na.wav,x,y\n", "'text' and 'sentence'.*text_column="),
         ("path,text,text\na.wav,x,y\n", "two columns named 'text'"),
+        ("path\ttext\troom\na.wav\t12\n", "line 2: it has 2 cells, and not 3"),
+        ('a|Hi.|Hi.\nb|"Why?" he asked.|Why\n', "columns=path,text"),
+        pytest.param(f"path,text\na.wav,{'x' * 150_000}\n", "limit of 131,072 characters", id="long cell"),
+        ("path,text\n$noisy/a.wav,x\n{clean}/b.wav,y\n", "clean and noisy.*only one folder"),
+        ("/data/shard_0.tar\n/data/shard_1.tar\n", "convert webdataset"),
         ("path,text\na.wav,x, y\n", "line 2: it has 3 cells"),
         ('path,text\na.wav,"x\nb.wav,y\n', "quotes from line 2"),
         ('path,text\na.wav,"x\nb.wav,y"\n', "quote on line 2 runs on"),
@@ -109,9 +116,12 @@ def test_common_voice_keeps_its_quotes_and_finds_its_mp3_clips(home):
     assert np.abs(np.fft.rfft(row["audio"], 16000)).argmax() == 440
 
 
-def test_times_cut_only_when_they_are_named(home):
+def test_times_that_are_named(home):
     content = "path;text;start;end\na.wav;x;0,25;0,5\nb.wav;y;;\n"
-    assert [len(row["audio"]) for row in home.convert("train.csv", content, "whole").values()] == [16000, 16000]
+    assert [len(row["audio"]) for row in home.convert("train.csv", content, "whole", start_column="none").values()] == [
+        16000,
+        16000,
+    ]
     rows = home.convert("train.csv", start_column="start", end_column="end")
     assert np.array_equal(rows["a-00000250-00000500"]["audio"], home.a[4000:8000])
     assert np.array_equal(rows["b"]["audio"], home.b)

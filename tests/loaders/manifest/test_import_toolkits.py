@@ -188,7 +188,7 @@ def test_fairseq_slices_and_labels(home):
 def test_an_audiofolder_with_a_folder_for_each_split(home):
     for split in ("train", "test"):
         samples = home.audio(f"set/{split}/007.flac")
-        home.write(f"set/{split}/metadata.csv", f"file_name,transcription,start\n007.flac,{split},0.5\n")
+        home.write(f"set/{split}/metadata.csv", f"file_name,transcription,start,end\n007.flac,{split},0.5,1.5\n")
     row = home.convert("set/test")["007"]
     assert np.array_equal(row["audio"], samples) and (row["text"], row["start"]) == ("test", "0.5")
     home.convert("set")

@@ -1,4 +1,4 @@
-"""A manifest's further columns, which keep their names and values wherever a table can hold them."""
+"""Other people's further columns, which keep their names and values wherever a table can hold them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from ..core.corpus import COMMON_COLUMNS
-from .document import Fields
+from .columns import Fields
+from .source import COMMON_COLUMNS
 
 _NOT_HELD = ("struct<>", "binary", "decimal", "duration[")  # by Parquet, or else by JSON
 
