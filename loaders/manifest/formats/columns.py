@@ -103,8 +103,8 @@ class Columns:
         if unknown := [key for key, each in value.items() if each is not None and key not in _SEGMENT_KEYS]:
             raise DamageError(f"its {name} has the key {unknown[0]!r}, and only a file, a start and a stop are read")
         audio = self._path(value.get("file") or value.get("files") or value.get("path"), name)
-        start, stop = value.get("start"), value.get("stop")
-        return audio if start is stop is None else audio.cut_samples(start or 0, stop)
+        is_whole = value.get("start") is value.get("stop") is None
+        return audio if is_whole else audio.cut_samples(value.get("start", 0), value.get("stop"))
 
     def _path(self, value: Any, name: str) -> Reference:
         if isinstance(value, list) and len(value) > 1:

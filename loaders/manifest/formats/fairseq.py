@@ -31,12 +31,13 @@ def read_fairseq(document: Document) -> Iterator[ListedUtterance]:
 
 def _labels(document: Document) -> Iterator[str | None]:
     stem, count = document.name.rpartition(".")[0], sum(1 for _ in document.filled_lines()) - 1
-    if not (labels := document.sibling(f"{stem}.wrd") or document.sibling(f"{stem}.ltr")):
+    siblings = (document.sibling(f"{stem}.{extension}") for extension in ("wrd", "WRD", "ltr", "LTR"))
+    if not (labels := next(filter(None, siblings), None)):
         return repeat(None, count)
     lines = max((number for number, line in enumerate(labels.lines(), 1) if number <= count or line.strip()), default=0)
     if lines != count:
         raise labels.error(f"has {lines} lines, but {document.name} lists {count} files. They must match by line.")
     texts = map(str.strip, islice(labels.lines(), count))
-    if labels.name.endswith(".ltr"):
+    if labels.name.lower().endswith(".ltr"):
         return (text.replace(" ", "").replace("|", " ").strip() for text in texts)
     return texts

@@ -176,7 +176,7 @@ def test_fairseq_slices_and_labels(home):
     with zipfile.ZipFile(home.folder / "all.zip", "w") as archive:
         archive.write(home.folder / "b.wav", "b.wav")
     size = (home.folder / "b.wav").stat().st_size
-    home.write("lists/train.ltr", "H I | Y O U |\n\n")
+    home.write("lists/train.LTR", "H I | Y O U |\n\n")
     rows = home.convert("lists/train.tsv", f"{home.folder}\na.wav\t16000\nall.zip:35:{size}\t16000\n")
     np.testing.assert_equal(audio_of(rows), {"a": home.a, "all-35": home.b})
     assert (rows["a"]["text"], rows["all-35"]["text"]) == ("HI YOU", "")
