@@ -8,7 +8,9 @@ from .core.errors import DamageError, DataError, SpeechShardsError, StorageError
 if TYPE_CHECKING:
     from .core.hf.load import load_dataset, register
     from .stream.stream import ShardStream
+    from .stream.trainers.transformers import ShardTrainerMixin as ShardTrainerMixin
 
+# Without `ShardTrainerMixin`, or `import *` would need transformers.
 __all__ = [
     "DamageError",
     "DataError",
@@ -21,7 +23,12 @@ __all__ = [
 ]
 
 # Imported on first use: `datasets` alone takes a second, and a training job has no need of it.
-_HOMES = {"ShardStream": ".stream.stream", "load_dataset": ".core.hf.load", "register": ".core.hf.load"}
+_HOMES = {
+    "ShardStream": ".stream.stream",
+    "ShardTrainerMixin": ".stream.trainers.transformers",
+    "load_dataset": ".core.hf.load",
+    "register": ".core.hf.load",
+}
 
 
 def __getattr__(name: str) -> Any:

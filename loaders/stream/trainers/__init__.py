@@ -1,0 +1,1 @@
+"""A stream inside each training framework. A file imports its framework, so import it only where that is in use."""
