@@ -88,7 +88,8 @@ class GatheringLoader:
     def _gather(self, tensor: torch.Tensor) -> torch.Tensor:
         own = torch.atleast_1d(tensor)[: None if self.rows else 0]
         counts = self._accelerator.gather(torch.tensor([len(own)], device=own.device)).tolist()
-        parts = self._accelerator.gather(self._accelerator.pad_across_processes(own)).tensor_split(len(counts))
+        padded = torch.cat([own, own.new_zeros(max(counts) - len(own), *own.shape[1:])])
+        parts = self._accelerator.gather(padded).tensor_split(len(counts))
         return torch.cat([part[:count] for part, count in zip(parts, counts, strict=True)])
 
 
