@@ -65,7 +65,7 @@ class Catalog:
         """Rounded up, so that a batch that fits in ticks fits in samples."""
         is_stored_rate = len(rates) == 1 and rates[0] == self.rate
         samples = frames if is_stored_rate else resampled_length(frames, rates.astype(np.int64), self.rate)
-        ticks = ((samples * TICKS + (self.rate - 1)) // self.rate).clip(1)
+        ticks = np.maximum((samples * TICKS + (self.rate - 1)) // self.rate, 1)
         if self.durations != (0, np.inf):
             ticks[(frames / rates < self.durations[0]) | (frames / rates > self.durations[1])] = 0
         return ticks
@@ -95,7 +95,7 @@ class Catalog:
             if ticks.itemsize > self.lengths.itemsize:
                 self.lengths = self.lengths.astype(ticks.dtype)
             self.lengths[group.rows.start : group.rows.stop] = ticks
-            digests[group.component].update(first_id.encode() + ticks.astype("<u4").tobytes())
+            digests[group.component].update(first_id.encode() + ticks.astype("<u2").tobytes())
             seconds[group.stored] = seconds.get(group.stored, 0) + its_seconds
         for stored, total in seconds.items():
             if abs(total - stored.split.seconds) > 0.01 + total / 1e9:  # other damage comes to light on reading

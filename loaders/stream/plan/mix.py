@@ -9,7 +9,7 @@ import numpy as np
 from .batching import Batcher
 from .runs import Runs
 from .shuffle import random_bits
-from .walk import SHORTEST_RUN, Walk
+from .walk import Walk
 
 type Times = tuple[int, ...]  # one on each walk
 
@@ -59,7 +59,7 @@ class Mix:
         if (count := len(stretches)) == 1:
             return stretches[0]
         # Pieces of blocks even out the windows' shares. Among many components they would land in different windows.
-        pieces = [max(SHORTEST_RUN, walk.block_rows * min(count, 8) // 8) for walk in self.walks]
+        pieces = [max(walk.shortest_run, walk.block_rows * min(count, 8) // 8) for walk in self.walks]
         stretches = list(map(Runs.in_pieces, stretches, pieces, strict=True))
         phases = (random_bits(count, key, "phases") >> np.uint64(33)).tolist()
         moments = np.concatenate(list(map(_moments, stretches, phases, strict=True)))

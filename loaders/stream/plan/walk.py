@@ -6,7 +6,6 @@ from .runs import LONGEST_RUN, Ruler, Runs
 from .shuffle import stratified
 
 BLOCK_BYTES = 4 << 20
-SHORTEST_RUN = 16  # rows, in a large component: each run takes some memory
 _FEWEST_BLOCKS = 16
 
 
@@ -14,7 +13,8 @@ class Walk:
     def __init__(self, lengths: np.ndarray, rows: range, row_bytes: int, key: object | None) -> None:
         """`rows` are the component's, of `row_bytes` on average. Without a `key`, each pass is in stored order."""
         self.rows, self.row_bytes, self._key = rows, row_bytes, key
-        self.block_rows = _block_rows(len(rows), row_bytes)
+        self.shortest_run = 32 if len(rows) >> 20 else max(1, min(16, len(rows) >> 10))  # each run takes memory
+        self.block_rows = max(self.shortest_run, _fitting_rows(len(rows), row_bytes))
         starts = np.arange(rows.start, rows.stop, self.block_rows, dtype=np.int32)
         blocks = Runs(lengths, starts, np.minimum(rows.stop - starts, self.block_rows).astype(np.int16))
         self._time = np.arange(int(lengths[rows.start : rows.stop].max()) + 1)
@@ -53,8 +53,7 @@ class Walk:
         return slice(None) if self._key is None else stratified(len(self.blocks), self._key, *occasion)
 
 
-def _block_rows(rows: int, row_bytes: int) -> int:
+def _fitting_rows(rows: int, row_bytes: int) -> int:
+    """For a block. It is rounded to a power of two, which a small change in the bytes leaves as it is."""
     fitting = max(1, 3 * BLOCK_BYTES // 2 // row_bytes)
-    size = 1 << (fitting.bit_length() - 1)  # a power of two, which a small change in the bytes leaves as it is
-    size = max(size, min(SHORTEST_RUN, rows >> 10))
-    return max(1, min(size, LONGEST_RUN, rows // _FEWEST_BLOCKS))
+    return min(1 << (fitting.bit_length() - 1), LONGEST_RUN, rows // _FEWEST_BLOCKS)
