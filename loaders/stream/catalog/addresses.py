@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ...core.format import CHECKSUM, FRAMES, OFFSET, RATE, SIZE
 from ...core.workers.ahead import in_groups
@@ -51,10 +52,8 @@ def locate(catalog: Catalog, windows: Iterator[list[np.ndarray]], stop: threadin
 
 
 def _look_up(catalog: Catalog, rows: np.ndarray, stop: threading.Event) -> np.ndarray:
-    found, ends = (
-        np.empty(len(rows), _ADDRESS),
-        rows.searchsorted([group.rows.stop for group in catalog.groups]).tolist(),
-    )
+    found = np.empty(len(rows), _ADDRESS)
+    ends = rows.searchsorted([group.rows.stop for group in catalog.groups]).tolist()
     parts = [(group, slice(a, b)) for group, a, b in zip(catalog.groups, [0, *ends], ends, strict=False) if a < b]
 
     def fill(part: tuple[Group, slice]) -> None:
@@ -64,6 +63,7 @@ def _look_up(catalog: Catalog, rows: np.ndarray, stop: threading.Event) -> np.nd
         group.stored.folder.refetching(partial(_fill, found[which], catalog, group, rows[which]))
 
     list(map(fill, parts) if catalog.held else side_by_side(fill, parts, catalog.readers))
+    pa.default_memory_pool().release_unused()
     return found
 
 
