@@ -8,7 +8,7 @@ from .batching import Batcher
 WINDOW_BYTES = 112 << 20
 _WINDOW_ROWS = 1 << 14
 _SMALL_SHARE = 16 << 20  # bytes for each rank, which may as well be fetched a row at a time
-_SMALL_POOL = 1 << 18  # rows, which every rank can afford to sort
+SMALL_POOL = 1 << 18  # rows, which every rank can afford to sort
 
 
 class Shape(NamedTuple):
@@ -32,7 +32,7 @@ def choose_shape(batcher: Batcher, world_size: int, rows: int, load: int, needed
     steps = -(-(share + rounds * slack) // full)
 
     has_little = rows * row_bytes <= world_size * _SMALL_SHARE or share < max(10 * full, 5 * slack)
-    if (has_little and rows <= _SMALL_POOL) or world_size == rounds == 1 or steps * world_size > rows:
+    if (has_little and rows <= SMALL_POOL) or world_size == rounds == 1 or steps * world_size > rows:
         roomy = min(needed + needed // 4, batcher.enough(load), rows)  # a few more batches pad less
         return Shape(world_size, max(-(-needed // world_size), roomy // world_size), rounds, is_sorted=True)
     return Shape(world_size, steps, rounds, is_sorted=False)
