@@ -63,7 +63,7 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
     loader, steps = stream.to_torch(pin_memory=device.type == "cuda"), 0
     with (args.run / f"rank{stream.rank}.jsonl").open("a", buffering=1) as log:
         while stream.epoch < args.epochs and steps != args.stop_after:
-            for batch in loader:  # the rest of the epoch; at its end the stream moves on to the next
+            for batch in loader:  # an epoch, or the rest of a restored one. Then the stream moves on to the next
                 loss = ctc_loss(model(batch["audio"].to(device, non_blocking=True)), batch)
                 optimizer.zero_grad()
                 loss.backward()

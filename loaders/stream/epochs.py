@@ -21,13 +21,8 @@ class Epochs:
     def __init__(
         self, states: States, planner: Planner, collator: Collator, cache: Cache | None, threads: int | None
     ) -> None:
-        self._states, self._planner, self._collator, self._cache, self._threads = (
-            states,
-            planner,
-            collator,
-            cache,
-            threads,
-        )
+        self._states, self._planner = states, planner
+        self._collator, self._cache, self._threads = collator, cache, threads
         self._catalog: Catalog = states.catalog
         self._given_rank: tuple[int | None, int | None] = None, None
         self._used_rank: tuple[int, int] | None = None

@@ -20,11 +20,7 @@ class Share(NamedTuple):
 
 
 def make_mix(catalog: Catalog, seed: int | None, temperature: float | None, epoch_hours: float | None) -> Mix:
-    walks = []
-    for component, rows, fingerprint in zip(catalog.components, catalog.rows, catalog.fingerprints, strict=True):
-        size = sum(int(stored.shard_sizes.sum()) for stored in component.splits)
-        walks.append(Walk(catalog.lengths, rows, size // len(rows), None if seed is None else (seed, fingerprint)))
-
+    walks = [_walk(catalog, component, seed) for component in range(len(catalog.components))]
     durations, first = [walk.duration for walk in walks], catalog.components[0].entry
     if first.weight is not None and temperature is not None:
         raise first.error("has a weight, and the stream has a `temperature`. Give one or the other.")
@@ -39,12 +35,20 @@ def make_mix(catalog: Catalog, seed: int | None, temperature: float | None, epoc
     else:
         return Mix(walks, None)
 
-    total = (
-        sum(durations) if epoch_hours is None else round(number("epoch_hours", epoch_hours, may_be_zero=False) * _HOUR)
-    )
+    total = sum(durations)
+    if epoch_hours is not None:
+        total = round(number("epoch_hours", epoch_hours, may_be_zero=False) * _HOUR)
     if not any(quotas := tuple(total * part // sum(parts) for part in parts)):
         raise UsageError(f"epoch_hours is {epoch_hours}, which is too short for any utterance.")
     return Mix(walks, quotas)
+
+
+def _walk(catalog: Catalog, component: int, seed: int | None) -> Walk:
+    """The order goes by the rows, not by the place in the list. Twins, such as a noisy copy, get different ones."""
+    rows, fingerprint = catalog.rows[component], catalog.fingerprints[component]
+    size = sum(int(stored.shard_sizes.sum()) for stored in catalog.components[component].splits)
+    key = seed, fingerprint, catalog.fingerprints[:component].count(fingerprint)
+    return Walk(catalog.lengths, rows, size // len(rows), None if seed is None else key)
 
 
 def shares(catalog: Catalog, mix: Mix) -> list[Share]:

@@ -1,20 +1,23 @@
 """Each folder here was written by a release, from the VoiceBank miniature. Add to them, but never make one anew."""
 
 import json
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 
 from speechshards.converters import convert, info, verify
-from speechshards.loaders import ShardStream, load_dataset
+from speechshards.loaders import ShardStream, UsageError, load_dataset
 from speechshards.loaders.core.format.index import FORMAT_VERSION
 from speechshards.loaders.stream.state import STATE_VERSION
 from support.corpora import read_shards
+from support.links import enlarge
 
 HERE = Path(__file__).parent
 FOLDERS, STATES = sorted(HERE.glob("shards-*")), sorted(HERE.glob("state-*.json"))
+OLD_SHARDS, OLD_RUNS = HERE / "states-1/shards", json.loads((HERE / "states-1/states.json").read_text())
 
 
 def test_every_version_has_a_fixture():
@@ -46,3 +49,30 @@ def test_a_saved_state_goes_on_with_the_utterances_that_would_have_come(path):
     stream = ShardStream(HERE / saved["folder"], **saved["arguments"])
     stream.load_state_dict(saved["state"])
     assert sorted(chain(*(batch["id"] for batch in stream))) == sorted(chain(*saved["rest"])) != []
+
+
+@pytest.mark.parametrize("run", OLD_RUNS, ids=lambda run: run["name"])
+def test_a_state_of_version_1_goes_on_with_the_unseen_utterances(run, tmp_path):
+    """`rest` is the count and a digest of the ids that the release went on with."""
+    url = enlarge(OLD_SHARDS, tmp_path, run["enlarged"]) if run["enlarged"] else OLD_SHARDS
+    state, seen = run["state"], []
+    for world_size, steps, limits in (2, 1, {}), (1, None, {"batch_size": 70}):
+        for rank in range(world_size):
+            stream = ShardStream(url, rank=rank, world_size=world_size, columns=[], **run["arguments"] | limits)
+            stream.load_state_dict(state)
+            assert (stream.epoch, stream.step) == (run["state"]["epoch"], state["step"])
+            seen += chain(
+                *(batch["id"] for batch in islice(stream, min(steps or len(stream), len(stream) - stream.step)))
+            )
+        state = json.loads(json.dumps(stream.state_dict()))
+    assert [len(seen), xxhash.xxh3_64_hexdigest(" ".join(sorted(seen)).encode())] == run["rest"]
+    stream.set_epoch(run["state"]["epoch"] + 1)
+    assert run["enlarged"] or sum(len(batch["id"]) for batch in stream) == stream.utterances
+
+
+def test_a_state_of_version_1_is_refused_for_other_data_or_after_an_edit():
+    state, arguments = OLD_RUNS[1]["state"], OLD_RUNS[1]["arguments"]
+    with pytest.raises(UsageError, match="utterances was 48 and is now 5"):
+        ShardStream(HERE / "shards-1", **arguments).load_state_dict(state)
+    with pytest.raises(UsageError, match="edited"):
+        ShardStream(OLD_SHARDS, **arguments).load_state_dict(state | {"step": 99, "history": [[1, 99]]})

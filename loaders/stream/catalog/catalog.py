@@ -14,7 +14,7 @@ from .components import Component
 from .splits import StoredSplit, resampled_length
 
 ADDRESS_COLUMNS = FRAMES, OFFSET, SIZE, CHECKSUM
-_HELD_ROWS = 1 << 19  # up to so many, addresses are read once and kept
+HELD_ROWS = 1 << 19  # up to so many, addresses are read once and kept
 
 
 class ShardFile(NamedTuple):
@@ -103,7 +103,7 @@ class Catalog:
         return [digest.hexdigest() for digest in digests]
 
     def _read_group(self, group: Group) -> tuple[np.ndarray, float, str]:
-        is_held = len(self.lengths) <= _HELD_ROWS
+        is_held = len(self.lengths) <= HELD_ROWS
         columns = [*(ADDRESS_COLUMNS if is_held else [FRAMES]), *([] if group.number else ["id"])]
         values = group.stored.read(group.number, columns)
         if is_held:

@@ -30,9 +30,11 @@ def choose_shape(batcher: Batcher, world_size: int, rows: int, load: int, needed
     window = max(usual, min(ample, 4 * usual), 2 * full)
     rounds = -(-share // window) if share > 2 * window else 1  # two are held at once, and one pads less
     steps = -(-(share + rounds * slack) // full)
+    if share < 11 * slack:  # a few more batches pad less
+        steps += steps // 8
 
     has_little = rows * row_bytes <= world_size * _SMALL_SHARE or share < max(10 * full, 5 * slack)
     if (has_little and rows <= SMALL_POOL) or world_size == rounds == 1 or steps * world_size > rows:
-        roomy = min(needed + needed // 4, batcher.enough(load), rows)  # a few more batches pad less
+        roomy = min(needed + needed // 4, batcher.enough(load), rows)  # likewise
         return Shape(world_size, max(-(-needed // world_size), roomy // world_size), rounds, is_sorted=True)
     return Shape(world_size, steps, rounds, is_sorted=False)

@@ -116,7 +116,7 @@ class OldPlan:
             first = len(self._bounds)
             self._bounds += pairwise(sorted(set(edges.tolist())))
             self._ranks.append(np.arange(first, len(self._bounds)))
-        counts = [count(self._lengths(window), self._planner.limits) for window in range(len(self._bounds))]
+        counts = [count(self._sorted(window)[1], self._planner.limits) for window in range(len(self._bounds))]
         self._counts = np.array(counts, np.int64)
 
     def _even_out(self) -> bool:
@@ -130,22 +130,12 @@ class OldPlan:
                 self._counts[roomy[-missing:]] += 1
         return True
 
-    def _lengths(self, window: int) -> np.ndarray:
-        """Those of `_sorted`, found faster."""
-        if self._is_jittered():
-            return self._sorted(window)[1]
-        return np.sort(self._planner.lengths[self._pool[slice(*self._bounds[window])]])[::-1]
-
-    def _is_jittered(self) -> bool:
-        """A lone window holds the same rows in every epoch, so a strict sort would give the same batches."""
-        return self._planner.seed is not None and len(self._bounds) == 1
-
     def _sorted(self, window: int) -> tuple[np.ndarray, np.ndarray]:
         """The window's places in the pool, longest first, and for each the longest length from there on."""
         start, end = self._bounds[window]
         lengths = self._planner.lengths[self._pool[start:end]]
         order = np.argsort(-lengths, kind="stable")
-        if self._is_jittered():
+        if self._planner.seed is not None and len(self._bounds) == 1:  # a lone window was jittered
             reach = self._planner.limits.capacity(lengths[order]).clip(max=min(64, len(order))) + 2
             noise = random_bits(len(order), self._planner.seed, self._epoch, "jitter") >> np.uint64(48)
             order = order[np.argsort((np.arange(len(order)) << 16) + noise.astype(np.int64) * reach, kind="stable")]

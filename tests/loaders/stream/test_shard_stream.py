@@ -20,6 +20,7 @@ from speechshards.loaders import DamageError, DataError, ShardStream, StorageErr
 from speechshards.loaders.core.format import columns
 from speechshards.loaders.core.format.index import INDEX, Index, Sidecar
 from speechshards.loaders.core.storage.folder import open_folder
+from speechshards.loaders.stream.catalog import catalog
 from speechshards.loaders.stream.read import disk
 from support.corpora import make_shards
 
@@ -250,6 +251,18 @@ def test_damage_names_the_shard_and_the_utterance(small, tmp_path, monkeypatch, 
         list(ShardStream(copy))
 
 
+@pytest.mark.parametrize("is_table_large", [False, True])
+def test_a_dataset_that_was_overwritten_meanwhile_is_not_called_damaged(small, tmp_path, monkeypatch, is_table_large):
+    copy = shutil.copytree(small.path, tmp_path / "copy")
+    if is_table_large:
+        read_in_parts(copy, monkeypatch)
+        monkeypatch.setattr(catalog, "HELD_ROWS", 0)
+    stream = ShardStream(copy, batch_size=4)
+    make_shards(copy, [0.3] * 70, shard_size="150kB", overwrite=True)
+    with pytest.raises(DataError, match="the dataset has changed"):
+        list(stream)
+
+
 def flip(data, position):
     return data[:position] + bytes([data[position] ^ 4]) + data[position + 1 :]
 
@@ -257,6 +270,7 @@ def flip(data, position):
 def test_a_table_read_in_parts_gives_the_same_or_reports_its_damage(small, tmp_path, monkeypatch):
     expected = ids(ShardStream(small.path, max_duration=0.6))
     table = read_in_parts(copy := shutil.copytree(small.path, tmp_path / "copy"), monkeypatch)
+    monkeypatch.setattr(catalog, "HELD_ROWS", 0)
     data, refusals = table.read_bytes(), 0
     assert ids(ShardStream(copy, max_duration=0.6)) == expected
     for damaged in [data[:-100], *(flip(data, position) for position in range(0, len(data), len(data) // 60))]:

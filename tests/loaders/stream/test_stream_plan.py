@@ -104,7 +104,9 @@ def seeds(count):
 
 def some_limits(rng, smallest=1):
     size, seconds = rng.choice([smallest, 2, 3, 16]), rng.choice([4, 10, 20, 61.5]) + 20 * (smallest - 1)
-    return rng.choice([{"batch_size": size}, {"batch_seconds": seconds}, {"batch_size": size, "batch_seconds": seconds}])
+    return rng.choice(
+        [{"batch_size": size}, {"batch_seconds": seconds}, {"batch_size": size, "batch_seconds": seconds}]
+    )
 
 
 def some_mixture(rng, datasets):
