@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...core.corpus import split_name
-from ...core.errors import DataError, UsageError
+from ...core.errors import DataError
 from ...core.format import INDEX, Index
 from ...core.storage import open_folder
 from ..threads import side_by_side
@@ -48,17 +48,22 @@ def _open(entry: Entry, retry_seconds: float | None) -> list[StoredSplit]:
     # Clients of its own, so that a stream can close their connections.
     folder = open_folder(entry.url, {**entry.storage_options, "skip_instance_cache": True}, retry_seconds).pinned(INDEX)
     index = Index.read(folder)
+    return [StoredSplit(folder, index, name) for name in _split_names(folder, index, entry)]
+
+
+def _split_names(folder: Folder, index: Index, entry: Entry) -> list[str]:
     if entry.split is not None and not entry.split:
-        raise UsageError(f"{folder}: the list of splits is empty. Choose from: {', '.join(index.splits)}.")
-    names = index.sharded_splits(folder, entry.split)
+        raise entry.error(f"the list of splits is empty. Choose from: {', '.join(index.splits)}.")
+    try:
+        names = index.sharded_splits(folder, entry.split)
+    except DataError as error:
+        raise DataError(f"{entry.label}: {error}") from None
     if entry.split is None and len(names) > 1:  # reading them all would train on the test set
-        raise UsageError(f"{folder}: has several splits. Give `split=`, from: {', '.join(names)}.")
+        raise entry.error(f"{folder} has several splits. Give `split=`, from: {', '.join(names)}.")
     if entry.split and len(names) < len(entry.split):
         ((repeated, _),) = Counter(map(split_name, entry.split)).most_common(1)
-        raise entry.error(
-            f"the split {repeated} is listed twice. To draw on it more, give it an entry with a `weight`."
-        )
-    return [StoredSplit(folder, index, name) for name in names]
+        raise entry.error(f"the split {repeated} is listed twice. To draw on it more, give it a `weight`.")
+    return names
 
 
 def _names(entries: list[Entry], opened: list[list[StoredSplit]]) -> list[str]:

@@ -160,7 +160,7 @@ def test_a_wrong_file_is_named(tmp_path, text, message):
         ({}, {"tags": {"text": "a"}}, {}, "entry 2 (b): the dataset has a column 'text'"),
         ({}, {"tags": ["de"]}, {}, "entry 2 (b): tags must be"),
         ({}, {"split": "train+train"}, {}, "entry 2 (b): the split train is listed twice"),
-        ({}, {"split": "dev"}, {}, "entry 2 (b): "),
+        ({}, {"split": "dev"}, {}, "entry 2 (b): /"),
         ({}, {}, {"max_duration": 0.4}, "entry 2 (b): none of the 240 utterances"),
         ({}, {}, {"temperature": 0}, "temperature is 0"),
         ({}, {}, {"epoch_hours": -1}, "epoch_hours is -1"),

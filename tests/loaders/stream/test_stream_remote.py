@@ -41,7 +41,7 @@ def web(large):
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(shape, "WINDOW_BYTES", 8 << 20)
+    monkeypatch.setattr(shape, "WINDOW_BYTES", 2 << 20)  # for so few batches, a window grows to four times that
 
 
 def test_ranks_fetch_each_byte_once_in_large_requests_and_list_nothing(large, bucket, s3_proxy):
