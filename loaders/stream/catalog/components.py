@@ -8,7 +8,7 @@ from functools import partial
 from ...core.corpus import split_name
 from ...core.errors import DataError
 from ...core.format import INDEX, Index
-from ...core.storage import open_folder
+from ...core.storage import Folder, open_folder
 from ..threads import side_by_side
 from .entries import Entry
 from .splits import StoredSplit

@@ -27,7 +27,7 @@ def choose_shape(batcher: Batcher, world_size: int, rows: int, load: int, needed
     share, full, slack = -(-load // world_size), batcher.full, batcher.slack
     usual = min(_WINDOW_ROWS, max(1, WINDOW_BYTES // row_bytes)) * load // rows
     # A window with fewer batches would pad much, and differ much from other ranks'.
-    ample = max(32 * full if batcher.limits.batch_size else 8 * full, 11 * slack)
+    ample = max(32 * full if batcher.limits.batch_size else 8 * full, 13 * slack)
     window = max(usual, min(ample, 4 * usual), 2 * full)
     rounds = -(-share // window) if share > 2 * window else 1  # two are held at once, and one pads less
     steps = -(-(share + rounds * slack) // full)

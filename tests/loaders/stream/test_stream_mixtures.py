@@ -41,7 +41,9 @@ def imported(folder, samples, rate, columns, **options):
     folder.mkdir()
     soundfile.write(folder / "a.wav", samples, rate, "PCM_16")
     (folder / "train.jsonl").write_text(json.dumps({"audio": "a.wav", "text": "a"} | columns))
-    convert("manifest", folder / "train.jsonl", folder / "out", workers=1, progress=False, sampling_rate="native", **options)
+    convert(
+        "manifest", folder / "train.jsonl", folder / "out", workers=1, progress=False, sampling_rate="native", **options
+    )
     return folder / "out"
 
 

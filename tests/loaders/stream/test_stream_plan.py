@@ -262,10 +262,14 @@ def test_a_rank_takes_little_memory_for_each_utterance(datasets, tmp_path):
 @pytest.mark.parametrize(
     ("weights", "settings", "expected"),
     [
-        ({"some": None}, {"batch_seconds": 20}, "A"),
-        ({"spread": None, "some": None}, {"batch_size": 3, "shuffle": False}, "B"),
-        ({"books": None}, {"batch_seconds": 100, "seed": 7}, "C"),
-        ({"calls": 1, "few": 0.1, "books": 2}, {"batch_size": 12, "batch_seconds": 90, "epoch_hours": 3}, "D"),
+        ({"some": None}, {"batch_seconds": 20}, "45ed133e1d49ec01"),
+        ({"spread": None, "some": None}, {"batch_size": 3, "shuffle": False}, "1a1b79d5536a335e"),
+        ({"books": None}, {"batch_seconds": 100, "seed": 7}, "65bd86cb6f9d7bfd"),
+        (
+            {"calls": 1, "few": 0.1, "books": 2},
+            {"batch_size": 12, "batch_seconds": 90, "epoch_hours": 3},
+            "9ee8c79da97d73b3",
+        ),
     ],
 )
 def test_the_order_is_the_one_that_saved_states_expect(datasets, monkeypatch, weights, settings, expected):
