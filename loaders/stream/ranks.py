@@ -51,7 +51,8 @@ def refuse_loader_worker() -> None:
 def own_loader_error() -> UsageError:
     return UsageError(
         "A ShardStream yields whole batches and keeps its own position, so it cannot be indexed or copied into "
-        "DataLoader workers. Iterate over it, or over `stream.to_torch(num_workers=...)`."
+        "DataLoader workers. Iterate over it, or over `stream.to_torch(num_workers=...)`. With transformers, give the "
+        "stream itself to a `class Trainer(ShardTrainerMixin, transformers.Trainer)`."
     )
 
 

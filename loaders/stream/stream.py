@@ -15,9 +15,10 @@ from .plan import Planner
 from .read import Batch, Cache, Collator
 from .settings import Settings, seconds, whole_number
 from .state import States
+from .trainers.lightning import Sampler
 
 if TYPE_CHECKING:
-    from .pytorch import TorchLoader
+    from .trainers.pytorch import TorchLoader
 
 
 class ShardStream(Epochs):
@@ -102,12 +103,29 @@ class ShardStream(Epochs):
         """The mixture, as a table."""
         return as_table(self.mixture)
 
+    # Lightning reads these two. Without them it would resume a bare stream in the wrong place.
+    batch_sampler = None
+    sampler = property(Sampler)
+
     def to_torch(
-        self, num_workers: int = 0, transform: Callable[[Batch], Any] | None = None, **options: Any
+        self,
+        num_workers: int = 0,
+        transform: Callable[[Batch], Any] | None = None,
+        *,
+        accelerator: Any = None,
+        **options: Any,
     ) -> TorchLoader:
-        """The same batches as tensors. `transform` runs in `num_workers` processes; `options` go to the DataLoader."""
+        """The same batches as tensors. `transform` runs in `num_workers` processes; `options` go to the DataLoader.
+
+        With an `accelerator`, the stream takes its ranks, puts batches on its device, and is part of its `save_state`.
+        """
         if not find_spec("torch"):
             raise UsageError("to_torch needs PyTorch, which is missing. Run: pip install torch")
-        from .pytorch import TorchLoader
+        num_workers = whole_number("num_workers", num_workers, 0)
+        if accelerator is not None:
+            from .trainers.accelerate import AcceleratedLoader
 
-        return TorchLoader(self, whole_number("num_workers", num_workers, 0), transform, options)
+            return AcceleratedLoader(self, num_workers, transform, options, accelerator)
+        from .trainers.pytorch import TorchLoader
+
+        return TorchLoader(self, num_workers, transform, options)

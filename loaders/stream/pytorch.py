@@ -1,1 +1,0 @@
-from .trainers.pytorch import TorchLoader as TorchLoader
