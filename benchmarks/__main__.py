@@ -7,7 +7,7 @@ import click
 
 from speechshards.loaders.core.workers.workers import usable_cores
 
-from . import conversion, formats, interfaces, scaling, streaming
+from . import conversion, formats, interfaces, ranks, scaling, streaming
 from .corpora import CORPORA, Speech, generate
 from .measure import Bench
 
@@ -16,6 +16,7 @@ SUITES = {
     "stream": streaming.run,
     "encodings": formats.run,
     "interfaces": interfaces.run,
+    "ranks": ranks.run,
     "scale": scaling.run,
 }
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

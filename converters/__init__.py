@@ -5,14 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .conversion import convert
+    from .curation.annotate import annotate
     from .hub.push import push
     from .report.report import info
     from .verification import verify
 
-__all__ = ["convert", "info", "push", "verify"]
+__all__ = ["annotate", "convert", "info", "push", "verify"]
 
 # Imported on first use, so that each command pays only for its own libraries.
-_HOMES = {"convert": ".conversion", "info": ".report.report", "push": ".hub.push", "verify": ".verification"}
+_HOMES = {
+    "annotate": ".curation.annotate",
+    "convert": ".conversion",
+    "info": ".report.report",
+    "push": ".hub.push",
+    "verify": ".verification",
+}
 
 
 def __getattr__(name: str) -> Any:

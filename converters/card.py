@@ -69,7 +69,7 @@ def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
                 for codec in codecs
             ),
             {"name": "txt", "dtype": "string"},
-            {"name": "json", **_feature(pa.struct(schema))},
+            {"name": "json", **_feature(pa.struct(field for field in schema if field.name not in index.annotations))},
         ]
         files = [{"split": name, "path": f"{split.folder}/audio_*.tar"} for name, split in splits.items()]
         sizes = [

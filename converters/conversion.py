@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..loaders.core.audio import KEEP
-from ..loaders.core.corpus import Source
+from ..loaders.core.corpus import Note, Source
 from ..loaders.core.digest import digest
 from ..loaders.core.errors import DamageError, DataError, UsageError
 from ..loaders.core.format import Index, read_skipped
@@ -16,16 +16,21 @@ from ..loaders.core.sources import source_type
 from ..loaders.core.storage import Location, open_folder
 from ..loaders.core.workers import Workers
 from .compute import Compute
-from .content import content_of
+from .content import Content, content_of
+from .curation.appending import only_new
+from .curation.base import Base, stricter
+from .curation.holdout import hold_out
 from .output.conflicts import refuse_overlap, refuse_settings, refuse_strangers, splits_that_stay
 from .output.edits import keep_edits
-from .output.folder import Output, claim, sole_folder
+from .output.folder import Output, claim, settled_index, sole_folder
 from .output.obstacles import InTheWayError
 from .placement import Placements
 from .receipt import Receipt
-from .request import Request, choose_encoding, listed
+from .request import Request, choose_encoding, inherited, listed
 from .staging import Stage
 from .suggestion import suggesting
+
+_INHERITED_OPTIONS = ("sampling_rate", "min_duration", "max_duration")
 
 
 @dataclass(frozen=True)
@@ -40,15 +45,19 @@ def convert(
     data_dir: Location,
     out: Location | None = None,
     *,
-    to: str | Iterable[str] = "webdataset",
+    to: str | Iterable[str] | None = None,
     split: str | Iterable[str] | None = None,
     audio: str | None = None,
     bitrate: int | str | None = None,
     bits: int | None = None,
     channels: str | None = None,
     normalize: str | None = None,
-    shard_size: int | str = "500MB",
-    seed: int = 0,
+    shard_size: int | str | None = None,
+    seed: int | None = None,
+    where: str | None = None,
+    holdout: str | Iterable[str] | Mapping[str, str] = (),
+    by: str | None = None,
+    append: bool = False,
     merge: str | Iterable[str] | Mapping[str, Iterable[str]] = (),
     in_place: bool = False,
     download: bool = False,
@@ -68,13 +77,11 @@ def convert(
     The arguments are those of `speechshards convert`. The source's options, such as `sampling_rate` or `tags`, are
     further keywords, or go in `options`. After an interruption, the same call goes on where it stopped.
     """
-    flags = {"in_place": in_place, "skip_damaged": skip_damaged, "overwrite": overwrite}
-    request = Request.parse(to, shard_size, seed, merge, **flags)
+    given = {"to": listed(to), "shard_size": shard_size, "seed": seed, "merge": merge, "where": where, "by": by}
+    given |= {"audio": audio, "bitrate": bitrate, "bits": bits, "channels": channels, "normalize": normalize}
+    given = {key: value for key, value in (given | {"holdout": holdout}).items() if value not in (None, (), [])}
     if twice := sorted(more_options.keys() & (options or {})):
         raise UsageError(f"{twice[0]} is given both as a keyword and in `options`. Give it once.")
-    native = {"sampling_rate": None} if audio == KEEP and not isinstance(source, Source) else {}
-    options = {**native, **(options or {}), **more_options}
-    wishes = {"audio": audio, "bitrate": bitrate, "bits": bits, "channels": channels, "normalize": normalize}
     if "" in (data_dir, out):
         raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
     if isinstance(source, str) and out is None:
@@ -83,9 +90,14 @@ def convert(
         raise UsageError("A source object or a dataset has no data_dir. Call convert(source, out).")
     folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
     folder.check_writable()
+    defaults = {"sampling_rate": None} if audio == KEEP else {}
+    if append and (old := settled_index(folder)):
+        given, defaults = inherited(old) | given, {key: old.settings[key] for key in _INHERITED_OPTIONS}
+    request = Request.parse(given, in_place=in_place, skip_damaged=skip_damaged, overwrite=overwrite, append=append)
+    options = {**({} if isinstance(source, Source) else defaults), **(options or {}), **more_options}
     with suggesting(source, data_dir, folder, storage_options):
         source = _open(source, data_dir, listed(split), options, storage_options)
-        request = replace(request, encoding=choose_encoding(source, {k: v for k, v in wishes.items() if v is not None}))
+        request = replace(request, encoding=choose_encoding(source, given))
         refuse_overlap(source, folder)
         with claim(folder) as output:
             refuse_settings(output, source, request)
@@ -130,9 +142,9 @@ def _carry_out(source: Source[Any], output: Output, request: Request, compute: C
         if not isinstance(error, DamageError | InTheWayError):  # after those, the next run can use the work
             output.discard_work()
         raise
-    receipt.keep(index, list(prepared.splits))
+    receipt.keep(index, [name for name in index.splits if name in prepared.splits or index.splits[name].curated])
     output.discard_work()
-    return Conversion(index, prepared.account, was_up_to_date=False)
+    return Conversion(index, prepared.account, was_up_to_date=not prepared.splits)
 
 
 def _write(
@@ -148,18 +160,39 @@ def _write(
     spool = Spool(scratch / "spool", encoding, request.seed)
     if not accept_trimmed:
         spool.forget_trimmed()
-    prepared = prepare(source, spool, scratch, workers, request.skip_damaged)
+    prepared = prepare(source, spool, scratch, workers, request.skip_damaged, request.where)
     for name, split in prepared.splits.items():
         placements.refuse_kept(name, split)
-    contents = {
-        name: content_of(split.rows, prepared.schema, source.audio_columns()) for name, split in prepared.splits.items()
-    }
-    staying = splits_that_stay(output, source, request, prepared.schema, contents)
+    prepared, contents, base = _fit_in(prepared, source, output, request, placements)
+    if output.index and not prepared.splits and not request.merges:
+        return output.index, prepared
     # Finished files are kept for a rerun, so other content must get another folder.
-    outcome = digest([(name, each.digest, each.encoded, placements.of(name)) for name, each in contents.items()])
-    stage = Stage(sole_folder(scratch, f"staged-{outcome}", "staged-"), source, request, placements, prepared, workers)
-    index = stage.write(output, contents, staying)
-    for note in keep_edits(output.folder, output.index, staying, workers) if output.index else ():
+    outcome = [
+        (name, each.digest, each.encoded, placements.of(name), base.shard_count(name))
+        for name, each in contents.items()
+    ]
+    folder = sole_folder(scratch, f"staged-{digest(outcome)}", "staged-")
+    index = (stage := Stage(folder, source, request, placements, prepared, workers, base)).write(output.index, contents)
+    for note in keep_edits(output.folder, output.index, list(base.splits), workers) if output.index else ():
         prepared.account.record(note)
-    output.commit(index, stage.folder, stage.names)
+    output.commit(index, stage.folder, stage.names, base.splits)
     return index, prepared
+
+
+def _fit_in(
+    prepared: Prepared, source: Source[Any], output: Output, request: Request, placements: Placements
+) -> tuple[Prepared, dict[str, Content], Base]:
+    """What is to be written, given what the folder holds."""
+    old = output.index if request.append else None
+    prepared = hold_out(prepared, request, output.folder, old)
+    base = Base(output.folder, old, old.splits if old else ())
+    if old:
+        prepared = only_new(prepared, old, base, placements)
+        if (about := stricter(old.about, source.about)).license != old.about.license and prepared.splits:
+            prepared.account.record(Note("the licence is now that of old and new together", about.license or "unknown"))
+    schema = base.in_tars(prepared.schema)
+    contents = {name: content_of(rows, schema, source.audio_columns()) for name, (rows, _) in prepared.splits.items()}
+    if not old:
+        base = Base(output.folder, output.index, splits_that_stay(output, source, request, schema, contents))
+        contents = {name: content for name, content in contents.items() if name not in base.splits}
+    return replace(prepared, splits={name: prepared.splits[name] for name in contents}), contents, base

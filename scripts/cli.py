@@ -72,8 +72,12 @@ def _pairs(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ..
 @click.option("--bits", metavar="16|24", type=int, help="Of each sample.  [default: 16]")
 @click.option("--channels", metavar="mono|keep", help="Mix down, or keep them all.  [default: mono]")
 @click.option("--normalize", metavar="LEVEL", help="Bring each utterance to a loudness (-23LUFS) or a peak (-1dBFS).")
-@click.option("--shard-size", metavar="SIZE", default="500MB", show_default=True, help="The most that a shard holds.")
-@click.option("--seed", metavar="N", default=0, show_default=True, help="Sets the order of utterances in the shards.")
+@click.option("--shard-size", metavar="SIZE", help="The most that a shard holds.  [default: 500MB]")
+@click.option("--seed", metavar="N", type=int, help="Sets the order in the shards, and the holdouts.  [default: 0]")
+@click.option("--where", metavar="CONDITION", help="Keep only the rows that meet this SQL expression.")
+@click.option("--holdout", multiple=True, metavar="NAME=2%|NAME=10h", help="Take a new split from train; repeatable.")
+@click.option("--by", metavar="COLUMN", help="Keep each of its values on one side of a holdout.  [default: id]")
+@click.option("--append", is_flag=True, help="Add to the splits in OUT, with its settings.")
 @click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="An option of SOURCE.")
@@ -104,7 +108,7 @@ def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arg
     from .. import converters
     from .summary import tell_conversion
 
-    if arguments["shard_size"].isdigit() and int(arguments["shard_size"]) < 10_000:
+    if str(arguments["shard_size"]).isdigit() and int(arguments["shard_size"]) < 10_000:
         raise UsageError(f"--shard-size {arguments['shard_size']} would mean bytes. Add a unit, as in 500MB.")
     if sample_rate is not None:
         if "sampling_rate" in arguments["options"]:
@@ -114,6 +118,24 @@ def convert(source: str, data_dir: str, out: str, sample_rate: str | None, **arg
 
 
 convert.help = str(convert.help).format(sources="\n".join(f"{name:<12} {usage}" for name, usage in SOURCES.items()))
+
+
+@cli.command()
+@click.argument("out")
+@click.argument("table")
+@click.option("--split", multiple=True, metavar="NAME", help="Look for the ids only in this split; repeatable.")
+@click.option("--overwrite", is_flag=True, help="Change the values of columns that are there, such as text.")
+def annotate(out: str, table: str, split: tuple[str, ...], overwrite: bool) -> None:
+    """Add the columns of a CSV, TSV, JSON Lines or Parquet file to the utterances that its column id names.
+
+    \b
+    Example:
+      speechshards annotate shards scores.csv
+    """
+    from .. import converters
+    from .summary import tell_annotation
+
+    tell_annotation(converters.annotate(out, table, split=split, overwrite=overwrite), out)
 
 
 @cli.command()
@@ -137,7 +159,8 @@ def verify(out: str, decode: bool, workers: int | None) -> None:
 @click.argument("out")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @click.option("--html", metavar="FILE", type=click.Path(dir_okay=False), help="Also write a page with audio to play.")
-def info(out: str, as_json: bool, html: str | None) -> None:
+@click.option("--where", metavar="CONDITION", help="Also tell the hours that this SQL expression keeps and drops.")
+def info(out: str, as_json: bool, html: str | None, where: str | None) -> None:
     """Describe OUT, and point out what is worth a look.
 
     \b
@@ -150,7 +173,7 @@ def info(out: str, as_json: bool, html: str | None) -> None:
 
     if html:
         open_folder(html).check_writable()
-    report = converters.info(out)
+    report = converters.info(out, where=where)
     if html:
         folder, name = open_folder(html).as_file()
         folder.write(name, report.to_html().encode())

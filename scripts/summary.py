@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..converters.conversion import Conversion
+    from ..converters.curation.annotate import Annotation
     from ..loaders.core.format import Index
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -32,6 +33,15 @@ def tell_conversion(conversion: Conversion, out: str) -> None:
         lines.append(f"Each is listed in {_shown(out)}/skipped.jsonl.")
     lines.append(f"{_shown(out)} was already up to date." if conversion.was_up_to_date else f"Wrote {_shown(out)}.")
     tell("\n".join(lines))
+
+
+def tell_annotation(done: Annotation, out: str) -> None:
+    total = sum(split.utterances for split in done.index.splits.values())
+    lines = [f"Added {', '.join(done.added)} to {done.matched:,} of {total:,} utterances."] if done.added else []
+    if done.changed:
+        lines.append(f"Changed {done.changed:,} of {total:,} utterances. Shards written again: {done.rewritten}.")
+    ending = f"Wrote {_shown(out)}." if lines else f"{_shown(out)} has these values already."
+    tell("\n".join((*lines, *done.account.summary(), ending)))
 
 
 def tell_intact(index: Index, out: str) -> None:

@@ -11,7 +11,7 @@ from posixpath import basename, dirname
 from ...loaders.core.format import CARD, Shard, Sidecar, Split
 from .description import UNFINISHED_CARD, describe, keep_edits
 from .outgoing import Outgoing
-from .revision import PENDING, Revision, file_sizes
+from .revision import PENDING, Revision, files_of, version
 
 FILES_PER_COMMIT = 95  # shards and tables; with the card and its like, that stays under the 100 that the Hub advises
 
@@ -33,16 +33,13 @@ class PushPlan:
         generated = self._description.get(CARD)
         self.card = generated and keep_edits(generated, head)
         self.keeps_edits = self.card != generated
-        self._new_versions: dict[str, str] = {}
         self.uploads: dict[str, Shard | Sidecar] = {}
         for name, split in splits.items():
-            local = outgoing.index.splits[name]
-            files: list[Shard | Sidecar] = [*local.shards, local.table]
-            for path, file in zip(file_sizes(split), files, strict=True):
-                if head.versions.get(path) != split.table.checksum:
-                    self.uploads[path], self._new_versions[path] = file, split.table.checksum
+            for there, file in zip(files_of(split), files_of(outgoing.index.splits[name]), strict=True):
+                if head.versions.get(there.name) != version(file):
+                    self.uploads[there.name] = file
         final = (head.splits | splits).values()
-        self._wanted = {name for split in final for name in file_sizes(split)}
+        self._wanted = {name for split in final for name in split.file_names()}
         self._folders = {split.folder for split in final}
         self._unwanted = sorted((head.live | head.versions.keys()) - self._wanted)
         self.steps = len(self.uploads) + len(self._unwanted) + bool(self._description)
@@ -64,7 +61,7 @@ class PushPlan:
         uploads = {name: self.uploads[name] for name in names if name in self.uploads}
         removals = [name for name in names if name not in uploads]
         versions = dict.fromkeys(self.head.live, "") | self.head.versions
-        versions |= {name: self._new_versions[name] for name in uploads}
+        versions |= {name: version(file) for name, file in uploads.items()}
         pending = {name: versions[name] for name in sorted(versions.keys() - live_afterwards - set(removals))}
         if pending or verb == "Prepare":
             texts = texts | {PENDING: json.dumps(pending, indent=0).encode()}
@@ -78,10 +75,11 @@ def _place(splits: dict[str, Split], head: Revision) -> dict[str, Split]:
     same, occupied = {}, {}
     for name in splits.keys() & head.splits.keys():
         old, new = head.splits[name], splits[name]
-        if old.table.checksum == new.table.checksum:
+        kept = sum(there.version == here.version for there, here in zip(old.shards, new.shards, strict=False))
+        if kept:
             same[name] = old.folder
-        elif old.folder == name:
-            occupied[name] = max(len(old.shards), len(new.shards)) + 1
+        if old.table.checksum != new.table.checksum and (kept or old.folder == name):
+            occupied[name] = max(len(old.shards), len(new.shards)) - kept + 1
     is_crowded = sum(occupied.values()) > FILES_PER_COMMIT
     folders = same | {name: f"{name}-{splits[name].table.checksum[:8]}" for name in occupied if is_crowded}
     return {name: _moved(split, folders.get(name, name)) for name, split in splits.items()}

@@ -7,17 +7,17 @@ from ...loaders.core.tables import Table
 
 
 class Tables:
-    def __init__(self, index: Index, out: Folder, new: dict[str, Table]) -> None:
-        """Those that are not `new` are read from `out` when they are first needed."""
-        self._index = index
-        self._out = out
-        self._stored = dict(new)
+    def __init__(self, index: Index, out: Folder, staged: Folder) -> None:
+        """Each is read when it is first needed: from `staged` if it is new, and else from `out`."""
+        self._index, self._out, self._staged = index, out, staged
+        self._stored: dict[str, Table] = {}
         self._sorted: dict[str, Table] = {}
 
     def stored(self, split: str) -> Table:
         if split not in self._stored:
+            folder = self._staged if self._staged.stat(self._index.splits[split].table.name) else self._out
             try:
-                self._stored[split] = Table(self._index.table_parts(self._out, split))
+                self._stored[split] = Table(self._index.table_parts(folder, split))
             except DamageError, MissingFileError:
                 raise DamageError(
                     f"{self._out.locate(self._index.splits[split].table.name)}: is missing or damaged, and the "
@@ -26,8 +26,6 @@ class Tables:
         return self._stored[split]
 
     def by_id(self, split: str) -> Table:
-        if not self._index.splits[split].shards:  # only shards are shuffled
-            return self.stored(split)
         if split not in self._sorted:
             self._sorted[split] = self.stored(split).sorted("id")
         return self._sorted[split]

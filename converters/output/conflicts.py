@@ -15,7 +15,7 @@ from ...loaders.core.storage import Folder
 from ..content import Content
 from ..formats import FORMATS, SHARDS
 from ..placement import Placements
-from ..request import Request
+from ..request import AUDIO_SETTINGS, Request
 from .folder import Output
 from .obstacles import refuse_obstacles
 
@@ -35,7 +35,9 @@ def _real(folder: Folder) -> str:
 
 def refuse_settings(output: Output, source: Source[Any], request: Request) -> None:
     """What can be refused before any work is done."""
-    if output.index and (difference := _difference(output.index, source, request)):
+    if output.index and request.append:
+        _refuse_append(output.index, output.folder, source, request)
+    elif output.index and (difference := _difference(output.index, source, request)):
         if not request.overwrite:
             raise DataError(
                 f"{output.folder}: holds a conversion with other settings ({difference}). "
@@ -43,6 +45,19 @@ def refuse_settings(output: Output, source: Source[Any], request: Request) -> No
             )
         if source.requested:
             _refuse_mixture(output, [name for name in output.index.splits if name not in source.requested], difference)
+
+
+def _refuse_append(old: Index, folder: Folder, source: Source[Any], request: Request) -> None:
+    """Another source may add to it, as long as the audio is stored alike."""
+    there, here = old.settings, request.settings(source)
+    keys = {*AUDIO_SETTINGS, "sampling_rate", "holdout", "by"}
+    if old.source == source.name:
+        keys |= (there.keys() & here.keys()) - {"limit", "where", "shard_size", "seed", "made_from"}
+    there, here = ({key: settings.get(key) for key in sorted(keys)} for settings in (there, here))
+    if found := differences(
+        there | {"audio columns": old.audio_columns}, here | {"audio columns": source.audio_columns()}
+    ):
+        raise DataError(f"{folder}: holds a conversion with other settings ({found}). Append with the same ones.")
 
 
 def refuse_strangers(output: Output, source: Source[Any], request: Request, placements: Placements) -> None:
@@ -76,14 +91,22 @@ def splits_that_stay(
                 f"{output.folder}: holds a split {name} made from other input than {source} now gives. "
                 "Choose another OUT, or replace it with --overwrite."
             )
-    staying = [name for name in index.splits if name not in contents]
+    curated = [
+        name for name in contents if not request.overwrite and name in index.splits and index.splits[name].curated
+    ]
+    if lacking := [name for name in curated if not request.formats <= set(index.splits[name].formats)]:
+        raise DataError(
+            f"{output.folder}: its split {lacking[0]} was annotated or appended to, and converting it anew would lose "
+            "that. For another format, use `convert shards` from this folder to a new one."
+        )
+    staying = [name for name in index.splits if name not in contents or name in curated]
     known = source.known_splits()
     if request.overwrite and not source.requested and known and index.source == source.name:
         staying = [name for name in staying if name in known]  # another split scheme replaces the old one whole
     difference = _difference(output.index, source, request)
     for name in () if difference else staying:
         try:
-            there = index.schema(output.folder, name)
+            there = pa.schema(each for each in index.schema(output.folder, name) if each.name not in index.annotations)
         except DamageError, MissingFileError:  # it is compared when its own turn to be mended comes
             continue
         if not there.equals(here := as_stored(schema)) or index.audio_columns != source.audio_columns():

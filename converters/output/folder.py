@@ -1,7 +1,7 @@
 """The output folder, with one writer. New files are staged in a hidden work folder, then committed together."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from ...loaders.core.errors import DamageError, DataError, MissingFileError
@@ -36,27 +36,35 @@ class Output:
         self._check_lock()  # or it is the work of the run that took over
         (self.folder / SCRATCH).destroy()
 
-    def commit(self, index: Index, staged: Folder, names: list[str]) -> None:
-        """Make `index` the folder's own. Under `staged` are `names`, and the loose audio of the splits among them."""
-        staying = {name for name, split in index.splits.items() if split.table.name not in names}
+    def commit(self, index: Index, staged: Folder, names: list[str], staying: Collection[str]) -> None:
+        """Make `index` the folder's own. Under `staged` are `names`, and all new loose audio.
+
+        The splits that are `staying` lose no file, though they may gain some, or have some replaced.
+        """
         folders, names = [], list(names)
         for name, split in index.splits.items():
-            if name not in staying and split.loose_audio:
-                if self.folder.is_local and not os.path.lexists(self.folder.locate(split.loose_audio)):
-                    folders.append(split.loose_audio)  # it goes in one step, however many files it has
-                else:
-                    names += _loose_names(index, name, staged)
+            if not split.loose_audio:
+                continue
+            if name in staying:
+                names += (f"{split.loose_audio}/{entry.name}" for entry in (staged / split.loose_audio).walk())
+            elif self.folder.is_local and not os.path.lexists(self.folder.locate(split.loose_audio)):
+                folders.append(split.loose_audio)  # it goes in one step, however many files it has
+            else:
+                names += _loose_names(index, name, staged)
+        replaced = set(names).intersection(self.index.file_names() if self.index else ())
         ours = {name for name in self._written_files(staying, names) if name.rpartition("/")[0] not in folders}
-        refuse_obstacles(self.folder, [*names, *(f"{folder}/" for folder in folders)], ours, [])
+        refuse_obstacles(self.folder, [*names, *(f"{folder}/" for folder in folders)], ours | replaced, [])
         staged.write(INDEX, index.encode())
-        if self.index and self.index.splits.keys() - staying:
+        if self.index and any(
+            index.splits.get(name) != old or name not in staying for name, old in self.index.splits.items()
+        ):
             flush(staged, names, bool(folders))  # the new files must be on disk before the old ones go
         self._check_lock()
         inside = staged.url.removeprefix(f"{self.folder.url}/")
         commit(self.folder, Journal(inside, [*folders, *names], sorted(ours - set(names))))
         self.index = index
 
-    def _written_files(self, staying: set[str], new: list[str]) -> set[str]:
+    def _written_files(self, staying: Collection[str], new: list[str]) -> set[str]:
         """What earlier runs wrote, except for the splits that stay."""
         if not self.index:
             return set()
@@ -84,6 +92,12 @@ def sole_folder(parent: Folder, name: str, prefix: str = "") -> Folder:
         if other.startswith(prefix):
             (parent / other).destroy()
     return parent / name
+
+
+def settled_index(folder: Folder) -> Index | None:
+    """Once a commit that was cut short has been finished."""
+    with claim(folder) as output:
+        return output.index
 
 
 @contextmanager

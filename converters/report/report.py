@@ -5,12 +5,13 @@ from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from ...loaders.core.format import SKIPPED, Index, damaged_skipped
+from ...loaders.core.format import SKIPPED, Index, as_array, damaged_skipped
 from ...loaders.core.storage import Folder, Location, open_folder
-from ...loaders.core.tables import Table
+from ...loaders.core.tables import Condition, Table
 from .concerns import EXAMPLES
 from .overlaps import overlaps
 from .profile import EVALUATION, NEITHER, TRAINING, Profile
@@ -22,8 +23,9 @@ _OMISSION = pa.schema(dict.fromkeys(("id", "split", "reason", "file", "format"),
 
 
 class Report:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, where: str | None) -> None:
         index = Index.read(folder)
+        selected = None if where is None else _selected(folder, index, where)
         left_out, profile = _left_out(folder), Profile(folder, index)
         concerns = sorted((each for check in _CHECKS for each in check(profile)), key=lambda each: each.expected)
         self._folder, self._profile = folder, profile
@@ -34,6 +36,7 @@ class Report:
             "columns": [*index.audio_columns, *index.columns],
             "splits": {name: profile.describe(name) for name in profile.splits},
             "merges": index.merges,
+            "where": selected,
             "left_out": left_out,
             "evaluation_only_characters": list(unseen_characters(profile)),
             "findings": list(map(asdict, concerns)),
@@ -55,9 +58,9 @@ class Report:
         return render_page(self._facts, self._folder, self._profile)
 
 
-def info(out: Location, *, storage_options: Mapping[str, Any] | None = None) -> Report:
+def info(out: Location, *, where: str | None = None, storage_options: Mapping[str, Any] | None = None) -> Report:
     """Describe a finished output folder from its index, without reading audio."""
-    return Report(open_folder(out, storage_options))
+    return Report(open_folder(out, storage_options), where)
 
 
 def _not_checked(profile: Profile) -> Iterator[tuple[str, str]]:
@@ -79,6 +82,20 @@ def _not_checked(profile: Profile) -> Iterator[tuple[str, str]]:
             yield "overlap", f"{subject}: by name, neither includes {', '.join(others)}."
     if untranscribed := [name for name in profile.splits if not profile.totals[name]["texts"]]:
         yield "text", f"Text: there are no transcripts in {', '.join(untranscribed)}."
+
+
+def _selected(folder: Folder, index: Index, where: str) -> dict[str, Any]:
+    """What the condition keeps and drops of each split."""
+    splits = {}
+    for name in index.splits:
+        table, counts = index.open_table(folder, name), np.zeros((2, 2))
+        condition = Condition(where, pa.schema(map(table.schema_arrow.field, index.columns)))
+        for batch in table.iter_batches(1 << 17, columns={"duration", *condition.columns}, use_threads=False):
+            kept = condition.mask(rows := pa.Table.from_batches([batch]))
+            counts += np.bincount(kept, minlength=2), np.bincount(kept, as_array(rows["duration"]) / 3600, 2)
+        sides = ({"utterances": int(count), "hours": hours} for count, hours in counts.T.tolist())
+        splits[name] = dict(zip(("dropped", "kept"), sides, strict=True))
+    return {"condition": where, "splits": splits}
 
 
 def _left_out(folder: Folder) -> list[dict[str, Any]]:

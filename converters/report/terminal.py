@@ -16,6 +16,9 @@ def render_text(facts: Facts) -> str:
         [f"{facts['about']['title']}: {wording.totals(facts)}"],
         _table(wording.split_table(facts)),
         (line for name, text in wording.particulars(facts).items() for line in _wrap(text, f"{name}:".ljust(10))),
+        _titled(
+            f"Where {(facts['where'] or {}).get('condition')}", *(f"  {line}" for line in wording.selection(facts))
+        ),
         _titled("Left out (see skipped.jsonl)", *_left_out(facts)) or ["Nothing was left out."],
         _titled("Worth a look", *_findings(facts, expected=False)) or [wording.NOTHING_FOUND],
         _titled("Expected in this data", *_findings(facts, expected=True)),

@@ -58,6 +58,16 @@ def omission(entry: Facts) -> tuple[str, str]:
     return f"{entry['count']:,}{where}: {entry['reason']}" + (f" ({splits})" if splits else ""), examples
 
 
+def selection(facts: Facts) -> list[str]:
+    """What a condition keeps and drops, a line for each split."""
+
+    def told(side: Facts) -> str:
+        return f"{length_of_time(side['hours'])} ({counted(side['utterances'], 'utterance')})"
+
+    splits = facts["where"]["splits"] if facts["where"] else {}
+    return [f"{name}: keeps {told(split['kept'])}, drops {told(split['dropped'])}" for name, split in splits.items()]
+
+
 def whereabouts(example: Facts) -> str:
     return f"in {example['split']}" + (f": {example['detail']}" if example["detail"] else "")
 

@@ -15,8 +15,9 @@ ORDER = "_shuffle_key"
 
 
 class ShardPlan:
-    def __init__(self, name: str, split: PreparedSplit, json_sizes: np.ndarray, request: Request) -> None:
-        table, self.codec, _ = split
+    def __init__(self, name: str, split: PreparedSplit, json_sizes: np.ndarray, request: Request, before: int) -> None:
+        """`before` is the number of shards that the split has already."""
+        (table, self.codec), self._before = split, before
         self.rows = Table(_measured(table, json_sizes, request.seed)).sorted(ORDER, "id")
         self.shards: list[Shard] = []
         ends = np.cumsum(np.append(0, self.rows.column(SIZE)))
@@ -24,12 +25,12 @@ class ShardPlan:
         while first < len(table):
             last = max(first + 1, int(np.searchsorted(ends, ends[first] + room, "right")) - 1)
             size = int(ends[last] - ends[first]) + len(TRAILER)
-            self.shards.append(Shard(f"{name}/audio_{len(self.shards)}.tar", size, last - first))
+            self.shards.append(Shard(f"{name}/audio_{before + len(self.shards)}.tar", size, last - first))
             first = last
 
     def stored_rows(self, columns: list[str], audio: list[str], checksums: Mapping[Shard, bytes]) -> Iterator[pa.Table]:
         """These columns, and those that say where each sample lies."""
-        for number, (shard, first, last) in enumerate(shard_spans(self.shards)):
+        for number, (shard, first, last) in enumerate(shard_spans(self.shards), self._before):
             sizes = self.rows.column(SIZE, first, last).to_numpy()
             places = {SHARD: np.full(len(sizes), number, np.int32), OFFSET: offsets_of(sizes), SIZE: sizes}
             places[CHECKSUM] = np.frombuffer(checksums[shard], "<u8")

@@ -19,7 +19,6 @@ import xxhash
 from ..corpus import About, split_name
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage import Folder
-from ..tables import Table
 from .sample import audio_field, checksum, sample_key
 
 FORMAT_VERSION = 2
@@ -104,6 +103,7 @@ class Shard:
     name: str
     size: int
     utterances: int
+    version: str = ""  # changes whenever its bytes do
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,7 @@ class Split:
     codec: str = ""  # of the audio in its shards, and their members' extension
     channels: list[int] = field(default_factory=lambda: [1])
     remarks: dict[str, int] | None = None  # how many utterances have each `Remark`; None where that was not counted
+    curated: bool = False  # it was annotated or appended to. `content` stays that of its first conversion
 
     @property
     def folder(self) -> str:
@@ -145,6 +146,9 @@ class Index:
     splits: dict[str, Split]
     merges: dict[str, list[str]] = field(default_factory=dict)
     sidecars: list[Sidecar] = field(default_factory=list)  # the card, the omissions and the manifests
+    annotations: list[str] = field(
+        default_factory=list
+    )  # those of `columns` that are in the tables, but not in the tars
 
     def encode(self) -> bytes:
         body = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -239,12 +243,18 @@ def is_index(head: bytes) -> bool:
     return all(key in head[: 1 << 10] for key in (b'"format_version"', b'"source"', b'"about"'))
 
 
-def write_table(table: Table, file: IO[bytes]) -> None:
-    with pq.ParquetWriter(file, table.schema, compression="zstd", use_dictionary=False) as writer:
-        for first in range(0, len(table), _ROW_GROUP):
-            # Whole columns, so that the bytes do not depend on the parts; and one at a time, to halve the memory.
-            columns = (table.column(name, first, first + _ROW_GROUP).combine_chunks() for name in table.schema.names)
-            writer.write_table(pa.table(list(columns), table.schema))
+def write_table(parts: Iterable[pa.Table], folder: Folder, name: str) -> Sidecar:
+    """The bytes do not depend on where the parts end."""
+    parts = iter(parts)
+    held = next(parts)
+    with folder.create(name) as file:
+        with pq.ParquetWriter(file, held.schema, compression="zstd", use_dictionary=False) as writer:
+            for part in parts:
+                if len(held := pa.concat_tables([held, part])) > _ROW_GROUP:
+                    writer.write_table(held[:_ROW_GROUP].combine_chunks())
+                    held = held[_ROW_GROUP:]
+            writer.write_table(held.combine_chunks())
+        return Sidecar.of_file(name, file)
 
 
 def as_stored(schema: pa.Schema) -> pa.Schema:
@@ -262,10 +272,11 @@ def shard_spans(shards: list[Shard]) -> Iterator[tuple[Shard, int, int]]:
 
 
 def _migrated(body: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had one codec for all splits, and only mono."""
+    """Format 1 had one codec for all splits, and a version only for each split."""
     if body["format_version"] == 1:
         for split in body["splits"].values():
             split["codec"] = body["settings"]["audio"] if split["shards"] else ""
+            split["shards"] = [shard | {"version": split["table"]["checksum"]} for shard in split["shards"]]
     return body
 
 

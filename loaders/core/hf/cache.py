@@ -30,7 +30,7 @@ def write_cache(
         return partial(row_format.write, rows.read(None, first, last), prepared.spool, folder, file_name)
 
     tasks, infos = [], []
-    for split, (rows, _, _) in prepared.splits.items():
+    for split, (rows, _) in prepared.splits.items():
         places = rows.parts(spooled_columns(len(row_format.audio_columns)))
         sizes = np.concatenate([spooled(part, "size").sum(axis=0) for part in places])
         files = list(runs(sizes, file_size))

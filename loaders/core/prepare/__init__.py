@@ -3,7 +3,8 @@
 from .account import Account
 from .draining import SpoolTask, drain
 from .jobs import Job, jobs_for, render_jobs, warm_up, with_data
-from .preparation import Prepared, PreparedSplit, prepare
+from .preparation import Prepared, prepare
+from .rows import PreparedSplit
 from .scanner import Scanner
 from .selection import Outcome, admit, select
 from .spool import SPOOL_FILE_SIZE, Spool, TrimmedError, shuffle_key, spooled, spooled_columns

@@ -3,35 +3,21 @@
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from ..audio import Remark
 from ..corpus import DAMAGED, TOO_LONG, TOO_SHORT, Note, Omission
 from ..errors import DamageError, DataError
 
 if TYPE_CHECKING:
-    from ..audio import Remark
+    pass
 from ..corpus import Source
 
+UNWANTED = "does not meet the condition"
 _CAUSES_SHOWN = 3
-_ROUTINE = (Remark.RESAMPLED | Remark.MIXED_DOWN).value  # these are only counted
 
 
 class Account:
     def __init__(self, omissions: list[Omission] | None = None) -> None:
         self.omissions = omissions or []
         self.notes: dict[tuple[str, int | None], set[str]] = defaultdict(set)
-        self.remarks: dict[str, Counter[Remark]] = defaultdict(Counter)  # by split
-
-    def remark(self, remarks: Remark, utterance_id: str, split: str) -> None:
-        self.remarks[split][remarks] += 1
-        if remarks.value & ~_ROUTINE:
-            for each in remarks:
-                if not each.value & _ROUTINE:
-                    self.record(Note(each.topic, utterance_id))
-
-    def remark_counts(self, split: str) -> dict[str, int]:
-        """As the index stores them."""
-        counts = {each: sum(n for remarks, n in self.remarks[split].items() if each in remarks) for each in Remark}
-        return {str(each.name).lower(): count for each, count in counts.items() if count}
 
     def record(self, finding: Omission | Note) -> None:
         if isinstance(finding, Note):
@@ -60,9 +46,10 @@ class Account:
             reasons = Counter(each.reason for each in self.omissions if not missing or each.split in missing)
             left_out = "; ".join(f"{count} ({reason})" for reason, count in reasons.most_common())
             remedy = "none is within min_duration and max_duration, so widen those."
+            remedy = "none meets the condition." if UNWANTED in reasons else remedy
             raise DataError(
                 f"No utterances {'of ' + ', '.join(missing) + ' ' if missing else ''}found in {source}: "
-                + (remedy if reasons.keys() & {TOO_SHORT, TOO_LONG} else source.sought())
+                + (remedy if reasons.keys() & {TOO_SHORT, TOO_LONG, UNWANTED} else source.sought())
                 + (f" Left out: {left_out}." if left_out else "")
             )
 

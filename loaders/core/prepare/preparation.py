@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched, chain, compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,23 +17,13 @@ from ..tables import DiskDict, Table
 from ..workers import Workers
 from .account import Account
 from .encoding import encoding_tasks
-from .rows import Rows, stored_schema
+from .filtering import RowFilter
+from .rows import PreparedSplit, Rows, stored_schema
 from .scanner import Scanner
 from .selection import Outcome, select
 from .spool import Spool, clip_key, lacks
 
 _BATCH = 4096
-
-
-class PreparedSplit(NamedTuple):
-    """Its rows are sorted by id. After the stored columns come FRAMES, RATE, the hashes and `spooled_columns`.
-
-    Where the spool has no audio format, nothing is encoded, and the last are the source files' paths and sizes instead.
-    """
-
-    rows: Table
-    codec: str
-    channels: list[int]
 
 
 @dataclass(frozen=True)
@@ -44,35 +34,39 @@ class Prepared:
     account: Account
 
 
-def prepare(source: Source[Any], spool: Spool, scratch: Folder, workers: Workers, skip_damaged: bool) -> Prepared:
+def prepare(
+    source: Source[Any], spool: Spool, scratch: Folder, workers: Workers, skip_damaged: bool, where: str | None = None
+) -> Prepared:
     """It does only the work that is missing from `spool` and `scratch`."""
     account, pairs = Account(), DiskDict[int, Sequence[Utterance]]()
     workers.chores = [lambda: Table([pa.table({"id": [""]})])]  # the imports behind a first table take 0.3 s
     # With a limit, most audio is not wanted, and which is cannot be known before all has been listed.
     utterances = select(source, Scanner(scratch, workers, None if source.options.limit else spool), account)
 
+    row_filter = RowFilter(where, source, spool.encoding, account)
+
     def batches() -> Iterator[Sequence[Utterance]]:
         for batch in batched(
             _fit_to_keep(utterances) if spool.encoding.audio_format == KEEP else utterances, _BATCH, strict=False
         ):
-            if batch[0].more_audio:
-                pairs[len(pairs)] = batch
-            yield batch
+            if kept := row_filter.before_encoding(batch):
+                if kept[0].more_audio:
+                    pairs[len(pairs)] = kept
+                yield kept
 
     rows = _encode(source, ([(each, each.segments()) for each in batch] for batch in batches()), spool, workers)
     if pairs and any(len({side.gain for side in sides}) > 1 for sides in rows.outcomes()):
         again = map(_with_one_gain, chain.from_iterable(pairs.values()), rows.outcomes(), strict=True)
         rows = _encode(source, batched(again, _BATCH, strict=False), spool, workers)
-    tables, kinds = rows.admitted(account)
+    tables, codecs = rows.admitted(account, row_filter.after_encoding)
     if not skip_damaged:
         account.refuse_damage(source)
     account.refuse_missing_splits(source, set(tables))
     splits = {}
     for name in filter(tables.__contains__, source.known_splits() or list(tables)):
-        codecs, channels = (sorted(set(values)) for values in zip(*kinds[name], strict=True))
-        if len(codecs) > 1:
-            raise _mixture(f"{source}", name, *codecs[:2])
-        splits[name] = PreparedSplit(tables[name], codecs[0], channels)
+        if len(codecs[name]) > 1:
+            raise _mixture(f"{source}", name, *sorted(codecs[name])[:2])
+        splits[name] = PreparedSplit(tables[name], *codecs[name])
     return Prepared(splits, stored_schema(source, spool.encoding), spool, account)
 
 

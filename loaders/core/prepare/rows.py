@@ -1,15 +1,16 @@
 """An utterance's row: while its audio is being encoded, and once it has been."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..archives import LooseFile
-from ..audio import KEEP, Encoding
+from ..audio import KEEP, Encoding, Remark
 from ..corpus import Source, Utterance
 from ..errors import DataError, StorageError
 from ..format import FRAMES, GAIN, NUM_CHANNELS, RATE, hash_column, path_column, size_column
@@ -17,6 +18,34 @@ from ..tables import Table
 from .account import Account
 from .selection import Outcome, admit
 from .spool import Spool, spooled_columns
+
+_CHANNELS, _REMARKS = "_channels", "_remarks"
+
+
+class PreparedSplit(NamedTuple):
+    """Its rows are sorted by id. After the dataset's columns come FRAMES, RATE, the hashes and `spooled_columns`.
+
+    Where the spool has no audio format, nothing is encoded, and the last are the source files' paths and sizes instead.
+    """
+
+    rows: Table
+    codec: str
+
+    def stored_columns(self) -> list[str]:
+        return [
+            name
+            for name in self.rows.schema.names
+            if not (name in (_CHANNELS, _REMARKS) or name.startswith("_spooled_"))
+        ]
+
+    def channels(self) -> list[int]:
+        return [count for (count,) in self.rows.select(f"SELECT DISTINCT {_CHANNELS} FROM rows ORDER BY 1").values()]
+
+    def remarks(self) -> dict[str, int]:
+        """Counted as the index stores them."""
+        found = list(self.rows.select(f"SELECT {_REMARKS}, count(*) FROM rows GROUP BY 1").values())
+        counts = {str(each.name).lower(): sum(count for flags, count in found if flags & each) for each in Remark}
+        return {name: count for name, count in counts.items() if count}
 
 
 def stored_schema(source: Source[Any], encoding: Encoding) -> pa.Schema:
@@ -55,19 +84,22 @@ class Rows:
         for part in self._joined("_split", "rows.rowid"):
             yield from _outcomes(part)
 
-    def admitted(self, account: Account) -> tuple[dict[str, Table], dict[str, set[tuple[str, int]]]]:
-        """By split: the rows that are kept, and the codecs and the numbers of channels that their audio has."""
-        splits, kinds = defaultdict[str, Table](Table), defaultdict[str, set[tuple[str, int]]](set)
+    def admitted(
+        self, account: Account, keep: Callable[[pa.Table, str], pa.Table]
+    ) -> tuple[dict[str, Table], dict[str, set[str]]]:
+        """By split: the rows that are kept, and the codecs of their audio."""
+        splits, codecs = defaultdict[str, Table](Table), defaultdict[str, set[str]](set)
         for part in self._joined("rows.*", "_split, id"):
             files = zip(*(column.to_pylist() for column in _numbered(part, "_file_")), strict=True)
             utterances = zip(part["id"].to_pylist(), part["_split"].to_pylist(), files, _outcomes(part), strict=True)
-            kept = part.filter([admit(*utterance, self._source.options, account) for utterance in utterances])
-            for split in kept["_split"].unique().to_pylist():
-                splits[split].append(self._complete(rows := kept.filter(pc.equal(kept["_split"], split))))
-                for column in _numbered(rows, "_outcome_"):
-                    fields = (pc.struct_field(column, name).to_pylist() for name in ("codec", "channels"))
-                    kinds[split].update(zip(*fields, strict=True))
-        return splits, kinds
+            whole = part.filter([admit(*utterance, self._source.options, account) for utterance in utterances])
+            for split in whole["_split"].unique().to_pylist():
+                rows = whole.filter(pc.equal(whole["_split"], split))
+                if kept := keep(self._complete(rows), split):
+                    splits[split].append(kept)
+                    for column in _numbered(rows, "_outcome_"):
+                        codecs[split].update(pc.struct_field(column, "codec").unique().to_pylist())
+        return splits, codecs
 
     def _joined(self, columns: str, order: str) -> Iterator[pa.Table]:
         if not self._table:
@@ -93,6 +125,8 @@ class Rows:
         if GAIN in schema:  # shards of shards tell the gain since the original
             columns[GAIN.name] = pc.add(outcome.gain, columns[GAIN.name].fill_null(0))
         columns |= {hash_column(name): pc.struct_field(rows[f"_outcome_{n}"], "hash") for n, name in enumerate(names)}
+        remarks = (pc.struct_field(column, "remarks") for column in _numbered(rows, "_outcome_"))
+        columns |= {_CHANNELS: outcome.channels, _REMARKS: reduce(pc.bit_wise_or, remarks)}
         in_place = [column(name) for name in names for column in (path_column, size_column)]
         places = spooled_columns(len(names)) if self._spool.encoding.audio_format else in_place
         return pa.table(columns | {name: rows[name] for name in places})

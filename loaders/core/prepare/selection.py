@@ -14,6 +14,8 @@ from ..errors import DamageError
 from ..tables import DiskDict
 from .account import Account
 
+_ROUTINE = (Remark.RESAMPLED | Remark.MIXED_DOWN).value  # these are only counted
+
 
 class Outcome(NamedTuple):
     """What rendering a clip has shown."""
@@ -98,8 +100,9 @@ def admit(
         omission = Omission(utterance_id, split, TOO_LONG)
     if omission:
         account.record(omission)
-    elif remarks := reduce(or_, (outcome.remarks for outcome in outcomes)):
-        account.remark(Remark(remarks), utterance_id, split)
+    elif notable := reduce(or_, (outcome.remarks for outcome in outcomes)) & ~_ROUTINE:
+        for remark in Remark(notable):
+            account.record(Note(remark.topic, utterance_id))
     return not omission
 
 

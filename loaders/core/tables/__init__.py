@@ -1,4 +1,5 @@
 """Tables with a row for each utterance, in the same memory however many there are."""
 
+from .condition import Condition
 from .disk_dict import DiskDict
-from .table import Table
+from .table import Table, quoted

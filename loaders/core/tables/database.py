@@ -13,7 +13,7 @@ from typing import Any
 from ..errors import StorageError
 
 _PREFIX = "speechshards-tables-"
-_SETTINGS: dict[str, Any] = {
+SETTINGS: dict[str, Any] = {
     "memory_limit": "96MB",
     "threads": 1,  # the cores are the workers', and those can be forked only while we have one thread
     "async_threads": 0,
@@ -54,4 +54,4 @@ def _database(process: int) -> tuple[Any, tempfile.TemporaryDirectory[str]]:
     descriptor, path = tempfile.mkstemp(dir=folder.name)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     os.rename(path, f"{folder.name}/lock")
-    return duckdb.connect(config=_SETTINGS | {"temp_directory": folder.name}), folder
+    return duckdb.connect(config=SETTINGS | {"temp_directory": folder.name}), folder

@@ -88,6 +88,11 @@ class Table:
             yield from zip(*(column.to_pylist() for column in part.columns), strict=True)
 
 
+def quoted(column: str) -> str:
+    """For SQL that is to use a column of any name."""
+    return f'"{_in_sql(column)}"'
+
+
 def _in_sql(name: str) -> str:
     return re.sub(r"[^a-z0-9_]|^(?=rowid$|$)", lambda match: f"${match[0].encode().hex()}$", name)
 

@@ -1,0 +1,1 @@
+"""Changing a dataset without encoding it again: annotating, appending and holding out."""

@@ -1,0 +1,145 @@
+"""The table that `annotate` is given: a file as people save it, or an object. Its ids become text."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator
+from itertools import batched
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...loaders.core.archives import LooseFile
+from ...loaders.core.errors import DataError, UsageError
+from ...loaders.core.storage import open_folder
+from ...loaders.core.tables import Table
+from .cells import Cells
+
+_BATCH = 1 << 17
+
+
+def read_annotations(table: Any, known: pa.Schema, storage_options: Any) -> Table:
+    """The text of a CSV file stays text in a `known` column of text, and else is read as what it looks like."""
+    subject = name_of(table)
+    try:
+        parts = _read_file(table, known, storage_options) if isinstance(table, str | os.PathLike) else _parts_of(table)
+        rows = Table(_plain(part, subject) for part in parts)
+    except UnicodeError:
+        raise DataError(f"{subject}: is not UTF-8 text. Save it as UTF-8, or as Parquet.") from None
+    except (pa.ArrowException, OverflowError) as error:
+        raise DataError(f"{subject}: cannot be read as a table with one type for each column ({error}).") from None
+    if not rows or len(rows.schema) < 2:
+        raise DataError(f"{subject}: has no rows, or no column besides id, so there is nothing to add.")
+    return rows
+
+
+def name_of(table: Any) -> str:
+    return str(open_folder(table)) if isinstance(table, str | os.PathLike) else "The table"
+
+
+def _read_file(path: str | os.PathLike[str], known: pa.Schema, storage_options: Any) -> Iterator[pa.Table]:
+    folder, name = (location := open_folder(path, storage_options)).as_file()
+    if not (entry := folder.stat(name)):
+        raise DataError(f"{location}: is not a file. Name a CSV, TSV, JSON Lines or Parquet file.")
+    file = LooseFile(name, entry.size, folder, name, entry.stamp).open(1 << 20)
+    if file.peek(4)[:4] == b"PAR1":
+        return (
+            pa.Table.from_batches([batch]) for batch in pq.ParquetFile(file).iter_batches(_BATCH, use_threads=False)
+        )
+    lines = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    first = next((line for line in lines if line.strip()), "")
+    lines.seek(0)
+    if "\0" in first:
+        raise UnicodeError
+    return (
+        _json_lines(lines, str(location))
+        if first.lstrip()[:1] == "{"
+        else _delimited(lines, first, known, str(location))
+    )
+
+
+def _json_lines(lines: io.TextIOWrapper, subject: str) -> Iterator[pa.Table]:
+    def records() -> Iterator[dict[str, Any]]:
+        for number, line in enumerate(lines, 1):
+            try:
+                yield from [dict(**json.loads(line))] if line.strip() else ()
+            except ValueError, TypeError:
+                raise DataError(f"{subject}: line {number} is not a JSON object. Give one on each line.") from None
+
+    parts = []
+    for batch in batched(records(), _BATCH, strict=False):
+        names = dict.fromkeys(name for record in batch for name in record)
+        parts.append(pa.table({name: pa.array([each.get(name) for each in batch], from_pandas=True) for name in names}))
+    return _parts_of(pa.concat_tables(parts, promote_options="permissive"))
+
+
+def _delimited(lines: io.TextIOWrapper, header: str, known: pa.Schema, subject: str) -> Iterator[pa.Table]:
+    delimiter = max(",\t;", key=header.count)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=f"{delimiter} " in header, strict=True)
+
+    def filled() -> Iterator[list[str]]:
+        try:
+            yield from (cells for cells in reader if "".join(cells).strip())
+        except csv.Error as error:
+            remedy = "Quote the whole cell, and double its own quotes."
+            raise DataError(f"{subject}: line {reader.line_num} cannot be read ({error}). {remedy}") from None
+
+    def whole(cells: list[str]) -> list[str]:
+        if len(cells) < width or "".join(cells[width:]).strip():
+            raise DataError(
+                f"{subject}: line {reader.line_num} has {len(cells)} cells, but the header has {width}. "
+                f"Quote cells that hold {delimiter!r}, as a number with a decimal comma may."
+            )
+        return cells[:width]
+
+    rows = filled()
+    names = [name.strip() for name in next(rows, [])]
+    width = max((number for number, name in enumerate(names, 1) if name), default=0)
+    kept = {
+        number: name for number, name in enumerate(names) if name
+    }  # a nameless column has a spreadsheet's row numbers
+    columns = {number: Cells(name, known, delimiter, subject) for number, name in kept.items()}
+    texts = Table()
+    for batch in batched(map(whole, rows), _BATCH, strict=False):
+        cells = list(zip(*batch, strict=True))
+        texts.append(
+            pa.table({f"cells_{number}": column.see(pa.array(cells[number])) for number, column in columns.items()})
+        )
+    for part in texts.parts():
+        yield pa.table(
+            [column.parse(cells) for column, cells in zip(columns.values(), part.columns, strict=True)],
+            list(kept.values()),
+        )
+
+
+def _parts_of(table: Any) -> Iterator[pa.Table]:
+    if hasattr(table, "features") and hasattr(table, "with_format"):  # a Dataset, whose audio is the one that is there
+        audio = [name for name, feature in (table.features or {}).items() if type(feature).__name__ == "Audio"]
+        return table.remove_columns(audio).with_format("arrow").iter(_BATCH)
+    if hasattr(table, "reset_index"):
+        table = pa.Table.from_pandas(table.reset_index(drop=table.index.name != "id"), preserve_index=False)
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise UsageError(f"{table!r:.60} is not a table. Give a file's path, a DataFrame, an Arrow table or a Dataset.")
+    return (pa.Table.from_batches([batch]) for batch in pa.table(table).to_batches(_BATCH))
+
+
+def _plain(part: pa.Table, subject: str) -> pa.Table:
+    names = ["id" if name.lower() == "id" else name for name in part.column_names]
+    if "id" not in names:
+        raise DataError(
+            f"{subject}: has no column id, only: {', '.join(names)}. It needs one that names the utterances."
+        )
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise DataError(f"{subject}: has two columns named {twice[0]!r}. Rename one.")
+    columns = {}
+    for name, column in zip(names, part.columns, strict=True):
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        is_text = kind in (pa.large_string(), pa.string_view()) or (name == "id" and not pa.types.is_floating(kind))
+        columns[name] = column.cast(pa.string() if is_text else kind)
+    if columns["id"].type != pa.string() or columns["id"].null_count:
+        raise DataError(
+            f"{subject}: some of its ids are missing, or are not whole numbers. Give every row its id, as text."
+        )
+    return pa.Table.from_pydict(columns)

@@ -1,0 +1,59 @@
+"""A column of a CSV file, whose cells are all text, as numbers or as true and false where all of them are."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...loaders.core.errors import DataError
+
+_MISSING = r"(?i)^(|#?n/?a|nan|null|none)$"
+_DIGITS = r"[+-]?(0|[1-9]\d{0,17})"  # with a leading zero, as in 007, it is a code
+_PATTERNS = {
+    "boolean": r"(?i)^(true|false)$",
+    "whole": rf"^{_DIGITS}$",
+    "number": rf"(?i)^(({_DIGITS}([.,]\d*)?|[+-]?[.,]\d+)(e[+-]?\d+)?|[+-]?inf)$",
+}
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+class Cells:
+    """It must see every cell before it parses one."""
+
+    def __init__(self, name: str, known: pa.Schema, delimiter: str, subject: str) -> None:
+        self._is_id = name.lower() == "id"
+        self._is_text = self._is_id or (
+            name in known.names and known.field(name).type in (pa.string(), pa.large_string())
+        )
+        self._possible = set() if self._is_text else set(_PATTERNS)
+        self._usual_mark, self._subject = "," if delimiter == ";" else ".", f"{subject}: its column {name!r}"
+        self._marks: dict[str, bool] = {}  # each that occurs, and whether it is surely a decimal mark
+
+    def see(self, cells: pa.Array) -> pa.Array:
+        if self._possible:
+            filled = _filled(cells).drop_null()
+            self._possible = {
+                kind
+                for kind in self._possible
+                if not len(filled) or pc.all(pc.match_substring_regex(filled, _PATTERNS[kind])).as_py()
+            }
+            for mark in ".,":
+                if len(marked := filled.filter(pc.match_substring(filled, mark))):
+                    is_doubtful = pc.all(pc.match_substring_regex(marked, _MAYBE_THOUSANDS)).as_py()
+                    self._marks[mark] = self._marks.get(mark, False) or not is_doubtful
+        return cells
+
+    def parse(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        if not self._possible:
+            return pc.utf8_trim_whitespace(cells) if self._is_id else pc.if_else(pc.equal(cells, ""), None, cells)
+        if len(self._marks) > 1 or any(
+            not is_sure and mark != self._usual_mark for mark, is_sure in self._marks.items()
+        ):
+            raise DataError(f"{self._subject} could have decimal marks or thousands marks. Use a decimal point only.")
+        is_numeric = "number" in self._possible
+        is_whole = "whole" in self._possible and "boolean" not in self._possible  # with both, it is empty
+        kind = pa.int64() if is_whole else pa.float64() if is_numeric else pa.bool_()
+        return pc.utf8_ltrim(pc.replace_substring(_filled(cells), ",", "."), "+").cast(kind)
+
+
+def _filled(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.match_substring_regex(cells, _MISSING), None, cells)

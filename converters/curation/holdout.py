@@ -1,0 +1,101 @@
+"""`--holdout`: new splits taken from the training split, so that no value of a column is in two."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from ...loaders.core.corpus import Note
+from ...loaders.core.errors import DataError, UsageError
+from ...loaders.core.format import Index
+from ...loaders.core.prepare import Prepared, PreparedSplit, shuffle_key
+from ...loaders.core.storage import Folder
+from ...loaders.core.tables import Table, quoted
+from ..request import Request
+
+
+def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | None) -> Prepared:
+    """With `old`, the index that is appended to, each value that it has stays on its side."""
+    if not (origin := _origin(prepared, request, old)):
+        return prepared
+    by, names, (rows, codec) = request.by, [origin, *request.holdouts], prepared.splits[origin]
+    groups = _groups(rows, by, prepared)
+    sides, seconds = _sides_in(folder, old, names, by, list(groups))
+    for value, side in sides.items():
+        seconds[side] += groups[value]
+    total = seconds.total() + sum(length for value, length in groups.items() if value not in sides)
+    free = sorted(groups.keys() - sides.keys(), key=lambda value: (shuffle_key(f"{by} {value}", request.seed), value))
+    for name, size in request.holdouts.items():
+        target = float(size[:-1]) * (total / 100 if size.endswith("%") else 3600)
+        # A value comes along if that brings the split nearer to its size.
+        taken = []
+        for value in free:
+            if seconds[name] + groups[value] / 2 <= target:
+                taken.append(value)
+                seconds[name] += groups[value]
+        if not seconds[name] and free:
+            taken, seconds[name] = [shortest := min(free, key=groups.__getitem__)], groups[shortest]
+        sides |= dict.fromkeys(taken, name)
+        free = [value for value in free if value not in sides]
+        reached = f"{name} has {seconds[name] / 3600:,.3f} h, {seconds[name] / total:.1%} (asked for: {size})"
+        prepared.account.record(Note(f"held out by {by}", reached, None))
+    if not (free or seconds[origin]) or not all(seconds[name] for name in request.holdouts):
+        raise DataError(
+            f"The holdouts would leave a split empty, since {origin} has {len(groups):,} values of {by} and "
+            f"{total / 3600:,.3f} h. Hold out less, or choose another column with --by."
+        )
+    held = pa.table(
+        {
+            "value": pa.array(sides, rows.schema.field(by).type),
+            "side": pa.array(map(names.index, sides.values()), pa.int32()),
+        }
+    )
+    joined = f"rows LEFT JOIN held ON rows.{quoted(by)} = held.value"
+    query = f"SELECT rows.* FROM {joined} WHERE ifnull(held.side, 0) = %d ORDER BY id"
+    parts = {name: rows.select(query % number, held=Table([held])) for number, name in enumerate(names)}
+    splits = {name: split for name, split in prepared.splits.items() if name != origin}
+    return replace(prepared, splits=splits | {name: PreparedSplit(part, codec) for name, part in parts.items() if part})
+
+
+def _origin(prepared: Prepared, request: Request, old: Index | None) -> str | None:
+    if not request.holdouts:
+        return None
+    if taken := sorted(request.holdouts.keys() & prepared.splits.keys()):
+        raise UsageError(f"The data has a split {taken[0]} of its own. Give the holdout another name, or use --split.")
+    others = (old.splits.keys() - request.holdouts.keys() if old else set()) | prepared.splits.keys()
+    if len(candidates := others & {"train"} or others) > 1:
+        raise UsageError(
+            f"--holdout takes from train, or the only split. Give --split, from: {', '.join(sorted(others))}."
+        )
+    return origin if (origin := min(candidates)) in prepared.splits else None
+
+
+def _groups(rows: Table, by: str, prepared: Prepared) -> dict[Any, float]:
+    """The seconds of each value."""
+    usable = [
+        f.name for f in prepared.schema if pa.types.is_integer(f.type) or f.type in (pa.string(), pa.large_string())
+    ]
+    if by not in usable:
+        raise UsageError(
+            f"--by needs a column of text or whole numbers, which {by!r} is not. Choose from: {', '.join(usable)}."
+        )
+    groups = dict(rows.select(f"SELECT {quoted(by)}, round(sum(duration), 6) FROM rows GROUP BY 1").values())
+    if None in groups or "" in groups:
+        raise DataError(
+            f"Some utterances have no {by}, so it cannot part them. Give them one, or leave them out with --where."
+        )
+    return groups
+
+
+def _sides_in(
+    folder: Folder, old: Index | None, names: list[str], by: str, values: list[Any]
+) -> tuple[dict[Any, str], Any]:
+    """The split of those of `values` that `old` has, and the seconds of each split."""
+    sides, seconds, wanted = dict[Any, str](), Counter[str](), set(values)
+    for name in (name for name in names if old and name in old.splits):
+        assert old
+        seconds[name] = old.splits[name].seconds  # type: ignore[assignment]
+        for part in old.table_parts(folder, name, [by]):
+            sides |= dict.fromkeys(wanted.intersection(part[by].unique().to_pylist()), name)
+    return sides, seconds

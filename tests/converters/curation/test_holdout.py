@@ -1,0 +1,71 @@
+from functools import partial
+
+import pyarrow.parquet as pq
+import pytest
+
+from speechshards.converters import annotate as annotate_loudly
+from speechshards.converters import convert as convert_loudly
+from speechshards.converters import verify
+from speechshards.loaders import DataError, UsageError
+from support.corpora import run_cli, tree
+
+annotate = partial(annotate_loudly, workers=1, progress=False)
+convert = partial(convert_loudly, workers=1, progress=False)
+
+
+def column(out, name, split="*"):
+    tables = [pq.read_table(path) for path in out.glob(f"{split}/index.parquet")]
+    return {
+        key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
+    }
+
+
+def tars(out):
+    return {name: data for name, data in tree(out).items() if name.endswith(".tar")}
+
+
+def speakers(out):
+    return {
+        path.parent.name: set(pq.read_table(path)["speaker_id"].to_pylist()) for path in out.glob("*/index.parquet")
+    }
+
+
+def test_no_speaker_is_in_two_splits_and_an_append_keeps_each_on_its_side(week, tmp_path):
+    options = ["--holdout", "dev=10%", "--holdout", "test=0.0005h", "--by", "speaker_id"]
+    told = run_cli("convert", "manifest", week(range(0, 200, 2)), out := tmp_path / "out", *options).stderr
+    seconds, before = {name: split.seconds for name, split in verify(out, workers=1).splits.items()}, speakers(out)
+    assert seconds["dev"] == pytest.approx(sum(seconds.values()) / 10, abs=0.15)
+    assert seconds["test"] == pytest.approx(1.8, abs=0.15)
+    assert f"{seconds['dev'] / sum(seconds.values()):.1%} (asked for: 10%)" in told
+    index = convert("manifest", second := week(range(1, 300, 2), "second"), out, append=True).index
+    after, seconds = speakers(out), {name: split.seconds for name, split in index.splits.items()}
+    assert all(before[name] <= after[name] for name in before) and before["test"] == after["test"]
+    assert sum(map(len, after.values())) == 75 and len(column(out, "id")) == 250
+    assert seconds["dev"] == pytest.approx(sum(seconds.values()) / 10, abs=0.2)
+    second.write_text(second.read_text() + "\n")
+    assert convert("manifest", second, out, append=True).was_up_to_date
+
+
+def test_the_choice_follows_the_seed(week, tmp_path):
+    for name, seed in ("a", 0), ("b", 0), ("c", 1):
+        convert("manifest", week(range(40)), tmp_path / name, holdout={"dev": "25%"}, seed=seed)
+    assert tree(tmp_path / "a") == tree(tmp_path / "b")
+    assert column(tmp_path / "a", "id", "dev") != column(tmp_path / "c", "id", "dev")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "error", "message"),
+    [
+        ("swb", {"holdout": "dev=2%"}, UsageError, "has a split dev of its own"),
+        ("librispeech", {"holdout": "dev=2%"}, UsageError, "Give --split"),
+        ("swb", {"holdout": "extra=2"}, UsageError, "as in dev=2% or test=10h"),
+        ("swb", {"by": "speaker_id"}, UsageError, "Add one"),
+        ("swb", {"holdout": "extra=2%", "by": "speaker"}, UsageError, "Choose from: id, "),
+        ("swb", {"holdout": "extra=10h"}, DataError, "leave a split empty"),
+        ("ksponspeech", {"holdout": "extra=2%", "by": "speaker_id"}, DataError, "have no speaker_id"),
+    ],
+)
+def test_what_cannot_be_held_out_is_refused(name, options, error, message, corpora, tmp_path):
+    with pytest.raises(error, match=message):
+        convert(name, corpora / name, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
