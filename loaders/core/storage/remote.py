@@ -33,12 +33,13 @@ class RemoteFolder(Folder):
         self.url = address.rstrip("/")
         self.retry_seconds = retry_seconds
         self.stop: threading.Event | None = None  # set it to end the reads and retries that are under way
+        self.lender: RemoteFolder | None = None  # a folder in the same bucket, whose client this one uses
         self._query = mark + query
         self._options = storage_options
         self._clients: dict[int, tuple[Any, str]] = {}  # by process, since an event loop does not survive a fork
 
-    def __reduce__(self) -> tuple[type[RemoteFolder], tuple[Any, ...]]:
-        return type(self), (self.url + self._query, self._options, self.retry_seconds)
+    def __reduce__(self) -> tuple[type[RemoteFolder], tuple[Any, ...], dict[str, Any]]:
+        return type(self), (self.url + self._query, self._options, self.retry_seconds), {"lender": self.lender}
 
     def locate(self, name: str) -> str:
         return redact(f"{self.url}/{name}" if name else self.url)
@@ -188,6 +189,8 @@ class RemoteFolder(Folder):
         return self._client()[1] + (name and f"/{name}")
 
     def _client(self) -> tuple[Any, str]:
+        if self.lender:
+            return self.lender._fs, self.lender._fs._strip_protocol(self.url)
         if (process := os.getpid()) not in self._clients:
             silence = longest_silence(self.retry_seconds)
             self._clients.setdefault(process, retry(lambda: self._connect(silence), str(self), self.retry_seconds))

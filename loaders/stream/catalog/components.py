@@ -1,19 +1,21 @@
 """The components of a mixture: each is one entry's splits, with a name, a weight and tags."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 
 from ...core.corpus import split_name
 from ...core.errors import DataError
 from ...core.format import INDEX, Index
 from ...core.storage import Folder, open_folder
+from ...core.storage.remote import RemoteFolder
 from ..threads import side_by_side
 from .entries import Entry
 from .splits import StoredSplit
 
 _OPENED_AT_ONCE = 32
+_BUCKET = re.compile(r"(s3a?|gs|gcs)://[^/]+")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Component:
 
 
 def open_components(entries: list[Entry], retry_seconds: float | None) -> list[Component]:
-    opened = list(side_by_side(partial(_open, retry_seconds=retry_seconds), entries, _OPENED_AT_ONCE))
+    folders = _folders(entries, retry_seconds)
+    opened = list(side_by_side(lambda pair: _open(*pair), zip(entries, folders, strict=True), _OPENED_AT_ONCE))
     readers: dict[str, Entry] = {}
     for entry, splits in zip(entries, opened, strict=True):
         for stored in splits:
@@ -44,9 +47,20 @@ def common_rate(components: list[Component]) -> int:
     return next(iter(holders))
 
 
-def _open(entry: Entry, retry_seconds: float | None) -> list[StoredSplit]:
-    # Clients of its own, so that a stream can close their connections.
-    folder = open_folder(entry.url, {**entry.storage_options, "skip_instance_cache": True}, retry_seconds).pinned(INDEX)
+def _folders(entries: list[Entry], retry_seconds: float | None) -> list[Folder]:
+    """With clients of the stream's own, so that it can close them, and one for each bucket: each takes 15 MB."""
+    folders, lenders = [], dict[tuple[str, str], RemoteFolder]()
+    for entry in entries:
+        folder = open_folder(entry.url, {**entry.storage_options, "skip_instance_cache": True}, retry_seconds)
+        if isinstance(folder, RemoteFolder) and (bucket := _BUCKET.match(folder.url)):
+            folder.lender = lenders.get(key := (bucket[0], repr(entry.storage_options)))
+            lenders.setdefault(key, folder)
+        folders.append(folder)
+    return folders
+
+
+def _open(entry: Entry, folder: Folder) -> list[StoredSplit]:
+    folder = folder.pinned(INDEX)
     index = Index.read(folder)
     return [StoredSplit(folder, index, name) for name in _split_names(folder, index, entry)]
 
