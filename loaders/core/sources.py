@@ -31,3 +31,4 @@ def _folders_with(file: str) -> list[str]:
 
 CORPORA = _folders_with("miniature.py")
 SOURCES = {name: usage for name in _folders_with("source.py") if (usage := getattr(module_of(name), "USAGE", None))}
+BUILDERS = [name for name in SOURCES if (files(_LOADERS) / name / f"{name}.py").is_file()]  # for `load_dataset`

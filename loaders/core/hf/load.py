@@ -9,7 +9,7 @@ import datasets
 from datasets.utils.info_utils import is_small_dataset
 
 from ..errors import UsageError
-from ..sources import CORPORA, module_of
+from ..sources import BUILDERS, module_of
 from .locate import find_shards
 from .patches import corpus_named, patch_datasets, register
 from .splits import split_names
@@ -24,8 +24,8 @@ _OF_NO_EFFECT = ("revision", "save_infos", "trust_remote_code")
 def load_dataset(path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
     """`datasets.load_dataset`, with its arguments and results, which also takes:
 
-    - A corpus's name, alone or after `loaders/`, with `data_dir`. Its options, `download` and `skip_damaged` are
-      further keywords.
+    - A corpus's name or `subtitles`, alone or after `loaders/`, or `loaders/webdataset`, with `data_dir`. Its options,
+      `download` and `skip_damaged` are further keywords.
     - The folder, URL or Hub repository of converted shards.
 
     Of these, only the splits that `split` names are read.
@@ -39,7 +39,7 @@ def load_dataset(path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any
             raise UsageError(f"The second argument is a config's name. Pass data_dir={str(call['name'])!r}.")
         return _load(builder_type(corpus), call)
     if path.startswith("loaders/") and "data_dir" in call and not os.path.exists(path):
-        raise UsageError(f"There is no corpus {path!r}. Choose from: {', '.join(f'loaders/{n}' for n in CORPORA)}.")
+        raise UsageError(f"There is no corpus {path!r}. Choose from: {', '.join(f'loaders/{n}' for n in BUILDERS)}.")
     token = call.get("token", getattr(call.get("download_config"), "token", None))
     if not call.keys() & {"data_dir", "data_files"} and (url := find_shards(path, call.get("revision"), token)):
         login = {"token": token} if url.startswith("hf://") else {}

@@ -10,7 +10,7 @@ from typing import Any
 import datasets
 from datasets import Audio, Dataset, IterableDataset
 
-from ..sources import CORPORA, module_of
+from ..sources import BUILDERS, CORPORA, module_of
 from . import audio
 from .info import TEXT_FIELDS, is_ours
 
@@ -45,10 +45,11 @@ def audio_without_torchcodec() -> Iterator[None]:
 
 
 def corpus_named(path: object, data_dir: object) -> str | None:
-    """Without a `data_dir`, a folder that has a corpus's name is only a folder."""
+    """Without a `data_dir`, a folder that has a corpus's name is only a folder. `datasets` has a `webdataset`."""
     text = str(path).replace(os.sep, "/").removeprefix("./").rstrip("/")
     name = text.removeprefix("loaders/")
-    if name not in CORPORA or (name == text and data_dir is None and os.path.isdir(text)):
+    known = CORPORA if data_dir is None or text == "webdataset" else BUILDERS
+    if name not in known or (name == text and data_dir is None and os.path.isdir(text)):
         return None
     return name
 
