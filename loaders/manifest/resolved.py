@@ -12,7 +12,7 @@ from ..core.archives import File, Packing, read_lines
 from ..core.audio import is_headerless
 from ..core.corpus import Clip, Finding, Utterance
 from ..core.corpus.columns import as_text
-from ..core.corpus.extras import Extras
+from ..core.corpus.extras import Extras, conform
 from ..core.errors import DamageError
 from ..core.tables import DiskDict
 from .document import Document, Fields
@@ -46,7 +46,7 @@ class ResolvedSplit:
         for rows in self._batches.values():
             for utterance_id, stem, clips, text, raw_text, speaker, extras in rows:
                 audio, *more = [Clip(self._packing.unpack(file), *cut) for file, *cut in clips]
-                its_id, extras = utterance_id or self._namer.name(stem, audio), self._extras.conform(extras)
+                its_id, extras = utterance_id or self._namer.name(stem, audio), conform(extras, self._extras.changes)
                 yield Utterance(its_id, self._name, audio, text, raw_text, speaker, extras, tuple(more))
 
     def _rows(self, document: Document, listed: Iterable[ListedUtterance], finder: _AudioFinder) -> Iterator[Any]:

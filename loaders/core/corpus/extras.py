@@ -10,15 +10,17 @@ import pyarrow as pa
 from .columns import Fields
 from .source import COMMON_COLUMNS
 
+type Change = tuple[str, str, bool]  # a name, its column, and whether its values stay
+
 _NOT_HELD = ("struct<>", "binary", "decimal", "duration[")  # by Parquet, or else by JSON
 
 
 class Extras:
-    """It must see every row, then settle, before it conforms one."""
+    """It must see every row, then settle, before one can be conformed to its `changes`."""
 
     def __init__(self) -> None:
         self._types: dict[str, dict[pa.DataType | None, None]] = defaultdict(dict)  # those that each name has had
-        self._changes: list[tuple[str, str, bool]] = []  # a name, its column, and whether its values stay
+        self.changes: list[Change] = []
 
     def see(self, rows: list[Fields]) -> None:
         for name in set().union(*rows):
@@ -37,15 +39,16 @@ class Extras:
             if is_held and len(seen) > 1:  # an integer can be too large to be a float
                 is_held = all(_type_of(rows, name, kind) is not None for rows in batches())
             if not is_held or column != name:
-                self._changes.append((name, column, is_held))
+                self.changes.append((name, column, is_held))
             types[column] = kind if is_held else pa.string()
         return types
 
-    def conform(self, row: Fields) -> Fields:
-        for name, column, is_held in self._changes:
-            value = row.pop(name, None)
-            row[column] = value if is_held else _as_json(value)
-        return row
+
+def conform(row: Fields, changes: list[Change]) -> Fields:
+    for name, column, is_held in changes:
+        value = row.pop(name, None)
+        row[column] = value if is_held else _as_json(value)
+    return row
 
 
 def _common_type(types: list[pa.DataType | None]) -> pa.DataType | None:

@@ -47,6 +47,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
 
     BUILDER_CONFIG_CLASS = SourceConfig
     VERSION = datasets.Version("1.0.0")  # of the cache's files; each source versions its own rules
+    knows_columns = True  # before it has read the data, so that wrong `features` can be refused at once
 
     @property
     @abstractmethod
@@ -70,8 +71,9 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
                 # Or `datasets` would put its own `open` and the like into the module, and import scipy to do so.
                 vars(sys.modules[builder.__module__])["_patched_for_streaming"] = True
         super().__init__(**stock | {"config_name": "+".join(self._splits) or "default", "hash": "unread"}, key=key)
-        if unknown := self.info.features.keys() - self._info().features.keys():
-            raise UsageError(f"{self.source_name} has no column {min(unknown)!r}. Take it out of `features`.")
+        self._has_own_features = bool(stock.get("features"))
+        if self.knows_columns:
+            self._row_format()
 
     def has_prepared(self, splits: Sequence[str]) -> bool:
         """Whether the cache holds these splits of the input as it is now."""
@@ -126,14 +128,14 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         num_proc: int | None = None,
     ) -> None:
         """The stock way reads the input once for each split, and hides every error in a DatasetGenerationError."""
-        folder, row_format = open_folder(self._output_dir, self._fs.storage_options), self._row_format()
+        folder = open_folder(self._output_dir, self._fs.storage_options)
         remove_drafts(folder)
         with start_workers(1 if num_proc is None else num_proc, progress=_shows_progress(), warm_up=warm_up) as workers:
             workers.count = num_proc  # without num_proc, a compressed tar still encodes on all cores, by threads
             scratch = folder / _SCRATCH
-            (spool := Spool(scratch / "spool", row_format.encoding)).forget_trimmed()
+            (spool := Spool(scratch / "spool", self._encoding())).forget_trimmed()
             prepared = prepare(self._source, spool, scratch, workers, self._skip_damaged)
-            file_size = convert_file_size_to_int(max_shard_size)
+            row_format, file_size = self._row_format(), convert_file_size_to_int(max_shard_size)
             splits = write_cache(prepared, row_format, folder, self.dataset_name, file_format, file_size, workers)
         scratch.destroy()
         log_summary(self._source, prepared.account)
@@ -145,7 +147,7 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
         """Only streaming comes here. Its scratch stays, since workers read archives that were found inside others."""
         self._settle(self._splits or self._streamed)
         workspace = Scanner(open_folder(f"{self.cache_dir}.streaming"), Workers(progress=_shows_progress()))
-        parts = plan_parts(self._source, self._row_format(), workspace, self._skip_damaged)
+        parts = plan_parts(self._source, self._row_format, workspace, self._skip_damaged)
         return [datasets.SplitGenerator(split, {"parts": its_parts}) for split, its_parts in parts.items()]
 
     @staticmethod
@@ -155,6 +157,12 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
                 yield table["id"][0].as_py(), table
 
     def _row_format(self) -> RowFormat:
+        """With the columns that the source has shown by now."""
+        features = self._info().features
+        if not self._has_own_features:
+            self.info.features = features
+        elif unknown := self.info.features.keys() - features.keys():
+            raise UsageError(f"{self.source_name} has no column {min(unknown)!r}. Take it out of `features`.")
         return RowFormat(self.info.features.arrow_schema, self._source.audio_columns(), self._encoding())
 
 

@@ -93,7 +93,7 @@ class Part:
 
 
 def plan_parts(
-    source: Source[Any], row_format: RowFormat, workspace: Workspace, skip_damaged: bool
+    source: Source[Any], row_format: Callable[[], RowFormat], workspace: Workspace, skip_damaged: bool
 ) -> dict[str, list[Part]]:
     """A compressed tar can only be read from its start, so each makes one part."""
     account, packing = Account(), Packing()
@@ -113,7 +113,8 @@ def plan_parts(
     for split, tars in sorted(groups, key=lambda group: bool(group[1])):
         rows = groups.pop((split, tars)).select("SELECT utterance FROM rows ORDER BY path, start, rowid")
         runs = _runs(rows, 1 if tars else min(_PARTS, len(rows)))
-        parts[split] += [Part(source, row_format, skip_damaged, packing, run) for run in runs]
+        its_format = row_format()
+        parts[split] += [Part(source, its_format, skip_damaged, packing, run) for run in runs]
     return parts
 
 
