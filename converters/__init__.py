@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from .conversion import convert
     from .curation.annotate import annotate
     from .hub.push import push
+    from .indexing.index import index
     from .report.report import info
     from .verification import verify
 
-__all__ = ["annotate", "convert", "info", "push", "verify"]
+__all__ = ["annotate", "convert", "index", "info", "push", "verify"]
 
 # Imported on first use, so that each command pays only for its own libraries.
 _HOMES = {
     "annotate": ".curation.annotate",
     "convert": ".conversion",
+    "index": ".indexing.index",
     "info": ".report.report",
     "push": ".hub.push",
     "verify": ".verification",

@@ -57,7 +57,7 @@ def default_config(index: Index, data_files: list[dict[str, Any]]) -> dict[str, 
 def _metadata(index: Index, schema: pa.Schema) -> dict[str, Any]:
     metadata = {"pretty_name": index.about.title, **_licence_fields(index), **_language_fields(index.about.language)}
     metadata["tags"] = ["audio", "speechshards"]
-    if splits := {name: split for name, split in index.splits.items() if split.shards}:
+    if splits := {name: split for name, split in index.splits.items() if split.shards and split.tars is None}:
         form = {"sampling_rate": index.sampling_rate, "num_channels": index.channels}
         audio = {"audio": form} if (form := {key: value for key, value in form.items() if value}) else "audio"
         codecs = sorted({split.codec for split in splits.values()})

@@ -17,12 +17,11 @@ from ..loaders.core.format import (
     TRAILER,
     Index,
     Shard,
+    ShardFolder,
     Split,
     checksum,
     hash_column,
-    parse_sample,
     path_column,
-    read_samples,
     refetched,
 )
 from ..loaders.core.storage import Folder, open_untrusted
@@ -33,12 +32,13 @@ _FAULTS_SHOWN = 10  # for each shard
 
 
 def read_audio(folder: Folder, index: Index, name: str, row: Row) -> dict[str, bytes]:
-    """By audio column. An index may come from anybody, so audio at an address that it names is left out."""
+    """By audio column. Source files that manifests read in place are left out, unless they are on a disk."""
     if (split := index.splits[name]).shards:
-        (data,) = read_samples(folder, split.shards[row[SHARD]], [row])
+        home, shard = ShardFolder.of(folder, split), split.shards[row[SHARD]]
+        (data,) = home.read(shard, [row])
         if isinstance(data, DamageError):
             raise data
-        return dict(zip(index.audio_columns, map(bytes, parse_sample(data).audio), strict=True))
+        return dict(zip(index.audio_columns, map(bytes, home.parse(shard.name, data).audio), strict=True))
     columns = [each for each in index.audio_columns if split.loose_audio or row.get(path_column(each), "")[:1] == "/"]
     return {column: read_file(folder, split, row, column) for column in columns}
 
@@ -71,35 +71,38 @@ def read_file(out: Folder, split: Split, row: Row, column: str, decode: bool = F
 
 def check_shard(folder: Folder, shard: Shard, rows: pa.Table) -> list[str]:
     """What is wrong with it, given all its rows."""
-    ends = check_ends(folder, shard, rows["id"][0].as_py(), rows["id"][-1].as_py())
-    return first_faults(folder, shard, [*ends, *check_samples(folder, shard, False, rows)])
+    ends = check_ends(home := ShardFolder(folder), shard, rows["id"][0].as_py(), rows["id"][-1].as_py())
+    return first_faults(folder, shard, [*ends, *check_samples(home, shard, False, rows)])
 
 
-def check_ends(folder: Folder, shard: Shard, first_id: str, last_id: str) -> list[str]:
-    trailer = shard.size - len(TRAILER), len(TRAILER), checksum(TRAILER)
+def check_ends(home: ShardFolder, shard: Shard, first_id: str, last_id: str) -> list[str]:
+    folder, trailer = home.folder, (shard.size - len(TRAILER), len(TRAILER), checksum(TRAILER))
     if not (entry := folder.stat(shard.name)):
         cause = f"is missing, with its {shard.utterances} utterances from {first_id} on"
     elif entry.size != shard.size:
         cause = f"has {entry.size} bytes, and should have {shard.size}"
-    elif refetched(folder, shard.name, *trailer, folder.read(shard.name, *trailer[:2])) != TRAILER:
+    elif not home.layout and refetched(folder, shard.name, *trailer, folder.read(shard.name, *trailer[:2])) != TRAILER:
         cause = f"the end of the tar, after utterance {last_id}, is damaged"
     else:
         return []
-    return [f"{folder.locate(shard.name)}: {cause}. {REMEDY}"]
+    return [f"{folder.locate(shard.name)}: {cause}. {home.remedy}"]
 
 
-def check_samples(folder: Folder, shard: Shard, decode: bool, rows: pa.Table) -> list[str]:
+def check_samples(home: ShardFolder, shard: Shard, decode: bool, rows: pa.Table) -> list[str]:
     faults, frames = [], rows[FRAMES].to_pylist()
     with suppress(MissingFileError):  # `check_ends` says so
-        for number, data in enumerate(read_samples(folder, shard, rows.to_pylist())):
+        for number, data in enumerate(home.read(shard, rows.to_pylist())):
             if isinstance(data, DamageError):
                 faults.append(str(data))
             elif decode:
                 try:
-                    for audio in parse_sample(data).audio:
+                    for audio in home.parse(shard.name, data).audio:
                         _check_length(audio, frames[number], decode)
                 except DamageError as error:
-                    faults.append(f"{folder.locate(shard.name)}: utterance {rows['id'][number]}: {error}. {REMEDY}")
+                    remedy = "It was so when it was indexed. Leave it out with `where`." if home.layout else REMEDY
+                    faults.append(
+                        f"{home.folder.locate(shard.name)}: utterance {rows['id'][number]}: {error}. {remedy}"
+                    )
     return faults
 
 

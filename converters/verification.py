@@ -19,6 +19,7 @@ from ..loaders.core.format import (
     SIZE,
     Index,
     Shard,
+    ShardFolder,
     Split,
     as_array,
     hash_column,
@@ -48,7 +49,7 @@ def verify(
     folder = open_folder(out, storage_options)
     index = Index.read(folder)
     faults: list[str] = []
-    shard_tasks: dict[Shard, list[Task[list[str]]]] = {}
+    shard_tasks: list[tuple[Folder, Shard, list[Task[list[str]]]]] = []
     file_tasks: list[Task[dict[str, str]]] = []
     for sidecar in index.sidecars:
         if sidecar.name != CARD:  # people add to their card
@@ -57,19 +58,18 @@ def verify(
     with start_workers(workers, progress=progress) as pool:
         for name, split in index.splits.items():
             with _noting(faults, folder.locate(split.table.name)):
-                table = _table(folder, index, name)
+                table, home = _table(folder, index, name), ShardFolder.of(folder, split, storage_options)
                 for shard, first, last in shard_spans(split.shards):
                     ends = (table.column("id", row, row + 1)[0].as_py() for row in (first, last - 1))
-                    shard_tasks[shard] = [Task(partial(check_ends, folder, shard, *ends), 0)]
-                    shard_tasks[shard] += _tasks(
-                        partial(check_samples, folder, shard, decode), table, SIZE, first, last
-                    )
+                    tasks = [Task(partial(check_ends, home, shard, *ends), 0)]
+                    tasks += _tasks(partial(check_samples, home, shard, decode), table, SIZE, first, last)
+                    shard_tasks.append((home.folder, shard, tasks))
                 if split.loose_audio or not split.shards:
                     check = partial(_check_files, folder, split, index.audio_columns, decode, storage_options)
                     file_tasks += _tasks(check, table, FRAMES, 0, len(table))
-        results = iter(pool.run("Verifying", chain.from_iterable(shard_tasks.values())))
-        for shard, tasks in shard_tasks.items():
-            faults += first_faults(folder, shard, list(chain.from_iterable(islice(results, len(tasks)))))
+        results = iter(pool.run("Verifying", (task for *_, tasks in shard_tasks for task in tasks)))
+        for its_folder, shard, tasks in shard_tasks:
+            faults += first_faults(its_folder, shard, list(chain.from_iterable(islice(results, len(tasks)))))
         faults += (fault for result in pool.run("Verifying audio files", file_tasks) for fault in result.values())
     if faults:
         with suppress(StorageError):

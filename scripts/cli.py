@@ -121,6 +121,31 @@ convert.help = str(convert.help).format(sources="\n".join(f"{name:<12} {usage}" 
 
 
 @cli.command()
+@click.argument("tars")
+@click.argument("out")
+@click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]")
+@click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="Such as text_column.")
+@click.option("--skip-damaged", is_flag=True, help="Record damaged samples in skipped.jsonl, and go on.")
+@click.option("--overwrite", is_flag=True, help="Replace these splits in OUT.")
+def index(tars: str, out: str, **arguments: Any) -> None:
+    """Make other people's WebDataset tars a dataset, where they lie.
+
+    TARS is a folder, a URL, a glob or a brace pattern. OUT gets only the index. The options for --set are those of
+    `convert webdataset`. After an interruption, run the same command again.
+
+    \b
+    Example:
+      speechshards index 's3://speech/emilia/EN-B{000000..001139}.tar' emilia --set text_column=json.text
+    """
+    from .. import converters
+    from .summary import tell_conversion
+
+    tell_conversion(converters.index(tars, out, **arguments), out)
+
+
+@cli.command()
 @click.argument("out")
 @click.argument("table")
 @click.option("--split", multiple=True, metavar="NAME", help="Look for the ids only in this split; repeatable.")

@@ -55,6 +55,11 @@ class RevisedSplit:
             differs = {name: ~same_values(old[name].cast(new[name].type), new[name]) for name in self._existing}
             for name, rows in differs.items():
                 lost = rows if name in self._in_tars else rows & np.asarray(old[name].is_valid())
+                if self._split.tars is not None and name in self._in_tars and lost.any():
+                    raise DataError(
+                        f"{self._subject}: would change {name} of {examples(old['id'].filter(lost))}, which comes from "
+                        "indexed tars, and those are never written to. Rename it, or use `convert shards` first."
+                    )
                 if (name in _OF_THE_AUDIO or not overwrite) and lost.any():
                     remedy = (
                         "It follows from the audio: remove it" if name in _OF_THE_AUDIO else "Add --overwrite for that"

@@ -13,11 +13,11 @@ from ...loaders.core.format import (
     SIZE,
     TRAILER,
     Shard,
+    ShardFolder,
     checksum,
     member,
     member_size,
     parse_sample,
-    read_samples,
     sample_key,
 )
 from ...loaders.core.storage import Folder
@@ -38,7 +38,7 @@ def rewrite(folder: Folder, shard: Shard, rows: pa.Table, columns: list[str], st
     result = Rewritten(np.empty(len(rows), np.int64), np.empty(len(rows), np.uint64))
     values = rows.to_pylist()
     with staged.create(shard.name) as file:
-        for number, (row, data) in enumerate(zip(values, read_samples(folder, shard, values), strict=True)):
+        for number, (row, data) in enumerate(zip(values, ShardFolder(folder).read(shard, values), strict=True)):
             if isinstance(data, DamageError):
                 raise data
             audio, fields = parse_sample(data)

@@ -31,6 +31,11 @@ class Outgoing:
     def __init__(self, folder: Folder, requested: list[str]) -> None:
         self.folder, self.index = folder, Index.read(folder)
         self.splits = self.index.sharded_splits(folder, requested)
+        if tars := next(filter(None, (self.index.splits[name].tars for name in self.splits)), None):
+            raise DataError(
+                f"{folder}: is an index without its audio, which lies in {tars}. "
+                "Make shards of it with `speechshards convert shards`, and push those."
+            )
         self.schema = self.index.schema(folder, self.splits[-1])
         columns = ["id", OFFSET, SIZE, CHECKSUM, FRAMES]
         self._rows = Table(part for split in self.splits for part in self.index.table_parts(folder, split, columns))

@@ -23,8 +23,11 @@ from .obstacles import refuse_obstacles
 def refuse_overlap(source: Source[Any], out: Folder) -> None:
     if (root := source.loose_root()) is not None and _real(out).startswith(_real(root)):
         raise DataError(f"{out}: is the input or lies inside it, and that is never written to. Choose another OUT.")
+    refuse_input_inside([*source.input_folders(), *filter(None, [root])], out)
+
+
+def refuse_input_inside(inputs: Iterable[Folder], out: Folder) -> None:
     prefix = _real(out)
-    inputs = [*source.input_folders(), *filter(None, [root])]
     if held := next((folder for folder in inputs if _real(folder).startswith(prefix)), None):
         raise DataError(f"{out}: holds input, in {held}, and that is never written to. Choose another OUT.")
 
@@ -49,6 +52,8 @@ def refuse_settings(output: Output, source: Source[Any], request: Request) -> No
 
 def _refuse_append(old: Index, folder: Folder, source: Source[Any], request: Request) -> None:
     """Another source may add to it, as long as the audio is stored alike."""
+    if any(split.tars is not None for split in old.splits.values()):
+        raise DataError(f"{folder}: is an index of other tars, so nothing can be appended. Mix the two in a stream.")
     there, here = old.settings, request.settings(source)
     keys = {*AUDIO_SETTINGS, "sampling_rate", "holdout", "by"}
     if old.source == source.name:

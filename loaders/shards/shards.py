@@ -17,10 +17,11 @@ class ShardsBuilder(SourceBuilder):
 
     def _open(self, splits: Sequence[str]) -> Shards:
         assert self._folder
-        return Shards(self._folder, splits, {"sampling_rate": None} | self._options)
+        return Shards(self._folder, splits, {"sampling_rate": None} | self._options, self._storage_options)
 
     def _encoding(self) -> Encoding:
-        if rate := self._source.options.sampling_rate:
+        is_mixed = any(split.shards and not split.codec for split in self._source.index.splits.values())
+        if (rate := self._source.options.sampling_rate) or is_mixed:
             stored = self._source.stored_as()
             return Encoding(rate, "flac", **{key: stored[key] for key in ("bits", "channels") if key in stored})
         return Encoding(None, KEEP)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, repeat, starmap
 from typing import Any
 
 import pyarrow as pa
 
 from ..core.archives import File, LooseFile
 from ..core.corpus import COMMON_COLUMNS, AttributionOptions, Clip, Finding, Note, Source, Utterance, Workspace
-from ..core.format import Index, Shard, checksum, sample_columns, stored_audio
+from ..core.format import Index, ShardFolder, checksum, sample_columns, stored_audio
 from ..core.storage import Folder, Location, open_folder
 
 
@@ -28,6 +28,9 @@ class Shards(Source[AttributionOptions]):
         self.index = Index.read(folder)
         self.name = self.index.source
         self._splits = self.index.sharded_splits(folder, splits)
+        self._homes = {
+            name: ShardFolder.of(folder, self.index.splits[name], storage_options).folder for name in self._splits
+        }
         super().__init__(folder, splits, {"sampling_rate": self.index.settings["sampling_rate"], **(options or {})})
         self.about, self._notes = self.options.attribute([self.index.about], covers_all=True)
 
@@ -40,11 +43,14 @@ class Shards(Source[AttributionOptions]):
     def extra_columns(self) -> dict[str, pa.DataType]:
         return self._extra_columns
 
+    def input_folders(self) -> list[Folder]:
+        return list(self._homes.values())
+
     def stored_as(self) -> Mapping[str, Any]:
         return self.index.settings
 
     def stamp(self) -> str:
-        shards = [self._file(shard).stamp for split in self._splits for shard in self.index.splits[split].shards]
+        shards = [file.stamp for split in self._splits for file, _ in self._files(split)]
         return f"{checksum(self.index.encode() + ascii((self.about, shards)).encode()):016x}"
 
     def settings(self) -> dict[str, Any]:
@@ -59,20 +65,21 @@ class Shards(Source[AttributionOptions]):
                 yield Note("splits left out, because they have manifests but no shards", name, None)
 
     def _split_utterances(self, split: str) -> Iterator[Utterance]:
-        shards = chain.from_iterable(
-            repeat(self._file(each), each.utterances) for each in self.index.splits[split].shards
-        )
+        shards = chain.from_iterable(starmap(repeat, self._files(split)))
+        is_foreign = self.index.splits[split].tars is not None
         for batch in self.index.table_parts(self.folder, split):
             values = batch.select([name for name in self.index.columns if name != "duration"]).to_pylist()
-            samples = (batch[name].to_pylist() for name in sample_columns(self.audio_columns()))
+            samples = (batch[name].to_pylist() for name in sample_columns(self.audio_columns(), is_foreign))
             for row, *sample in zip(values, *samples, strict=True):
-                audio, *more = stored_audio(next(shards), sample)
+                audio, *more = stored_audio(next(shards), sample, is_foreign)
                 texts = row.pop("text"), row.pop("raw_text"), row.pop("speaker_id")
                 yield Utterance(row.pop("id"), split, Clip(audio), *texts, row, tuple(map(Clip, more)))
 
-    def _file(self, shard: Shard) -> File:
-        stamp = getattr(self.folder.stat(shard.name), "stamp", "")
-        return LooseFile(shard.name, shard.size, self.folder, shard.name, stamp)
+    def _files(self, split: str) -> Iterator[tuple[File, int]]:
+        """Each with the number of its utterances."""
+        for shard in self.index.splits[split].shards:
+            stamp = getattr(self._homes[split].stat(shard.name), "stamp", "")
+            yield LooseFile(shard.name, shard.size, self._homes[split], shard.name, stamp), shard.utterances
 
     @cached_property
     def _extra_columns(self) -> dict[str, pa.DataType]:

@@ -87,10 +87,7 @@ class Scan:
     def _write_listing(self) -> tuple[bytes, bool]:
         decompress, is_whole = tars.decompressor(self.tar), True
         if decompress and self.measures:
-            raise DataError(
-                f"{self._url}: is compressed, so its samples cannot be read where they lie. "
-                "Use `speechshards convert webdataset`, or decompress it."
-            )
+            refuse_compressed(self.tar)
         tape = _Tape(self._inflated(decompress) if decompress else self._chunks())
         read = OpenFile(self._url).read if self.tar.folder.is_local and not decompress else tape.read
         with self.scratch.create(self._name) as listing:
@@ -135,6 +132,14 @@ class Scan:
             listed.checksum = checksum(data)
             listed.audio = [_measured(each, data[each.offset - sample.offset :][: each.size]) for each in audio]
         return listed
+
+
+def refuse_compressed(tar: LooseFile) -> None:
+    if tars.decompressor(tar):
+        raise DataError(
+            f"{tar.folder.locate(tar.stored_as)}: is compressed, so its samples cannot be read where they lie. "
+            "Use `speechshards convert webdataset`, or decompress it."
+        )
 
 
 def _measured(audio: ListedAudio, data: memoryview) -> ListedAudio:

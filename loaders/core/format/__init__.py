@@ -22,6 +22,7 @@ from .index import (
     as_stored,
     hash_column,
     is_index,
+    offset_column,
     path_column,
     remarks_in_words,
     shard_spans,
@@ -29,7 +30,7 @@ from .index import (
     write_table,
 )
 from .origins import index_in, origins_around
-from .read import damaged_sample, is_intact, read_samples, refetched
+from .read import ShardFolder, damaged_sample, is_intact, refetched
 from .sample import BLOCK, TRAILER, audio_field, audio_offsets, checksum, member, member_size, parse_sample, sample_key
 from .skipped import damaged_skipped, encode_skipped, read_skipped, still_true
 from .stored import StoredAudio, sample_columns, stored_audio

@@ -19,6 +19,7 @@ import xxhash
 from ..corpus import About, split_name
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage import Folder
+from .foreign import Layout
 from .sample import audio_field, checksum, sample_key
 
 FORMAT_VERSION = 2
@@ -33,7 +34,7 @@ NUM_CHANNELS = pa.field("num_channels", pa.uint8())  # only where the audio keep
 GAIN = pa.field("gain_db", pa.float32())  # only where it was normalised
 FRAMES = "_frames"
 RATE = "_sampling_rate"
-# Only where the split has shards. Samples lie end to end, and the checksum covers all of one, headers included.
+# Only where the split has shards. The checksum covers all of a sample, headers included.
 SHARD, OFFSET, SIZE, CHECKSUM = "_shard", "_offset", "_size", "_checksum"
 
 _ROW_GROUP = 1 << 17
@@ -49,6 +50,11 @@ def hash_column(audio_column: str) -> str:
 def path_column(audio_column: str) -> str:
     """Only where a split has no audio of its own: holds the path of the source file."""
     return f"_{audio_column}_path"
+
+
+def offset_column(audio_column: str) -> str:
+    """Only for other people's tars: holds where that audio member's content starts."""
+    return f"_{audio_column}_offset"
 
 
 def size_column(audio_column: str) -> str:
@@ -118,10 +124,13 @@ class Split:
     loose_audio: str | None = None  # the folder of the files that manifests refer to
     loose_format: str | None = None
     in_place: bool = False  # manifests refer to the shards or, without any, to the source files
-    codec: str = ""  # of the audio in its shards, and their members' extension
+    codec: str = ""  # of the audio in its shards, and their members' extension; empty where tars have several
     channels: list[int] = field(default_factory=lambda: [1])
     remarks: dict[str, int] | None = None  # how many utterances have each `Remark`; None where that was not counted
     curated: bool = False  # it was annotated or appended to. `content` stays that of its first conversion
+    # Only where its shards are other people's tars:
+    tars: str | None = None  # the folder that their names start at
+    layout: Layout | None = None
 
     @property
     def folder(self) -> str:
@@ -130,7 +139,7 @@ class Split:
 
     def file_names(self) -> list[str]:
         """Those in the output folder, loose audio aside."""
-        return [self.table.name, *(shard.name for shard in self.shards)]
+        return [self.table.name, *(shard.name for shard in self.shards if self.tars is None)]
 
     def loose_name(self, utterance_id: str, audio_column: str = "audio") -> str:
         return f"{self.loose_audio}/{sample_key(utterance_id)}.{audio_field(audio_column, str(self.loose_format))}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..archives import Extent, File, LooseFile
 from ..errors import DamageError
-from .index import CHECKSUM, OFFSET, SIZE, size_column
+from .index import CHECKSUM, OFFSET, SIZE, offset_column, size_column
 from .read import is_intact
 from .sample import audio_offsets
 
@@ -29,17 +29,20 @@ class StoredAudio(Extent):
     def _read(self, start: int, size: int) -> bytes:
         data = self.parent.read(self.sample_offset, self.sample_size)
         if not is_intact(data, self.sample_size, self.sample_checksum):
-            raise DamageError("it does not match its checksum in the index")
+            raise DamageError("it does not match its checksum in the index, so its tar has changed or is damaged")
         start += self.offset - self.sample_offset
         return data[start : start + size]
 
 
-def sample_columns(audio_columns: list[str]) -> list[str]:
-    return ["id", OFFSET, SIZE, CHECKSUM, *map(size_column, audio_columns)]
+def sample_columns(audio_columns: list[str], is_foreign: bool = False) -> list[str]:
+    offsets = map(offset_column, audio_columns if is_foreign else ())
+    return ["id", OFFSET, SIZE, CHECKSUM, *map(size_column, audio_columns), *offsets]
 
 
-def stored_audio(shard: File, sample: Sequence[Any]) -> list[StoredAudio]:
+def stored_audio(shard: File, sample: Sequence[Any], is_foreign: bool = False) -> list[StoredAudio]:
     """The member of each audio column, given a row's `sample_columns`."""
     utterance_id, offset, size, expected, *sizes = sample
-    path, places = f"{shard.path}/{utterance_id}", zip(sizes, audio_offsets(offset, sizes), strict=True)
+    half = len(sizes) // 2
+    sizes, offsets = (sizes[:half], sizes[half:]) if is_foreign else (sizes, audio_offsets(offset, sizes))
+    path, places = f"{shard.path}/{utterance_id}", zip(sizes, offsets, strict=True)
     return [StoredAudio(path, length, shard, start, offset, size, expected) for length, start in places]

@@ -60,7 +60,8 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
             raise UsageError(f"{self.source_name} finds its own files. Give their folder as data_dir, not data_files.")
         open_folder(stock.get("cache_dir") or datasets.config.HF_DATASETS_CACHE).check_writable()
         data_dir, name = stock.pop("data_dir", None), stock.get("config_name")
-        self._folder = open_folder(data_dir, stock.get("storage_options")) if data_dir else None
+        self._storage_options = stock.get("storage_options")
+        self._folder = open_folder(data_dir, self._storage_options) if data_dir else None
         self._options, self._download, self._skip_damaged = arguments, download, skip_damaged
         self._splits = [] if name == "default" else sorted(split_names(name))
         self._streamed: list[str] = []

@@ -1,0 +1,1 @@
+"""`index`: other people's tars as a dataset, where they lie."""
