@@ -20,7 +20,11 @@ class Share(NamedTuple):
 
 
 def make_mix(catalog: Catalog, seed: int | None, temperature: float | None, epoch_hours: float | None) -> Mix:
-    walks = [_walk(catalog, component, seed) for component in range(len(catalog.components))]
+    walks, keys = [], walk_keys(catalog.fingerprints, seed)
+    for component, rows, key in zip(catalog.components, catalog.rows, keys, strict=True):
+        size = sum(int(stored.shard_sizes.sum()) for stored in component.splits)
+        walks.append(Walk(catalog.lengths, rows, size // len(rows), key))
+
     durations, first = [walk.duration for walk in walks], catalog.components[0].entry
     if first.weight is not None and temperature is not None:
         raise first.error("has a weight, and the stream has a `temperature`. Give one or the other.")
@@ -43,12 +47,9 @@ def make_mix(catalog: Catalog, seed: int | None, temperature: float | None, epoc
     return Mix(walks, quotas)
 
 
-def _walk(catalog: Catalog, component: int, seed: int | None) -> Walk:
+def walk_keys(fingerprints: list[str], seed: int | None) -> list[object | None]:
     """The order goes by the rows, not by the place in the list. Twins, such as a noisy copy, get different ones."""
-    rows, fingerprint = catalog.rows[component], catalog.fingerprints[component]
-    size = sum(int(stored.shard_sizes.sum()) for stored in catalog.components[component].splits)
-    key = seed, fingerprint, catalog.fingerprints[:component].count(fingerprint)
-    return Walk(catalog.lengths, rows, size // len(rows), None if seed is None else key)
+    return [None if seed is None else (seed, each, fingerprints[:n].count(each)) for n, each in enumerate(fingerprints)]
 
 
 def shares(catalog: Catalog, mix: Mix) -> list[Share]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import msgspec
@@ -11,6 +11,7 @@ import xxhash
 from ..core.differences import differences
 from ..core.errors import UsageError
 from .catalog import Catalog
+from .former import SavedComponent, describe, find_component, rebuild
 from .plan import Inherited, Leg, Limits, Mix, Position, Runs, Shape
 from .version1 import OldState, unseen_rows
 
@@ -20,17 +21,6 @@ _WORDING = "{} was {!r} and is now {!r}"
 type _Leg = tuple[int | None, float | None, int, int, int, bool, int, int]  # its limits, its shape, and the steps taken
 
 
-class _Component(msgspec.Struct):
-    name: str | None  # as given, so that data may move
-    utterances: int
-    fingerprint: str
-    start: int
-    end: int | None
-
-    def __str__(self) -> str:
-        return f"{self.name or 'a dataset'} of {self.utterances} utterances and fingerprint {self.fingerprint}"
-
-
 class _State(msgspec.Struct):
     version: int
     epoch: int
@@ -38,13 +28,15 @@ class _State(msgspec.Struct):
     history: list[_Leg]
     owed: list[int]
     inherited: OldState | None
-    data: list[_Component]
+    data: list[SavedComponent]
+    starts: list[int]
+    ends: list[int]
     settings: dict[str, bool | int | float | None]
 
     def checksum(self) -> str:
         """Of the position. An edited one could replay to any rows."""
-        times = [(component.start, component.end) for component in self.data]
-        return xxhash.xxh32_hexdigest(json.dumps([self.epoch, self.step, self.history, self.owed, times]).encode())
+        parts = [self.epoch, self.step, self.history, self.owed, self.starts, self.ends]
+        return xxhash.xxh32_hexdigest(json.dumps(parts).encode())
 
 
 @dataclass(frozen=True)
@@ -58,10 +50,9 @@ class States:
     def encode(self, position: Position) -> dict[str, Any]:
         legs: list[_Leg] = [(*leg.limits, *leg.shape, leg.taken) for leg in position.legs]
         old = position.inherited and position.inherited.state
-        data = self._components(position)
-        state = _State(
-            STATE_VERSION, position.epoch, position.step, legs, list(position.owed), old, data, self.settings
-        )
+        data = position.former.description if position.former else describe(self.catalog, self.mix)
+        place = position.epoch, position.step, legs, list(position.owed), old
+        state = _State(STATE_VERSION, *place, data, list(position.starts), list(position.ends), self.settings)
         return json.loads(msgspec.json.encode(state)) | {"checksum": state.checksum()}
 
     def decode(self, saved: Mapping[str, Any]) -> Position:
@@ -81,40 +72,31 @@ class States:
                 "This is not a stream state, or it was edited. Pass what `state_dict()` returned."
             ) from None
 
-    def _components(self, position: Position) -> list[_Component]:
-        ends = position.ends or [None] * len(position.starts)
-        parts = zip(
-            self.catalog.components, self.catalog.fingerprints, self.mix.walks, position.starts, ends, strict=True
-        )
-        return [
-            _Component(component.entry.name, len(walk.rows), f"{fingerprint}-{walk.block_rows}", start, end)
-            for component, fingerprint, walk, start, end in parts
-        ]
-
     def _position(self, state: _State) -> Position:
         self._check_settings(state.settings)
         legs = tuple(Leg(Limits(*leg[:2]), Shape(*leg[2:7]), leg[7]) for leg in state.history)
-        now = self._components(Position(0, (0,) * len(self.mix.walks)))
-        if [saved.fingerprint for saved in state.data] != [component.fingerprint for component in now]:
-            return self._among_other_components(state, legs, now)
-        starts, ends = tuple(c.start for c in state.data), tuple(c.end for c in state.data if c.end is not None)
-        inherited = self._migrate(state.inherited).inherited if state.inherited else None
-        return Position(state.epoch, starts, ends, legs, tuple(state.owed), inherited)
+        position = Position(state.epoch, tuple(state.starts), tuple(state.ends), legs, tuple(state.owed))
+        if state.data != describe(self.catalog, self.mix):
+            seed = self.settings["seed"] if self.settings["shuffle"] else None
+            former = rebuild(state.data, self._find_components(state.data), self.catalog, self.mix, seed)
+            if not state.inherited:
+                return replace(position, former=former) if legs else former.present_start(position)
+        if state.inherited:
+            return replace(position, inherited=self._migrate(state.inherited).inherited)
+        return position
 
-    def _among_other_components(self, state: _State, legs: tuple[Leg, ...], now: list[_Component]) -> Position:
-        """Between epochs, components can be added and put in another order."""
-        is_finished = bool(legs) and legs[-1].taken == legs[-1].shape.steps and not legs[-1].shape.deferred
-        times, unclaimed = [0] * len(now), list(range(len(now)))
-        for saved in state.data:
-            same = [n for n in unclaimed if now[n].fingerprint == saved.fingerprint]
-            if not same:
+    def _find_components(self, data: list[SavedComponent]) -> list[int]:
+        numbers, unclaimed = [], list(range(len(self.mix.walks)))
+        for saved in data:
+            if (number := find_component(saved, self.catalog, unclaimed)) is None:
+                now = describe(self.catalog, self.mix)
+                if any(now[n].utterances == saved.utterances for n in unclaimed):
+                    _refuse(f"other data, or a `where` that kept other rows ({saved})")
                 found = ", ".join(str(now[n]) for n in unclaimed[:3]) or "nothing else"
                 _refuse(f"other data ({saved}, where there is now {found})")
-            unclaimed.remove(n := min(same, key=lambda n: now[n].name != saved.name))
-            times[n] = saved.end if is_finished and saved.end is not None else saved.start
-        if not is_finished and (legs or state.owed or state.inherited):
-            _refuse("other data (datasets can be added or moved only between epochs)")
-        return Position(state.epoch + is_finished, tuple(times))
+            unclaimed.remove(number)
+            numbers.append(number)
+        return numbers
 
     def _migrate(self, old: OldState) -> Position:
         self._check_settings(old.settings)

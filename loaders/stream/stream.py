@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import UsageError
 from ..core.sizes import parse_size
 from ..core.storage import Location
-from .catalog import Catalog, Datasets, Splits, choose_columns, common_rate, open_components, read_entries
+from .catalog import Catalog, Datasets, Selection, Splits, choose_columns, common_rate, open_components, read_entries
 from .epochs import Epochs
 from .mixture import Share, as_table, make_mix, shares
 from .plan import Planner
@@ -29,7 +29,8 @@ class ShardStream(Epochs):
 
     Args:
         url: A folder or URL that `convert` wrote, or a mixture: a list, or a YAML or JSON file that holds one.
-            An entry is a URL, `(url, split)`, or a dict of `url`, `split`, `name`, `weight`, `tags`, `storage_options`.
+            An entry is a URL, `(url, split)`, or a dict of `url`, `split`, `name`, `weight`, `where`, `tags` and
+            `storage_options`.
         split: One name, or several as a list or as `"a+b"`. It may be left out where there is only one.
         batch_seconds: The most audio in a batch, padding included. 200 unless `batch_size` is given.
         batch_size: The most utterances in a batch.
@@ -39,6 +40,7 @@ class ShardStream(Epochs):
         rank, world_size: By default from torch.distributed, torchrun, MPI or srun, when first needed.
         even_steps: False lets ranks take different numbers of steps, for evaluation.
         min_duration, max_duration: Utterances outside these seconds are left out.
+        where: One SQL condition on the columns. Utterances that fail it are left out.
         sampling_rate: Resample to this rate.
         columns: The columns to deliver besides `audio` and `id`. All by default.
         storage_options: For fsspec.
@@ -63,6 +65,7 @@ class ShardStream(Epochs):
         even_steps: bool = True,
         min_duration: float | None = None,
         max_duration: float | None = None,
+        where: str | None = None,
         sampling_rate: int | None = None,
         columns: Sequence[str] | None = None,
         storage_options: Mapping[str, Any] | None = None,
@@ -83,7 +86,8 @@ class ShardStream(Epochs):
         self.sampling_rate = rate = settings.sampling_rate = settings.sampling_rate or common_rate(components)
         chosen = choose_columns(components, columns, is_mixture)
         farthest = min((each.splits[0].folder for each in components), key=lambda folder: folder.is_local)
-        catalog = farthest.refetching(lambda: Catalog(components, rate, settings.min_duration, settings.max_duration))
+        selection = Selection(rate, settings.min_duration, settings.max_duration, where)
+        catalog = farthest.refetching(lambda: Catalog(components, selection, list(chosen.others.values())))
         self.utterances, self.seed = int(catalog.histogram.sum()), settings.seed
 
         order_seed = settings.seed if settings.shuffle else None

@@ -16,46 +16,64 @@ from .index import REMEDY, Sidecar, Split
 
 WHOLE_BYTES = 2 << 20  # a table up to this size is fetched at once, and checked against the index
 _LARGEST_HOLE = 256 << 10
+_TAIL = 4096
 
 
 class RowGroups:
-    """A split's table, a group of rows at a time. The file's checksum cannot vouch for parts, so check the values."""
+    """A split's table, some rows at a time. The file's checksum cannot vouch for parts, so check the values."""
 
     def __init__(self, folder: Folder, split: Split) -> None:
-        self._folder, self._table, self._metadata = folder, split.table, None
+        self._folder, self.sidecar, self._metadata = folder, split.table, None
         counts, size = [split.utterances], split.table.size
         if size > WHOLE_BYTES:
             with self._reporting_damage():
-                footer = int.from_bytes(folder.read(split.table.name, size - 8, 4), "little") + 8
+                self._tail = self._read_tail()
+                footer = int.from_bytes(self._tail[-8:-4], "little") + 8
                 self._metadata = pq.read_metadata(self._sparse_copy([(max(0, size - footer), footer)]))
                 counts = [self._metadata.row_group(n).num_rows for n in range(self._metadata.num_row_groups)]
         if sum(counts) != split.utterances:
             raise damaged_table(folder, split.table)
-        self.rows = [range(first, end) for first, end in pairwise(accumulate(counts, initial=0))]  # of each group
+        self.spans = [range(first, end) for first, end in pairwise(accumulate(counts, initial=0))]  # of each group
 
-    def read(self, number: int, columns: Sequence[str]) -> pa.Table:
+    def schema(self) -> pa.Schema:
         with self._reporting_damage():
-            if self._metadata:
-                group = self._metadata.row_group(number)
-                chunks = [
-                    chunk for chunk in map(group.column, range(group.num_columns)) if chunk.path_in_schema in columns
-                ]
-                places = [(c.dictionary_page_offset or c.data_page_offset, c.total_compressed_size) for c in chunks]
-                file = pq.ParquetFile(
-                    self._sparse_copy(places), metadata=self._metadata, page_checksum_verification=True
-                )
-                rows = file.read_row_group(number, columns, use_threads=False)
-            else:
-                rows = pq.ParquetFile(pa.BufferReader(self._table.read(self._folder))).read(columns, use_threads=False)
-            if len(rows) != len(self.rows[number]):
+            return self._open([], []).schema_arrow
+
+    def read(self, rows: range, columns: Sequence[str], needs_check: bool) -> pa.Table:
+        """The check costs a request, and makes sure that the file had not been replaced by one of another layout."""
+        groups = [n for n, span in enumerate(self.spans) if span.start < rows.stop and rows.start < span.stop]
+        first, end = self.spans[groups[0]].start, self.spans[groups[-1]].stop
+        with self._reporting_damage():
+            file = self._open(groups, columns)
+            if self._metadata and needs_check and self._read_tail() != self._tail:
                 raise ValueError
-            return rows.select(columns)
+            table = file.read_row_groups(groups if self._metadata else range(file.num_row_groups), columns, False)
+            if len(table) != end - first:
+                raise ValueError
+            return table.select(columns).slice(rows.start - first, len(rows))
+
+    def _open(self, groups: list[int], columns: Sequence[str]) -> pq.ParquetFile:
+        """Only these groups and columns of it can be read."""
+        if not self._metadata:
+            return pq.ParquetFile(pa.BufferReader(self.sidecar.read(self._folder)))
+        paths = tuple(f"{name}." for name in columns)  # a nested column has several chunks
+        places = [
+            (chunk.dictionary_page_offset or chunk.data_page_offset, chunk.total_compressed_size)
+            for group in map(self._metadata.row_group, groups)
+            for chunk in map(group.column, range(group.num_columns))
+            if f"{chunk.path_in_schema}.".startswith(paths)
+        ]
+        return pq.ParquetFile(self._sparse_copy(places), metadata=self._metadata, page_checksum_verification=True)
+
+    def _read_tail(self) -> bytes:
+        size = min(_TAIL, self.sidecar.size)
+        return self._folder.read(self.sidecar.name, self.sidecar.size - size, size)
 
     def _sparse_copy(self, places: list[tuple[int, int]]) -> pa.BufferReader:
         """The file with only these starts and sizes present. Pages that are never touched take no memory."""
-        copy = mmap.mmap(-1, self._table.size)
-        for name, start, end, _ in coalesce(places, lambda place: (self._table.name, *place), _LARGEST_HOLE):
-            copy[start:end] = self._folder.read(name, start, min(end, self._table.size) - start)
+        copy = mmap.mmap(-1, self.sidecar.size)
+        for name, start, end, _ in coalesce(places, lambda place: (self.sidecar.name, *place), _LARGEST_HOLE):
+            copy[start:end] = self._folder.read(name, start, min(end, self.sidecar.size) - start)
         return pa.BufferReader(copy)
 
     @contextmanager
@@ -63,7 +81,7 @@ class RowGroups:
         try:
             yield
         except pa.ArrowException, OSError, ValueError, LookupError:
-            raise damaged_table(self._folder, self._table) from None
+            raise damaged_table(self._folder, self.sidecar) from None
 
 
 def as_array(numbers: pa.ChunkedArray) -> np.ndarray:

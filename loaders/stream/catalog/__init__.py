@@ -5,4 +5,5 @@ from .catalog import Catalog, ShardFile
 from .columns import BatchColumns, choose_columns
 from .components import Component, common_rate, open_components
 from .entries import Datasets, Splits, read_entries
+from .selection import Selection
 from .splits import StoredSplit, resampled_length

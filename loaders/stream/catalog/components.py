@@ -24,10 +24,14 @@ class Component:
     entry: Entry
     splits: list[StoredSplit]
 
+    @property
+    def counts(self) -> list[int]:
+        return [stored.split.utterances for stored in self.splits]
+
 
 def open_components(entries: list[Entry], retry_seconds: float | None) -> list[Component]:
-    folders = _folders(entries, retry_seconds)
-    opened = list(side_by_side(lambda pair: _open(*pair), zip(entries, folders, strict=True), _OPENED_AT_ONCE))
+    pairs = zip(entries, _folders(entries, retry_seconds), strict=True)
+    opened = list(side_by_side(lambda pair: _open(*pair, retry_seconds), pairs, _OPENED_AT_ONCE))
     readers: dict[str, Entry] = {}
     for entry, splits in zip(entries, opened, strict=True):
         for stored in splits:
@@ -59,10 +63,10 @@ def _folders(entries: list[Entry], retry_seconds: float | None) -> list[Folder]:
     return folders
 
 
-def _open(entry: Entry, folder: Folder) -> list[StoredSplit]:
+def _open(entry: Entry, folder: Folder, retry_seconds: float | None) -> list[StoredSplit]:
     folder = folder.pinned(INDEX)
     index = Index.read(folder)
-    return [StoredSplit(folder, index, name) for name in _split_names(folder, index, entry)]
+    return [StoredSplit(folder, index, name, retry_seconds) for name in _split_names(folder, index, entry)]
 
 
 def _split_names(folder: Folder, index: Index, entry: Entry) -> list[str]:

@@ -24,6 +24,7 @@ class Entry:
     split: Splits = None
     name: str | None = None
     weight: float | None = None
+    where: str | None = None
     tags: Mapping[str, Any] = field(default_factory=dict)
     storage_options: Mapping[str, Any] = field(default_factory=dict)
 

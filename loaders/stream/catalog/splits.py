@@ -1,57 +1,77 @@
-"""One split of one dataset, and the numbers in its table."""
+"""One split of one dataset, as it was when the stream opened it. Its table may since have gained rows and columns."""
 
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
 
-from ...core.errors import DamageError, DataError
-from ...core.format import OFFSET, RATE, Index, RowGroups, as_array, damaged_table
+from ...core.errors import DamageError, DataError, MissingFileError
+from ...core.format import FRAMES, OFFSET, RATE, Index, RowGroups, Split, as_array, damaged_table
 from ...core.storage import Folder
+from ...core.storage.retries import patience
 
 
 class StoredSplit:
-    def __init__(self, folder: Folder, index: Index, name: str) -> None:
+    def __init__(self, folder: Folder, index: Index, name: str, retry_seconds: float | None) -> None:
         self.folder, self.index, self.name, self.split = folder, index, name, index.splits[name]
-        self.groups = folder.refetching(lambda: RowGroups(folder, self.split))
+        self.table, self._retry_seconds = folder.refetching(lambda: RowGroups(folder, self.split)), retry_seconds
+        self.spans = self.table.spans  # of rows that are best read together
         self.shard_ends = np.cumsum([shard.utterances for shard in self.split.shards])
         self.shard_sizes = np.array([shard.size for shard in self.split.shards])
 
-    def read(self, group: int, columns: Sequence[str]) -> dict[str, np.ndarray]:
-        """These columns and the sampling rates. Of `id`, only the first row's."""
-        rates = self.split.sampling_rates
-        table = self.groups.read(group, [*columns, RATE] if len(rates) > 1 else columns)
-        if any(column.null_count for column in table.columns):
+    def read(self, rows: range, columns: Sequence[str]) -> pa.Table:
+        """With the sampling rates, where those differ."""
+        needs_check = not {"id", FRAMES}.issuperset(columns)  # the split's seconds vouch for the lengths
+        columns = list(dict.fromkeys([*columns, RATE] if len(self.split.sampling_rates) > 1 else columns))
+        table, split = self.table, None
+        while True:
+            try:
+                if split:
+                    table = self.table = RowGroups(self.folder, split)
+                return table.read(rows, columns, needs_check)
+            except DamageError, MissingFileError:
+                tried = split.table if split else table.sidecar
+                if (split := self.present_split(patience(self._retry_seconds))).table == tried:
+                    raise
+
+    def numbers(self, rows: pa.Table, columns: Sequence[str]) -> dict[str, np.ndarray]:
+        """These columns of what was read, and the sampling rates: one for all rows, if the split has only one."""
+        names, rates = [*columns, *{RATE}.intersection(rows.column_names)], self.split.sampling_rates
+        if any(rows[name].null_count for name in names):
             raise self.damage()
-        values = {name: as_array(table[name]) for name in table.column_names if name != "id"}
-        if not np.isin(values.setdefault(RATE, np.array(rates)), rates).all():
+        values = {RATE: np.array(rates)} | {name: as_array(rows[name]) for name in names}
+        if not np.isin(values[RATE], rates).all():
             raise self.damage()
-        return values | ({"id": np.array(table["id"][:1].to_pylist())} if "id" in columns else {})
+        return values
 
     def utterance_id(self, shard: int, offset: int) -> str:
         """Looked up only to name damage, which spares every rank from holding the ids."""
         end = int(self.shard_ends[shard])
-        first = end - self.split.shards[shard].utterances
-        for group, rows in enumerate(self.groups.rows):
-            if first < rows.stop and rows.start < end:
-                table = self.groups.read(group, ["id", OFFSET]).slice(max(0, first - rows.start))
-                if len(found := np.flatnonzero(as_array(table[OFFSET]) == offset)):
-                    return table["id"][int(found[0])].as_py()
-        return f"at byte {offset}"
+        rows = self.read(range(end - self.split.shards[shard].utterances, end), ["id", OFFSET])
+        found = np.flatnonzero(as_array(rows[OFFSET]) == offset)
+        return rows["id"][int(found[0])].as_py() if len(found) else f"at byte {offset}"
 
     def damage(self) -> DamageError:
         return damaged_table(self.folder, self.split.table)
 
-    def refuse_change(self) -> None:
-        """What looks like damage may be another conversion's work."""
-        try:
-            is_same = Index.read(self.folder).splits.get(self.name) == self.split
-        except DataError:
-            is_same = False
-        if not is_same:
-            raise DataError(
-                f"{self.folder}: the dataset has changed since this stream opened it. Open the stream again, "
-                "once `convert` has finished. To keep a run going, write new versions to another folder."
-            ) from None
+    def present_split(self, seconds: float = 0) -> Split:
+        """What looks like damage may be a writer's work. That removes the index for a moment, so wait for it."""
+        deadline, split = time.monotonic() + seconds, None
+        while True:
+            with suppress(DataError):
+                split = Index.read(self.folder).splits.get(self.name)
+                break
+            if time.monotonic() >= deadline:
+                break
+            time.sleep(0.5)
+        if split and split.shards[: len(self.split.shards)] == self.split.shards:
+            return split
+        raise DataError(
+            f"{self.folder}: the dataset has changed since this stream opened it. Open the stream again, "
+            "once the writing has finished. To keep a run going, write new versions to another folder."
+        ) from None
 
 
 def resampled_length[Count: (int, np.ndarray)](frames: Count, rate: Count, new_rate: int) -> Count:

@@ -16,8 +16,8 @@ any batch needs a new state version. Only `shape` is free to change, since state
 from .batching import Limits
 from .mix import Mix
 from .planner import Planner
-from .position import Inherited, Leg, Position
-from .runs import TICKS, Runs
+from .position import Former, Inherited, Leg, Position
+from .runs import TICKS, Runs, count_lengths
 from .schedule import Schedule
 from .shape import Shape
 from .shuffle import random_bits

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.errors import UsageError
 from .batching import Batcher, Limits
 from .mix import Mix
-from .position import Position
+from .position import Former, Position
 from .runs import Runs
 from .shape import Shape, choose_shape
 
@@ -24,6 +24,9 @@ class Planner:
             measures = self.batcher.ones, self.batcher.loads
             totals = [[ruler.total for ruler in walk.blocks.rulers(*measures)] for walk in mix.walks]
             self._rows, self._load = map(mix.average, zip(*totals, strict=True))
+
+    def on(self, former: Former) -> Planner:
+        return Planner(former.mix, former.histogram, self.batcher.limits, self._seed, self._even_steps)
 
     def key(self, *parts: int) -> object | None:
         return None if self._seed is None else (self._seed, *parts)
@@ -68,7 +71,7 @@ class Planner:
     def start_of(self, epoch: int, position: Position, world_size: int) -> Position:
         """Later epochs go on from `position`, and earlier ones from the origin."""
         if not self._mix.quotas:
-            return Position(epoch, position.ends or position.starts)
+            return Position(epoch, position.following().starts)
         if epoch < position.epoch:
             position = self.origin
         while position.epoch < epoch:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .batching import Limits
-from .mix import Times
+from .mix import Mix, Times
 from .runs import Runs
 from .shape import Shape
 
@@ -25,6 +27,25 @@ class Inherited(NamedTuple):
     unseen: Runs
 
 
+class Former(NamedTuple):
+    """The data as it was when an epoch began, which has since grown. The epoch is planned on that to its end."""
+
+    description: Any  # for the state
+    mix: Mix
+    histogram: np.ndarray
+    split_ends: np.ndarray
+    shifts: np.ndarray  # how far each split's rows have moved
+    heirs: list[int | None]  # for each present walk, the former one whose place it takes over
+
+    def present_rows(self, rows: np.ndarray) -> np.ndarray:
+        return rows + self.shifts[self.split_ends.searchsorted(rows, "right")]
+
+    def present_start(self, start: Position) -> Position:
+        """Of an epoch. A walk that is new or has new rows begins a pass."""
+        times = tuple(0 if place is None else start.starts[place] for place in self.heirs)
+        return Position(start.epoch, times, owed=tuple(self.present_rows(np.array(start.owed, np.int64)).tolist()))
+
+
 @dataclass(frozen=True)
 class Position:
     epoch: int
@@ -33,10 +54,12 @@ class Position:
     legs: tuple[Leg, ...] = ()
     owed: tuple[int, ...] = ()  # rows that the epoch before deferred
     inherited: Inherited | None = None
+    former: Former | None = None  # then the times and rows are its own
 
     def following(self, owed: tuple[int, ...] = ()) -> Position:
         """The start of the next epoch."""
-        return Position(self.epoch + 1, self.ends or self.starts, owed=owed)
+        start = Position(self.epoch + 1, self.ends or self.starts, owed=owed)
+        return self.former.present_start(start) if self.former else start
 
     @property
     def is_whole_epoch(self) -> bool:

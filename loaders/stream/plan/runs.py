@@ -15,6 +15,14 @@ _ROWS_AT_ONCE = 1 << 16
 type Mark = tuple[int, int]  # a run, and a number of rows into it
 
 
+def count_lengths(lengths: np.ndarray) -> np.ndarray:
+    """How many rows have each."""
+    counts = np.zeros(int(lengths.max()) + 1, np.int64)
+    for first in range(0, len(lengths), _ROWS_AT_ONCE):
+        counts[1:] += np.bincount(lengths[first : first + _ROWS_AT_ONCE], minlength=len(counts))[1:]
+    return counts
+
+
 @dataclass(frozen=True)
 class Runs:
     lengths: np.ndarray

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 class Schedule:
     def __init__(self, planner: Planner, start: Position, rank: int, world_size: int) -> None:
+        planner = planner.on(start.former) if start.former else planner
         self._start, self._epoch, self._rank = start, planner.with_ends(start, world_size), rank
         limits, past, leg = planner.batcher.limits, start.legs, None
         if past and (past[-1].limits, past[-1].shape.world_size) == (limits, world_size):
@@ -58,7 +59,10 @@ class Schedule:
 
     def windows(self) -> Iterator[list[np.ndarray]]:
         """For each window that is still to come, the rows of each batch."""
-        return self._deal.windows(self._rank, self._leg.taken)
+        windows = self._deal.windows(self._rank, self._leg.taken)
+        if former := self._start.former:
+            return (list(map(former.present_rows, window)) for window in windows)
+        return windows
 
     def advance(self) -> None:
         self._leg = self._leg._replace(taken=self._leg.taken + 1)

@@ -10,11 +10,13 @@ _FEWEST_BLOCKS = 16
 
 
 class Walk:
-    def __init__(self, lengths: np.ndarray, rows: range, row_bytes: int, key: object | None) -> None:
+    def __init__(
+        self, lengths: np.ndarray, rows: range, row_bytes: int, key: object | None, block_rows: int = 0
+    ) -> None:
         """`rows` are the component's, of `row_bytes` on average. Without a `key`, each pass is in stored order."""
         self.rows, self.row_bytes, self._key = rows, row_bytes, key
         self.shortest_run = 32 if len(rows) >> 20 else max(1, min(16, len(rows) >> 10))  # each run takes memory
-        self.block_rows = max(self.shortest_run, _fitting_rows(len(rows), row_bytes))
+        self.block_rows = block_rows or max(self.shortest_run, _fitting_rows(len(rows), row_bytes))
         starts = np.arange(rows.start, rows.stop, self.block_rows, dtype=np.int32)
         blocks = Runs(lengths, starts, np.minimum(rows.stop - starts, self.block_rows).astype(np.int16))
         self._time = np.arange(int(lengths[rows.start : rows.stop].max()) + 1)

@@ -43,7 +43,7 @@ class Collator:
                 utterance = stored.utterance_id(shard, address.offset)
                 raise damaged_sample(stored.folder.locate(name), utterance, len(data) < address.size)
             members, row = parse_sample(data)
-            rows.append(row | self.columns.labels[component.name])
+            rows.append(row | (address.annotations or {}) | self.columns.labels[component.name])
             for column, member in zip(stored.index.audio_columns, members, strict=True):
                 if column in audio:
                     encoded = Encoded(member)

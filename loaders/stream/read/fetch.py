@@ -118,7 +118,7 @@ class Fetcher:
         if addresses := [address for address in addresses if address.offset not in found]:
             start, size = addresses[0].offset, addresses[-1].offset + addresses[-1].size - addresses[0].offset
             data = memoryview(file.stored.folder.read(file.name, start, size))
-            for _, offset, length, checksum, _ in addresses:
+            for _, offset, length, checksum, *_ in addresses:
                 sample = data[offset - start : offset - start + length]
                 found[offset] = refetched(file.stored.folder, file.name, offset, length, checksum, sample)
             if self._cache:

@@ -30,8 +30,7 @@ class OldState(Struct):
 
 def unseen_rows(state: OldState, catalog: Catalog) -> tuple[np.ndarray | None, str]:
     """The rows, unless the data is another, and the data's fingerprint. A `ValueError` means an edited state."""
-    kept = np.flatnonzero(catalog.lengths)
-    planner, fingerprint = _planner(state.settings, catalog, kept)
+    planner, kept, fingerprint = _planner(state.settings, catalog)
     if fingerprint != state.data["fingerprint"]:
         return None, fingerprint
     rest = np.empty(0, np.int32)
@@ -53,21 +52,23 @@ def _plan(planner: OldPlanner, pool: np.ndarray, world_size: int, epoch: int, le
         return OldPlan(planner, pool[spare:], world_size, epoch, lead - spare)
 
 
-def _planner(settings: dict[str, Any], catalog: Catalog, kept: np.ndarray) -> tuple[OldPlanner, str]:
-    digest, lengths, sizes, edges = xxhash.xxh3_64(), [], [], [np.zeros(1, np.int64)]
-    for group in catalog.groups:
-        values = group.stored.read(group.number, [FRAMES, SIZE, CHECKSUM])
-        lengths.append(resampled_length(values[FRAMES], values[RATE].astype(np.int64), catalog.rate).astype(np.int32))
+def _planner(settings: dict[str, Any], catalog: Catalog) -> tuple[OldPlanner, np.ndarray, str]:
+    """With the rows that it kept, since it knew no `where`, and their fingerprint."""
+    digest, lengths, sizes, masks, edges = xxhash.xxh3_64(), [], [], [], [np.zeros(1, np.int64)]
+    rate, names = catalog.selection.rate, [FRAMES, SIZE, CHECKSUM]
+    for _, stored, span, *_ in catalog.groups:
+        values = stored.numbers(stored.read(span, names), names)
+        lengths.append(resampled_length(values[FRAMES], values[RATE].astype(np.int64), rate).astype(np.int32))
         sizes.append(values[SIZE].astype(np.uint32))
+        masks.append(catalog.selection.ticks(values[FRAMES], values[RATE]) > 0)
         digest.update(values[CHECKSUM].astype("<u8").tobytes())
-        if group.number == len(group.stored.groups.rows) - 1:
-            digest.update(group.stored.shard_ends.astype("<u8").tobytes())
-            edges.append(edges[-1][-1] + group.stored.shard_ends)
+        if span.stop == stored.split.utterances:
+            digest.update(stored.shard_ends.astype("<u8").tobytes())
+            edges.append(edges[-1][-1] + stored.shard_ends)
 
+    kept = np.flatnonzero(np.concatenate(masks))
     seconds = settings["batch_seconds"]
-    limits = OldLimits(
-        settings["batch_size"], seconds and min(2**62, max(1, math.floor(round(seconds * catalog.rate, 6))))
-    )
+    limits = OldLimits(settings["batch_size"], seconds and min(2**62, max(1, math.floor(round(seconds * rate, 6)))))
     columns = np.concatenate(lengths)[kept], np.concatenate(sizes)[kept], kept.searchsorted(np.concatenate(edges))
     seed = settings["seed"] if settings["shuffle"] else None
-    return OldPlanner(*columns, limits, seed, settings["even_steps"]), digest.hexdigest()
+    return OldPlanner(*columns, limits, seed, settings["even_steps"]), kept, digest.hexdigest()

@@ -188,8 +188,5 @@ def test_a_source_keeps_its_place_through_plain_epochs_and_new_sources(home):
         state = stream.state_dict()
     assert len(seen) == 180 and set(seen.values()) == {2, 3}
 
-    next(iter(stream))
-    with pytest.raises(UsageError, match="only between epochs"):
-        ShardStream([books, calls]).load_state_dict(stream.state_dict())
     with pytest.raises(UsageError, match="other data"):
         ShardStream([books]).load_state_dict(state)
