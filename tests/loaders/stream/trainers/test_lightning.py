@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("slow")
+
 SAVES = {
     "after batches": {"every_n_train_steps": 3},
     "after epochs": {"save_on_train_epoch_end": True},

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("slow")
+
 UNEVEN = {"even_steps": False, "batch_seconds": None}
 
 

@@ -71,6 +71,7 @@ def serve(*jobs):
             process.join(5)
             process.kill()
         print(json.dumps([process.exitcode for process in ranks]), flush=True)
+    gc.unfreeze()  # or extension modules report leaks
 
 
 def _run(function, order, rank):
