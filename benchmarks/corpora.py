@@ -12,8 +12,7 @@ import numpy as np
 import soundfile
 
 from speechshards.loaders.core.audio import quantize, resample
-from speechshards.loaders.corpus import SENTENCES, babble, encode
-from speechshards.loaders.swb.miniature import sphere
+from speechshards.loaders.corpus import SENTENCES, babble, encode, sphere
 
 Members = Iterator[tuple[str, str, bytes]]  # archive, name, content
 _TAPE_SECONDS = 900

@@ -88,8 +88,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
         return Role("audio", utterance_id, _SUFFIXES.index(suffix), raw_rate=_RATE)
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
-        if inventory.audio and not inventory.texts and not inventory.findings:
-            raise self.no_transcripts()
+        self.require_transcripts(inventory)
         for split in filter(self.wants, SPLITS):
             for utterance_id, raw_text in self._transcripts(inventory, split):
                 audio = inventory.audio.claim(utterance_id)
@@ -114,7 +113,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
         """Ids with their transcripts. None stands for one that has been recorded as damage."""
         if split not in inventory.texts:
             for name in (name for name in inventory.texts if name not in SPLITS and _split_of(name) == split):
-                raw_text = " ".join(line for _, line in self.lines(inventory, name, "cp949"))
+                raw_text = self.text(inventory, name, "cp949") or ""
                 if _STARTS_WITH_HANJA.match(raw_text):
                     cause = "it does not read as Korean in CP949; save the file as CP949"
                     inventory.unreadable[name] = damage(inventory.texts[name].path, cause)
@@ -128,7 +127,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
             is_sound = bool(separator and match and utterance_id and not path[match.end() :].strip())
             if not is_sound:
                 cause = f"line {number} is not `<a .pcm file of {split}> :: <transcript>`"
-                inventory.findings.append(damage(inventory.texts[split].path, cause, utterance_id, split))
+                self.malformed(inventory, split, cause, split, utterance_id)
             if utterance_id:
                 yield utterance_id, raw_text.strip() if is_sound else None
 

@@ -3,30 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
-import pyarrow as pa
-
-from ..corpus import (
-    NO_AUDIO,
-    NO_WORDS,
-    About,
-    Clip,
-    Corpus,
-    Download,
-    Finding,
-    Inventory,
-    Note,
-    Omission,
-    Options,
-    Role,
-    Traits,
-    Utterance,
-    damage,
-    openslr,
-    split_name,
-)
+from ..corpus import About, Download, Finding, Inventory, LibriVoxCorpus, Options, Role, Traits, openslr
 
 # Each subset's OpenSLR resource, size and MD5.
 SUBSETS = {
@@ -41,12 +20,8 @@ SUBSETS = {
     "dev_clean_2": (31, 126046265, "6d7ab67ac6a1d2c993d050e16d61080d"),
 }
 _MINI = 31
-_NOT_SPEECH = ("intro_disclaimers", "original_books", "original_mp3", "raw_metadata")
-_NO_SUBSET = "?"
-
-_ID = re.compile(r"(\d+)-(\d+)-\d+")
 _FILE = re.compile(r"(\d+-\d+-\d+)\.flac|(\d+-\d+)\.trans\.txt")
-_SUBSET_IN_PATH = re.compile(r".*(?<![a-z0-9])(" + "|".join(sorted(SUBSETS, reverse=True)) + r")(?!_?\d)", re.DOTALL)
+_LINE = r"((\d+)-(\d+)-\d+)(\s.*|)"
 
 
 @dataclass(frozen=True)
@@ -54,7 +29,7 @@ class LibriSpeechOptions(Options):
     case: Literal["lower", "upper"] = "lower"
 
 
-class LibriSpeech(Corpus[LibriSpeechOptions]):
+class LibriSpeech(LibriVoxCorpus[LibriSpeechOptions]):
     name = "librispeech"
     options_type = LibriSpeechOptions
     about = About(
@@ -76,28 +51,16 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
     def known_splits(self) -> list[str]:
         return list(SUBSETS)
 
-    def extra_columns(self) -> dict[str, pa.DataType]:
-        return {"chapter_id": pa.string(), "gender": pa.string()}
-
     def sought(self) -> str:
         return (
             "it should hold archives such as dev-clean.tar.gz, or folders such as dev-clean/ with .flac and "
             ".trans.txt files; give the folder that has them, or add --download (download=True in Python)."
         )
 
-    def needs_archive(self, stem: str) -> bool:
-        return stem not in _NOT_SPEECH and (stem not in SUBSETS or self.wants(stem))
-
-    def role(self, path: str) -> Role | None:
-        folder, _, name = path.lower().rpartition("/")
-        if name == "speakers.txt":
-            return Role("text", "speakers")
+    def role_in_chapter(self, folder: str, name: str) -> Role | None:
         if not (match := _FILE.fullmatch(name)):
             return None
-        subset = _subset_of(folder)
-        if subset != _NO_SUBSET and not self.wants(subset):
-            return None
-        return Role("audio", f"{subset}/{match[1]}") if match[1] else Role("text", f"{subset}/{match[2]}")
+        return Role("audio", match[1]) if match[1] else Role("text", match[2])
 
     def downloads(self) -> list[Download]:
         downloads = []
@@ -107,54 +70,11 @@ class LibriSpeech(Corpus[LibriSpeechOptions]):
                 downloads.append(Download(name, openslr(resource, name), size, f"md5:{md5}", f"{subset}/"))
         return downloads
 
-    def read(self, inventory: Inventory) -> Iterator[Finding]:
-        genders = self._genders(inventory)
-        for chapter in (name for name in inventory.texts if "/" in name and not name.startswith(_NO_SUBSET)):
-            subset, path = chapter.partition("/")[0], inventory.texts[chapter].path
-            for number, line in self.lines(inventory, chapter):
-                utterance_id, *words = line.split()
-                audio = inventory.audio.claim(f"{subset}/{utterance_id}")
-                if not (match := _ID.fullmatch(utterance_id)):
-                    yield damage(path, f"line {number} does not start with an utterance id", split=subset)
-                elif not audio:
-                    yield Omission(utterance_id, subset, NO_AUDIO)
-                elif not words:
-                    yield Omission(utterance_id, subset, NO_WORDS)
-                else:
-                    raw_text = " ".join(words)
-                    text = raw_text.lower() if self.options.case == "lower" else raw_text.upper()
-                    extras = {"chapter_id": match[2], "gender": genders.get(match[1])}
-                    yield Utterance(utterance_id, subset, Clip(audio), text, raw_text, match[1], extras)
-        for name in inventory.audio.unclaimed():
-            subset, _, utterance_id = name.partition("/")
-            if subset != _NO_SUBSET:
-                file = inventory.audio[name]
-                yield self.untranscribed(inventory, file, name.rpartition("-")[0], utterance_id, subset)
-        yield from self._strays(inventory)
-
-    def _strays(self, inventory: Inventory) -> Iterator[Finding]:
-        """Recordings outside any subset's folder, unless they are copies of ones inside."""
-        for name in (name for name in inventory.audio.unclaimed() if name.startswith(_NO_SUBSET)):
-            utterance_id, file = name.partition("/")[2], inventory.audio[name]
-            if any(f"{subset}/{utterance_id}" in inventory.audio for subset in SUBSETS):
-                continue
-            if self.requested:
-                yield Note("recordings passed over, since they are in no subset's folder", file.path)
-            else:
-                cause = "no folder above it names its subset; move it into one such as dev-clean/"
-                yield damage(file.path, cause, utterance_id)
-
-    def _genders(self, inventory: Inventory) -> dict[str, str]:
-        genders = {}
-        for number, line in self.lines(inventory, "speakers"):
-            if match := re.match(r'"?(\d+)[ |,;"]+([FMfm])\b', line):
-                genders[match[1]] = match[2].lower()
-            elif not line.startswith(";"):
-                cause = f"line {number} does not start with `<speaker> | <F or M> |`"
-                inventory.findings.append(damage(inventory.texts["speakers"].path, cause))
-        return genders
-
-
-@lru_cache(maxsize=256)
-def _subset_of(folder: str) -> str:
-    return found[1] if (found := _SUBSET_IN_PATH.match(split_name(folder))) else _NO_SUBSET
+    def read_chapters(self, inventory: Inventory, genders: dict[str, str]) -> Iterator[Finding]:
+        for name, subset in self.texts_in_subsets(inventory):
+            for match in self.matches(inventory, name, _LINE, "<utterance id> <words>", subset):
+                utterance_id, speaker, chapter, words = match.groups()
+                raw_text = " ".join(words.split())
+                text = raw_text.lower() if self.options.case == "lower" else raw_text.upper()
+                extras = {"chapter_id": chapter, "gender": genders.get(speaker)}
+                yield self.pair(inventory, f"{subset}/{utterance_id}", subset, text, raw_text, speaker, **extras)

@@ -1,11 +1,8 @@
 """Six short calls, which fall in all three default splits. The lines are model-written, in the ISIP markup."""
 
-import io
-
 import numpy as np
-import soundfile
 
-from ..corpus import Miniature, Truth, babble
+from ..corpus import Miniature, Truth, call
 
 RATE = 8000
 _CALLS = ("2001", "2003", "2005", "2007", "4019", "4548")
@@ -24,11 +21,10 @@ def build(rng: np.random.Generator) -> Miniature:
     corpus = Miniature()
     audio = corpus.archives["swb1_LDC97S62.tgz"] = {}
     texts = corpus.archives["switchboard_word_alignments.tar.gz"] = {}
-    for disc, call in enumerate(_CALLS):
-        data = sphere(np.stack([babble(9, RATE, rng) for _ in "AB"], axis=1))
-        audio[f"swb1_d{disc % 4 + 1}/data/sw0{call}.sph"] = data
-        decoded = soundfile.read(io.BytesIO(data), dtype="int16")[0]
-        for channel, side in enumerate(f"sw{call}{letter}-ms98-a" for letter in "AB"):
+    for disc, name in enumerate(_CALLS):
+        data, decoded = call(9, rng)
+        audio[f"swb1_d{disc % 4 + 1}/data/sw0{name}.sph"] = data
+        for channel, side in enumerate(f"sw{name}{letter}-ms98-a" for letter in "AB"):
             spoken = [str(line) for line in rng.choice(_LINES, 3)]
             lines = ["[silence]", *spoken[:2], "[vocalized-noise]", spoken[2], "[silence]"]
             edges = [0, *(round(edge + rng.uniform(-0.2, 0.2), 6) for edge in (0.5, 2.5, 4.4, 5.2, 8)), 9]
@@ -42,16 +38,7 @@ def build(rng: np.random.Generator) -> Miniature:
                 if line in spoken:
                     samples = decoded[round(start * RATE) : round(end * RATE), channel]
                     corpus.truth[utterance_id] = Truth(None, RATE, samples, line)
-            folder = f"swb_ms98_transcriptions/{call[:2]}/{call}"
+            folder = f"swb_ms98_transcriptions/{name[:2]}/{name}"
             texts[f"{folder}/{side}-trans.text"] = transcript.encode()
             texts[f"{folder}/{side}-word.text"] = words.encode()
     return corpus
-
-
-def sphere(stereo: np.ndarray) -> bytes:
-    fields = {"channel_count": "-i 2", "sample_count": f"-i {len(stereo)}", "sample_rate": f"-i {RATE}"}
-    fields |= {"sample_n_bytes": "-i 1", "sample_coding": "-s4 ulaw"}
-    header = "\n".join(("NIST_1A", "   1024", *map(" ".join, fields.items()), "end_head\n"))
-    samples = io.BytesIO()
-    soundfile.write(samples, stereo, RATE, "ULAW", format="RAW")
-    return header.encode().ljust(1024) + samples.getvalue()

@@ -10,23 +10,21 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ..corpus import (
-    NO_AUDIO,
     NO_WORDS,
     UNMENTIONED,
     About,
-    Clip,
-    Corpus,
     DataError,
     Download,
+    Excerpt,
     Finding,
     Inventory,
+    LongFormCorpus,
     Note,
-    Omission,
     Options,
     Role,
-    Segment,
     Traits,
     Utterance,
+    calls,
     damage,
     openslr,
 )
@@ -56,7 +54,7 @@ class _Line(NamedTuple):
     tokens: list[str]
 
 
-class Switchboard(Corpus[SwitchboardOptions]):
+class Switchboard(LongFormCorpus[SwitchboardOptions]):
     name = "swb"
     options_type = SwitchboardOptions
     about = About(
@@ -86,10 +84,7 @@ class Switchboard(Corpus[SwitchboardOptions]):
         return splits.names(self.options.splits)
 
     def extra_columns(self) -> dict[str, pa.DataType]:
-        return {"conversation_id": pa.string(), "channel": pa.string(), "start": pa.float64(), "end": pa.float64()} | {
-            "words": pa.list_(_WORD),
-            "gender": pa.string(),
-        }
+        return calls.CALL_COLUMNS | {"words": pa.list_(_WORD), "gender": pa.string()}
 
     def sought(self) -> str:
         return (
@@ -113,18 +108,27 @@ class Switchboard(Corpus[SwitchboardOptions]):
         checksum = "sha256:7bbc4dd5edc82b000078a028cc0a7f705e764da17cdf5027fe7888907578b106"
         return [Download(_TRANSCRIPTS, urls, 49651293, checksum, "word/" if self.options.alignments else "trans/")]
 
-    def segments(self, inventory: Inventory) -> dict[str, list[Segment]]:
-        segments = defaultdict(list)
-        speakers = Speakers(partial(self.lines, inventory))
-        for side, split, line in self._spoken_lines(inventory, speakers):
-            if split and self.wants(split) and side not in BAD_SIDES and text.has_word(line.tokens):
-                segments[side[:4]].append(Segment(line.id, line.start, line.end, "AB".index(side[4])))
-        return dict(segments)
+    def excerpts(self, inventory: Inventory) -> Iterator[Excerpt]:
+        """Every line that is not silence, in order of id."""
+        speakers, position = Speakers(partial(self.lines, inventory)), 0
+        for side in _sides(inventory):
+            call, speaker = side[:4], speakers.by_side.get(side, f"sw{side}")
+            extras = {
+                "conversation_id": call,
+                "channel": side[4],
+                "words": None,
+                "gender": speakers.genders.get(speaker),
+            }
+            split_at = partial(splits.assign, self.options.splits, call, speakers.by_side.get(side, side))
+            for line in sorted(self._parse(inventory, f"trans/{side}", split_at(position))):
+                if line.tokens != [text.SILENCE]:
+                    split, position = split_at(position), position + 1
+                    place = call, line.start, line.end, "AB".index(side[4])
+                    texts = text.normalize(line.tokens, self.options.tags), " ".join(line.tokens)
+                    yield Excerpt(line.id, split, *place, *texts, speaker, extras, self._left_out(side, split, line))
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
-        sides = {name.removeprefix("trans/") for name in inventory.texts if name.startswith("trans/")}
-        if not sides and not inventory.findings:
-            raise self.no_transcripts()
+        sides = set(_sides(inventory))
         speakers = Speakers(partial(self.lines, inventory))
         yield from (damage(inventory.texts[table].path, cause) for table, cause in speakers.faults)
         if self.options.splits == "speaker" and (unknown := sorted(sides - speakers.by_side.keys())):
@@ -135,24 +139,10 @@ class Switchboard(Corpus[SwitchboardOptions]):
         if speakers.by_side:
             unknown_sides = sides - speakers.by_side.keys()
             yield from (Note("sides taken as speakers, as no LDC table has them", side) for side in unknown_sides)
-        words_side, words = None, None
-        for side, split, line in self._spoken_lines(inventory, speakers):
-            if split is None:
-                yield Omission(line.id, None, f"outside the {self.options.splits} splits")
-            elif side in BAD_SIDES:
-                yield Omission(line.id, split, "known-bad side")
-            elif not text.has_word(line.tokens):
-                yield Omission(line.id, split, NO_WORDS)
-            elif side[:4] not in inventory.audio:
-                yield Omission(line.id, split, NO_AUDIO)
-            elif self.wants(split):
-                if self.options.alignments and side != words_side:
-                    words_side, words = side, self._word_lines(inventory, side)
-                if words is not None and line.id not in words:
-                    cause = f"alignments=true needs sw{side}-ms98-a-word.text, with every utterance of this side"
-                    yield damage(inventory.texts[f"trans/{side}"].path, cause, line.id, split)
-                else:
-                    yield self._utterance(inventory, speakers, side, split, line, words)
+        findings = super().read(inventory)
+        yield from self._aligned(inventory, findings) if self.options.alignments else findings
+
+    def unmentioned(self, inventory: Inventory) -> Iterator[Finding]:
         for call, file in sorted(inventory.audio.items()):
             transcripts = [inventory.texts.get(f"trans/{call}{channel}") for channel in "AB"]
             present = [transcript for transcript in transcripts if transcript and transcript.size]
@@ -161,47 +151,32 @@ class Switchboard(Corpus[SwitchboardOptions]):
             elif len(present) == 1:
                 yield Note("calls with a transcript for one side only", call)
 
-    def _utterance(
-        self,
-        inventory: Inventory,
-        speakers: Speakers,
-        side: str,
-        split: str,
-        line: _Line,
-        words: dict[str, list[_Line]] | None,
-    ) -> Utterance:
-        call, channel = side[:4], side[4]
-        speaker = speakers.by_side.get(side, f"sw{side}")
-        extras = {"conversation_id": call, "channel": channel, "start": line.start, "end": line.end}
-        extras["words"] = None if words is None else self._timings(line, words[line.id])
-        extras["gender"] = speakers.genders.get(speaker)
-        clip = Clip(inventory.audio[call], line.start, line.end, "AB".index(channel))
-        spoken = text.normalize(line.tokens, self.options.tags)
-        return Utterance(line.id, split, clip, spoken, " ".join(line.tokens), speaker, extras)
+    def _left_out(self, side: str, split: str | None, line: _Line) -> str | None:
+        if split is None:
+            return f"outside the {self.options.splits} splits"
+        return "known-bad side" if side in BAD_SIDES else None if text.has_word(line.tokens) else NO_WORDS
 
-    def _timings(self, line: _Line, words: list[_Line]) -> list[dict[str, Any]]:
+    def _aligned(self, inventory: Inventory, findings: Iterator[Finding]) -> Iterator[Finding]:
+        side, words = "", defaultdict[str, list[_Line]](list)
+        for each in findings:
+            if isinstance(each, Utterance) and self.wants(each.split):
+                if each.id[2:7] != side:
+                    side, words = each.id[2:7], defaultdict(list)
+                    for word in self._parse(inventory, f"word/{side}"):
+                        words[word.id].append(word)
+                if each.id not in words:
+                    cause = f"alignments=true needs sw{side}-ms98-a-word.text, with every utterance of this side"
+                    yield damage(inventory.texts[f"trans/{side}"].path, cause, each.id, each.split)
+                    continue
+                each.extras["words"] = self._timings(each.audio.start, words[each.id])
+            yield each
+
+    def _timings(self, start: float, words: list[_Line]) -> list[dict[str, Any]]:
         return [
-            {"word": spoken, "start": round(word.start - line.start, 6), "end": round(word.end - line.start, 6)}
+            {"word": spoken, "start": round(word.start - start, 6), "end": round(word.end - start, 6)}
             for word in words
             if (spoken := text.normalize(word.tokens, self.options.tags))
         ]
-
-    def _spoken_lines(self, inventory: Inventory, speakers: Speakers) -> Iterator[tuple[str, str | None, _Line]]:
-        """Every line that is not silence, in order of id, with its side and split."""
-        position = 0
-        for name in sorted(name for name in inventory.texts if name.startswith("trans/")):
-            side = name.removeprefix("trans/")
-            split_at = partial(splits.assign, self.options.splits, side[:4], speakers.by_side.get(side, side))
-            for line in sorted(self._parse(inventory, name, split_at(position))):
-                if line.tokens != [text.SILENCE]:
-                    yield side, split_at(position), line
-                    position += 1
-
-    def _word_lines(self, inventory: Inventory, side: str) -> dict[str, list[_Line]]:
-        words = defaultdict(list)
-        for line in self._parse(inventory, f"word/{side}"):
-            words[line.id].append(line)
-        return words
 
     def _parse(self, inventory: Inventory, name: str, split: str | None = None) -> Iterator[_Line]:
         prefix = f"sw{name[-5:]}-ms98-a-"
@@ -217,4 +192,9 @@ class Switchboard(Corpus[SwitchboardOptions]):
             else:
                 cause = f"line {number} is not `{prefix}<number> <start> <end> <words>`, with times in seconds"
                 lost_id = fields[0] if has_id and name.startswith("trans/") else None
-                inventory.findings.append(damage(inventory.texts[name].path, cause, lost_id, split))
+                self.malformed(inventory, name, cause, split, lost_id)
+
+
+def _sides(inventory: Inventory) -> list[str]:
+    """Those that have a transcript, such as `2001A`, in order."""
+    return [name.removeprefix("trans/") for name in inventory.texts if name.startswith("trans/")]

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
+from ..corpus import calls
+
 SILENCE = "[silence]"
-_NEVER_KEPT = {SILENCE, "<b_aside>", "<e_aside>"}
-_TAGS = {"[laughter]", "[noise]", "[vocalized-noise]"}
 
 # Forms that wrap a whole word, outermost first, with the part that was said.
 _LAUGHED = re.compile(r"(-?)\[laughter-(.+)\](-?)")  # [laughter-yeah]
@@ -19,8 +19,8 @@ _VARIANT = re.compile(r"_\d")  # them_1
 def spoken_word(token: str, tags: bool) -> str:
     """In lower case. Empty where nothing of the token belongs in the text."""
     token = token.lower()
-    if token in _NEVER_KEPT or token in _TAGS:
-        return token if tags and token in _TAGS else ""
+    if token in (SILENCE, *calls.ASIDES, *calls.TAGS):
+        return token if tags and token in calls.TAGS else ""
     for form in (_LAUGHED, _MISPRONOUNCED, _COINED):
         if match := form.fullmatch(token):
             token = "".join(match.groups())

@@ -141,8 +141,7 @@ class VoiceBank(Corpus[VoiceBankOptions]):
                 continue
             raw_text = text = phones = None
             if pronounce and its_set in transcribed:
-                raw_text = " ".join(line for _, line in self.lines(inventory, f"text/{stem}"))
-                if f"text/{stem}" not in inventory.texts or f"text/{stem}" in inventory.unreadable:
+                if (raw_text := self.text(inventory, f"text/{stem}")) is None:
                     yield self.untranscribed(inventory, noisy, f"text/{stem}", utterance_id, split)
                     continue
                 if not (text := normalize(raw_text)):
@@ -177,8 +176,7 @@ class VoiceBank(Corpus[VoiceBankOptions]):
                     raise ValueError
                 yield utterance_id, (noise, float(snr))
             except ValueError:
-                cause = f"line {number} is not `<id> <noise> <snr>`"
-                inventory.findings.append(damage(inventory.texts[name].path, cause))
+                self.malformed(inventory, name, f"line {number} is not `<id> <noise> <snr>`")
 
 
 @lru_cache(maxsize=256)

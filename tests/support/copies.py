@@ -10,9 +10,12 @@ import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders import DamageError
-from speechshards.loaders.core.corpus.miniature import miniature, pack
-from support.corpora import read_shards, tree
+from speechshards.loaders.core import sources
+from speechshards.loaders.corpus import miniature, pack
+from support.corpora import CORPORA, read_shards, tree
 
+EVERY_CORPUS = sources.CORPORA
+FURTHER_CORPORA = [name for name in EVERY_CORPUS if name not in CORPORA]
 original = cache(miniature)
 
 
@@ -41,6 +44,11 @@ class Copy:
             if members[path] is None:
                 del members[path]
         return self
+
+    def edit(self, ending, old, new):
+        """Replace the first `old` in the one text whose path ends so."""
+        assert old.encode() in self.members[self.path(ending)]
+        return self.change(ending, lambda data: data.replace(old.encode(), new.encode(), 1))
 
     def put(self, files):
         for name, data in files.items():
@@ -109,6 +117,19 @@ def slices(archives, size=50_000):
 
 def flip(data, position):
     return data[:position] + bytes([data[position] ^ 0x55]) + data[position + 1 :]
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """`published("mls")` is that miniature, converted with the defaults when first asked for. Do not change it."""
+
+    @cache
+    def converted(corpus):
+        copy = Copy(corpus, tmp_path_factory.mktemp(corpus))
+        original(corpus).write(copy.data)
+        return copy.convert()
+
+    return converted
 
 
 @pytest.fixture

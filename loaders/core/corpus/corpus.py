@@ -2,27 +2,29 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import xxhash
 
-from ..archives import File, FileDict, LooseFile, read_lines
+from ..archives import File, FileDict, LooseFile
 from ..audio import Segment
-from ..errors import DamageError, DataError
+from ..errors import DataError
 from ..storage import Download, Folder, fetch
 from .inventory import Inventory, Role, archive_stem, is_needed
 from .options import Options
 from .source import Source, Workspace
-from .utterance import NO_AUDIO, UNMENTIONED, Finding, Omission, damage
+from .texts import TextReader
+from .utterance import NO_AUDIO, NO_WORDS, UNMENTIONED, Clip, Finding, Omission, Utterance, damage
 
 _OTHER_ARCHIVE = re.compile(r"\.(7z|rar|iso|tar\.(br|lz|lz4|lzma|lzo|z))$", re.IGNORECASE)
 
 
-class Corpus[OptionsT: Options](Source[OptionsT]):
+class Corpus[OptionsT: Options](Source[OptionsT], TextReader):
     folder: Folder
+    follows_links = True  # in a tar, which takes a second pass
 
     @abstractmethod
     def role(self, path: str) -> Role | None:
@@ -36,8 +38,11 @@ class Corpus[OptionsT: Options](Source[OptionsT]):
         """False where an archive's name, such as `dev_clean`, shows that the requested splits need nothing in it."""
         return True
 
-    def segments(self, inventory: Inventory) -> dict[str, list[Segment]] | None:
-        """For corpora of long recordings: the parts to cut from each, so that one pass over a tar is enough."""
+    def segments(self, inventory: Inventory) -> Mapping[str, list[Segment]] | None:
+        """What to encode on the pass that lists a tar, by role name. None is every recording, whole.
+
+        It only saves time: what it leaves out and `read` then yields is taken on a second pass.
+        """
         return None
 
     def downloads(self) -> list[Download]:
@@ -72,15 +77,23 @@ class Corpus[OptionsT: Options](Source[OptionsT]):
                 fetch(download, self.folder, progress)
         self.__dict__.pop("_loose_files", None)
 
-    def lines(self, inventory: Inventory, name: str, encoding: str = "utf-8") -> Iterable[tuple[int, str]]:
-        """The lines of a text. One that is absent has none, and one that cannot be read is recorded as damage."""
-        if not (file := inventory.texts.get(name)):
-            return []
-        try:
-            return file.refetching(partial(read_lines, file, encoding))
-        except DamageError as error:
-            inventory.unreadable[name] = damage(file.path, error)
-            return []
+    def pair(
+        self,
+        inventory: Inventory,
+        audio: str,
+        split: str,
+        text: str,
+        raw_text: str,
+        speaker_id: str | None,
+        **extras: Any,
+    ) -> Utterance | Omission:
+        """A transcript with the whole recording of that name, which ends in the id. Or else what it lacks."""
+        its_id = audio.rpartition("/")[2]
+        if not (file := inventory.audio.claim(audio)):
+            return Omission(its_id, split, NO_AUDIO)
+        if not text:
+            return Omission(its_id, split, NO_WORDS)
+        return Utterance(its_id, split, Clip(file), text, raw_text, speaker_id, extras)
 
     def untranscribed(self, inventory: Inventory, audio: File, text: str, its_id: str, split: str | None) -> Omission:
         """For a recording that the text of that name should have mentioned. An unreadable text takes the blame."""
@@ -88,6 +101,11 @@ class Corpus[OptionsT: Options](Source[OptionsT]):
             return damage(audio.path, UNMENTIONED, its_id, split)
         inventory.unreadable[text] = fault = inventory.unreadable[text]._replace(id=its_id, split=split)
         return fault
+
+    def require_transcripts(self, inventory: Inventory, prefix: str = "") -> None:
+        """One error for audio that comes without any text whose name starts so, in place of one for each recording."""
+        if inventory.audio and not inventory.findings and not any(name.startswith(prefix) for name in inventory.texts):
+            raise self.no_transcripts()
 
     def no_transcripts(self) -> DataError:
         is_one_file = next(iter(self.folder.walk()), None) is None

@@ -25,9 +25,12 @@ class Role(NamedTuple):
     rank: int = 0  # the copy with the lowest is used
     unless: str | None = None  # a text that makes this file unnecessary
     raw_rate: int | None = None  # as in `Clip`
+    set_aside: bool = False  # for audio that only texts further on in a compressed tar may show to be wanted
 
 
 class FileRules(Protocol):
+    follows_links: bool
+
     def role(self, path: str) -> Role | None: ...
 
     def needs_archive(self, stem: str) -> bool: ...

@@ -1,13 +1,16 @@
 """Miniature corpora in their real packing, for the demo and the tests. The audio is synthetic; no one speaks."""
 
+import bz2
 import gzip
 import io
 import tarfile
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import soundfile
 
 from ..sources import module_of
 from ..storage import Location, open_folder
@@ -38,10 +41,11 @@ class Truth(NamedTuple):
 class Miniature:
     archives: dict[str, dict[str, bytes]] = field(default_factory=dict)  # the members of each, by name
     truth: dict[str, Truth] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)  # symbolic ones with their targets, for a corpus of one tar
 
     def write(self, folder: Location) -> None:
         for name, members in self.archives.items():
-            open_folder(folder).write(name, pack(name, members))
+            open_folder(folder).write(name, pack(name, members, self.links))
 
 
 def miniature(corpus: str, seed: int = 0) -> Miniature:
@@ -58,8 +62,31 @@ def babble(seconds: float, rate: int, rng: np.random.Generator) -> np.ndarray:
     return (6000 * voice * syllables + rng.normal(0, 30, len(time))).astype(np.int16)
 
 
-def pack(name: str, members: dict[str, bytes]) -> bytes:
-    """A zip, a tar or a gzipped tar, going by `name`. Equal members give equal bytes."""
+def sphere(samples: np.ndarray, rate: int = 8000, coding: str = "ulaw") -> bytes:
+    """A NIST SPHERE file, whose coding is `ulaw` or `pcm`."""
+    fields = {
+        "channel_count": f"-i {samples[0].size}",
+        "sample_count": f"-i {len(samples)}",
+        "sample_rate": f"-i {rate}",
+    }
+    fields |= (
+        {"sample_n_bytes": "-i 2", "sample_byte_format": "-s2 10"} if coding == "pcm" else {"sample_n_bytes": "-i 1"}
+    )
+    fields |= {"sample_coding": f"-s{len(coding)} {coding}"}
+    header = "\n".join(("NIST_1A", "   1024", *map(" ".join, fields.items()), "end_head\n"))
+    data = io.BytesIO()
+    soundfile.write(data, samples, rate, "PCM_16" if coding == "pcm" else "ULAW", "BIG", "RAW")
+    return header.encode().ljust(1024) + data.getvalue()
+
+
+def call(seconds: float, rng: np.random.Generator) -> tuple[bytes, np.ndarray]:
+    """Two sides of a telephone call in a SPHERE file, and the samples that it holds."""
+    data = sphere(np.stack([babble(seconds, 8000, rng) for _ in "AB"], axis=1))
+    return data, soundfile.read(io.BytesIO(data), dtype="int16")[0]
+
+
+def pack(name: str, members: dict[str, bytes], links: Mapping[str, str] | None = None) -> bytes:
+    """A zip, or a tar that is plain or in gzip or bzip2, going by `name`. Equal members give equal bytes."""
     out = io.BytesIO()
     if name.lower().endswith(".zip"):
         with zipfile.ZipFile(out, "w") as archive:
@@ -71,4 +98,10 @@ def pack(name: str, members: dict[str, bytes]) -> bytes:
             entry = tarfile.TarInfo(path)
             entry.size = len(data)
             tar.addfile(entry, io.BytesIO(data))
+        for path, target in (links or {}).items():
+            entry = tarfile.TarInfo(path)
+            entry.type, entry.linkname = tarfile.SYMTYPE, target
+            tar.addfile(entry)
+    if name.lower().endswith(".bz2"):
+        return bz2.compress(out.getvalue(), 1)
     return out.getvalue() if name.lower().endswith(".tar") else gzip.compress(out.getvalue(), 1, mtime=0)

@@ -44,11 +44,14 @@ def names(value: Any) -> tuple[str, ...]:
     return tuple(sorted({str(part).strip() for part in parts} - {""}))
 
 
+type _Rate = Annotated[int | None, _rate, "a rate in Hz, such as 16000, or native"]
+
+
 @dataclass(frozen=True)
 class Options:
     """What every source takes. A field's type says how it is parsed; `Annotated` adds a parser and its description."""
 
-    sampling_rate: Annotated[int | None, _rate, "a rate in Hz, such as 16000, or native"] = 16000
+    sampling_rate: _Rate = 16000
     min_duration: Annotated[float | None, _seconds, "seconds, such as 0.5"] = None
     max_duration: Annotated[float | None, _seconds, "seconds, such as 30"] = None
     limit: Annotated[dict[str, int] | None, _limits, "a count, or counts such as train:1000,dev:100"] = None
@@ -74,6 +77,13 @@ class Options:
 
     def limited_splits(self) -> set[str]:
         return set(self.limit or ()) - {_ALL_SPLITS}
+
+
+@dataclass(frozen=True)
+class NativeRateOptions(Options):
+    """For speech synthesis, which needs the whole band."""
+
+    sampling_rate: _Rate = None
 
 
 def _parse(key: str, value: Any, hint: Any) -> Any:

@@ -26,7 +26,7 @@ COMMON_COLUMNS = {
 }
 
 
-type SegmentFinder = Callable[[Inventory], dict[str, list[Segment]] | None]
+type SegmentFinder = Callable[[Inventory], Mapping[str, list[Segment]] | None]
 
 
 class Workspace(Protocol):
@@ -49,6 +49,7 @@ class Source[OptionsT: Options](ABC):
     options_type: ClassVar[type[Options]] = Options
     # Raise it when a change gives other rows for the same input: caches and output folders then know.
     rules_version: ClassVar[int] = 1
+    optional_splits: ClassVar[Sequence[str]] = ()  # known splits that come only when they are named
 
     def __init__(
         self,
@@ -75,7 +76,7 @@ class Source[OptionsT: Options](ABC):
 
     def expected_splits(self) -> Sequence[str]:
         """Those that may come, as far as can be told without reading."""
-        return self.requested or self.known_splits() or ()
+        return self.requested or [split for split in self.known_splits() or () if self.wants(split)]
 
     def extra_columns(self) -> dict[str, pa.DataType]:
         """The types of `Utterance.extras`."""
@@ -112,7 +113,7 @@ class Source[OptionsT: Options](ABC):
         return ()
 
     def wants(self, split: str | None) -> bool:
-        return not self.requested or split is None or split in self.requested
+        return split is None or (split in self.requested if self.requested else split not in self.optional_splits)
 
     def settings(self) -> dict[str, Any]:
         return self.options.settings() | {"rules_version": self.rules_version}

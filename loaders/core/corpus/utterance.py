@@ -8,6 +8,7 @@ from ..audio import Segment
 
 DAMAGED = "damaged"
 NO_AUDIO = "audio not in this copy"
+NO_TEXT = "published without a transcript"
 NO_WORDS = "no words"
 TOO_SHORT, TOO_LONG = "shorter than min_duration", "longer than max_duration"
 UNMENTIONED = "no transcript mentions it"

@@ -8,8 +8,9 @@ from ..corpus import Inventory, SegmentFinder, damage
 from ..errors import DamageError
 from ..storage import Folder
 from ..workers import Task, Workers
+from .listing import copy_of, is_there
 from .spool import Spool
-from .tar_scan import TarScan, copy_of, is_there
+from .tar_scan import TarScan
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Scanner:
     def _list_audio(self, inventory: Inventory, scans: dict[TarScan, int], find_segments: SegmentFinder) -> None:
         roles = ((name, file, inventory.rules.role(file.path)) for name, file in inventory.audio.items())
         rivals = {name: (role.rank, -file.size) for name, file, role in roles if role}
-        arguments = self.spool, self.workers.count, find_segments(inventory) if self.spool else {}, rivals
+        segments = find_segments(inventory) if self.spool else {}
+        arguments = self.spool, self.workers.count, segments, find_segments, rivals
         order = sorted(scans, key=lambda scan: -scan.tar.size)
         tasks = [Task(partial(s.list_and_encode, *arguments), s.tar.size, s.progress.fraction_done) for s in order]
         self.workers.run("Reading archives", tasks)
@@ -61,7 +63,7 @@ class Scanner:
 
 def _add(inventory: Inventory, scan: TarScan, depth: int) -> None:
     try:
-        inventory.add(scan.files(), depth)
+        inventory.add(scan.listing.files(), depth)
     except DamageError as error:
         inventory.findings.append(damage(scan.tar.path, error))
 

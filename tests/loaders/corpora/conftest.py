@@ -1,1 +1,1 @@
-from support.copies import copy_of, kspon, librispeech, swb, voicebank  # noqa: F401
+from support.copies import copy_of, kspon, librispeech, published, swb, voicebank  # noqa: F401

@@ -1,6 +1,7 @@
 """Damage stops a run and is listed in full; expected gaps do not. Either way, every utterance is accounted for."""
 
 import gzip
+import re
 import struct
 import tarfile
 import zipfile
@@ -10,9 +11,8 @@ import pytest
 from speechshards.loaders import DataError
 from speechshards.loaders.core.audio import encode
 from speechshards.loaders.core.corpus.miniature import pack
-from speechshards.loaders.core.sources import CORPORA
-from support.copies import flip, zip_of
-from support.corpora import run_cli, tree
+from support.copies import EVERY_CORPUS, flip, zip_of
+from support.corpora import CORPORA, run_cli, tree
 
 ARCHIVES = {
     "librispeech": "dev-clean.tar.gz",
@@ -20,8 +20,9 @@ ARCHIVES = {
     "ksponspeech": "KsponSpeech_05.zip",
     "voicebank": "noisy_testset_wav.zip",
 }
-MAX_MEMBER_SIZE, MAX_NESTING, MAX_LINE_LENGTH, MAX_LINES = 1 << 30, 6, 65_536, 4_194_304  # as the manual has them
-TEXTS = (".txt", ".TXT", ".text", ".trn")
+MAX_MEMBER_SIZE, MAX_NESTING, MAX_LINE_LENGTH, MAX_LINES = 1 << 30, 6, 65_536, 16_777_216  # as in the manual
+MAX_TEXT_SIZE = 4 << 30
+TEXTS = (".txt", ".TXT", ".text", ".trn", ".tsv", ".csv", ".stm", ".tbl", ".info")
 
 
 def half(data):
@@ -77,7 +78,11 @@ def test_switchboard_damage(swb, form):
     added = ["0007 8 9.51 late", "0008 8 9.49 clipped", "0009 3 2 backwards", "0010 1,5 2,5 commas", "0011 1 1e308 far"]
     swb.change("2007A-ms98-a-trans.text", lambda data: data + "".join(f"sw2007A-ms98-a-{x}\n" for x in added).encode())
     getattr(swb, form)()
-    causes = {"sw02001.sph": "header promises", "sw02003.sph": "sph2pipe", "sw02005.sph": "no sample_coding"}
+    causes = {
+        "sw02001.sph": "header promises",
+        "sw02003.sph": "shorten-compressed samples cannot be decoded",
+        "sw02005.sph": "no sample_coding",
+    }
     causes |= {"sw04940.sph": "no transcript mentions it", "sw02007.sph": "sw2007A-ms98-a-0007 ends at 9.51 s"}
     assert_listed(swb.refusal(), causes | {"sw2007A-ms98-a-trans.text": "line 9"})
     new = [f"sw2007A-ms98-a-{line[:4]}" for line in added]
@@ -211,12 +216,12 @@ SAVINGS = {
 }
 
 
-@pytest.mark.parametrize("corpus", CORPORA)
+@pytest.mark.parametrize("corpus", EVERY_CORPUS)
 @pytest.mark.parametrize("saving", SAVINGS)
-def test_texts_as_people_save_them(copy_of, shards, corpus, saving):
-    copy = copy_of(corpus)
-    texts = {path: SAVINGS[saving](data) for path, data in copy.members.items() if path.endswith(TEXTS)}
-    assert copy.unpacked().put(texts).convert().output == tree(shards / corpus)
+def test_texts_as_people_save_them(copy_of, published, corpus, saving):
+    copy, suffixes = copy_of(corpus), tuple(set(TEXTS) - {".tsv", ".csv"}) if saving == "tabs" else TEXTS
+    texts = {path: SAVINGS[saving](data) for path, data in copy.members.items() if path.endswith(suffixes)}
+    assert copy.unpacked().put(texts).convert().output == published(corpus).output
 
 
 def test_line_count_limit(librispeech):
@@ -229,12 +234,12 @@ def test_line_length_limit(librispeech):
     assert f"line 6 is longer than the limit of {MAX_LINE_LENGTH}" in librispeech.packed().refusal()
 
 
-@pytest.mark.parametrize("name", ["dev-clean/1-2-0000.flac", "dev-clean/1-2.trans.txt"])
-def test_member_size_limit_in_a_tar(librispeech, name):
-    header = tarfile.TarInfo(name)
-    header.size = MAX_MEMBER_SIZE + 1
+@pytest.mark.parametrize(("name", "limit"), [("1-2-0000.flac", MAX_MEMBER_SIZE), ("1-2.trans.txt", MAX_TEXT_SIZE)])
+def test_member_size_limit_in_a_tar(librispeech, name, limit):
+    header = tarfile.TarInfo(f"dev-clean/{name}")
+    header.size = limit + 1
     librispeech.put({"dev-clean.tar.gz": gzip.compress(header.tobuf() + bytes(4096))})
-    assert f"the limit for one file is {MAX_MEMBER_SIZE}" in librispeech.refusal()
+    assert re.search(f"the limit for one file.* is {limit}", librispeech.refusal())
 
 
 def test_header_size_limit_in_a_tar(librispeech):

@@ -3,12 +3,15 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import random
 import re
 import shutil
+import tarfile
 import zipfile
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -16,9 +19,8 @@ import soundfile
 
 from speechshards.loaders.core.audio import encode
 from speechshards.loaders.core.corpus.miniature import pack
-from speechshards.loaders.core.sources import CORPORA
-from support.copies import slices, zip_of
-from support.corpora import tree
+from support.copies import EVERY_CORPUS, original, slices, zip_of
+from support.corpora import CORPORA, tree
 
 APPLE_DOUBLE = b"\0\5\x16\7\0\2\0\0Mac OS X\xff"
 
@@ -127,23 +129,26 @@ def beside_its_own_shards(copy):
     shutil.copytree(copy.packed().convert().out, copy.data / "0 shards")
 
 
-EVERY_CORPUS = [
+# These put a corpus's own rules to the test. The others test the base, for which four corpora are enough.
+OF_THE_RULES = [
     unpacked,
-    deep_in_korean_and_spaced_folders,
-    in_a_folder_whose_name_is_not_utf8,
     side_by_side,
-    beside_an_interrupted_unpacking,
     upper_case,
-    upper_case_archives,
     members_in_another_order,
     repacked_as_one_tgz,
+    archives_in_a_stored_zip,
+    linked_folders_with_aliases_and_a_loop,
+]
+OF_THE_BASE = [
+    deep_in_korean_and_spaced_folders,
+    in_a_folder_whose_name_is_not_utf8,
+    beside_an_interrupted_unpacking,
+    upper_case_archives,
     repacked_as_one_zip_on_windows,
     archives_in_a_tar,
     archives_in_a_tgz,
     archives_in_a_deflated_zip,
-    archives_in_a_stored_zip,
     linked_archives,
-    linked_folders_with_aliases_and_a_loop,
     with_macos_sidecars,
     beside_its_own_shards,
 ]
@@ -238,6 +243,42 @@ def beside_a_16k_copy_and_enhanced_files(copy):
     copy.packed()
 
 
+def fleurs_as_on_the_hub(copy):
+    tars = defaultdict(dict)
+    for path, data in copy.members.items():
+        if path.endswith(".wav"):
+            folder, split, name = path.rsplit("/", 2)
+            tars[f"data/{folder}/{split}.tar.gz"][f"{split}/{name}"] = data
+    copy.put({name: pack(name, members) for name, members in tars.items()})
+    copy.unpacked(lambda path: path.endswith(".tsv") and f"data/{path}")
+
+
+def aishell_speakers_unpacked(copy):
+    for path, data in copy.unpacked(lambda path: ".tar" not in path and path).members.items():
+        if ".tar" in path:
+            with tarfile.open(fileobj=io.BytesIO(data)) as tar:
+                tar.extractall(copy.data / "data_aishell/wav")
+
+
+def tedlium_with_its_links(copy):
+    top = copy.unpacked().data / "TEDLIUM_release-3"
+    for path, target in original("tedlium").links.items():
+        (copy.data / path).parent.mkdir(exist_ok=True)
+        (copy.data / path).symlink_to(target)
+    shutil.copytree(top / "data", top / "speaker-adaptation/test")
+    shutil.copytree(top / "legacy/dev", copy.data / "TEDLIUM_release2/train")
+
+
+def tedlium_legacy_alone(copy):
+    tedlium_with_its_links(copy)
+    copy.data /= "TEDLIUM_release-3/legacy"
+
+
+def texts_first(copy):
+    for name, members in copy.archives.items():
+        copy.put({name: pack(name, dict(sorted(members.items(), key=lambda item: item[0].endswith(("sph", "mp3")))))})
+
+
 TRN, AUDIO, EVAL = r"^(\w+\.trn)", r"^(KsponSpeech_0)", r"^(eval_\w+/)"
 SIDE_AND_SET = r"^(clean|noisy)_(train|test)set\w*"
 PARTICULAR = {
@@ -287,25 +328,39 @@ PARTICULAR = {
         "float": float_wavs,
         "other versions": beside_a_16k_copy_and_enhanced_files,
     },
+    "aishell": {"Kaldi": aishell_speakers_unpacked},
+    "commonvoice": {"tables first": texts_first, "the locale's folder alone": unpacked_as((".*/cy/", ""))},
+    "fleurs": {"the Hub": fleurs_as_on_the_hub},
+    "tedlium": {"links": tedlium_with_its_links, "legacy alone": tedlium_legacy_alone, "texts first": texts_first},
 }
 
 
 @pytest.mark.parametrize(
     ("corpus", "arrange"),
-    [pytest.param(corpus, each, id=f"{corpus}-{each.__name__}") for corpus in CORPORA for each in EVERY_CORPUS]
-    + [
+    [
         pytest.param(corpus, each, id=f"{corpus}-{name}")
-        for corpus in CORPORA
-        for name, each in PARTICULAR[corpus].items()
+        for corpus in EVERY_CORPUS
+        for name, each in (
+            {each.__name__: each for each in OF_THE_RULES + OF_THE_BASE * (corpus in CORPORA)}
+            | PARTICULAR.get(corpus, {})
+        ).items()
     ],
 )
-def test_layout_gives_the_same_bytes(copy_of, shards, corpus, arrange):
+def test_layout_gives_the_same_bytes(copy_of, published, corpus, arrange):
     copy = copy_of(corpus)
     arrange(copy)
-    assert copy.convert().output == tree(shards / corpus)
+    output, expected = copy.convert().output, published(corpus).output
+    if arrange is with_copies_by_other_toolkits:  # the index counts spare last bytes, which only a .pcm has
+        output, expected = map(without_remarks, (output, expected))
+    assert output == expected
 
 
-@pytest.mark.parametrize("corpus", CORPORA)
+def without_remarks(files):
+    splits = json.loads(files.pop("index.json"))["splits"]
+    return files, {name: split | {"remarks": None} for name, split in splits.items()}
+
+
+@pytest.mark.parametrize("corpus", EVERY_CORPUS)
 def test_native_rate_keeps_every_sample(copy_of, corpus):
     copy = copy_of(corpus).packed()
     before = tree(copy.data)
@@ -314,7 +369,10 @@ def test_native_rate_keeps_every_sample(copy_of, corpus):
     for name, (split, rate, samples, raw_text) in copy.truth.items():
         row = rows[name]
         assert (row["split"], row["rate"], row["raw_text"]) == (split or row["split"], rate, raw_text)
-        assert np.array_equal(row["audio"], samples)
+        if corpus == "commonvoice":  # in MP3
+            assert np.corrcoef(row["audio"], samples)[0, 1] > 0.99
+        else:
+            assert np.array_equal(row["audio"], samples)
     assert tree(copy.data) == before
 
 

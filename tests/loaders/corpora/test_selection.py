@@ -6,8 +6,8 @@ import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders import DataError, UsageError
-from speechshards.loaders.core.sources import CORPORA
-from support.corpora import read_shards, tree
+from support.copies import EVERY_CORPUS
+from support.corpora import CORPORA, read_shards, tree
 
 TEST_SET = {"clean_testset_wav.zip", "noisy_testset_wav.zip", "testset_txt.zip", "logfiles.zip"}
 
@@ -19,6 +19,7 @@ TEST_SET = {"clean_testset_wav.zip", "noisy_testset_wav.zip", "testset_txt.zip",
         ("librispeech", "train.clean.100", {"train-clean-100.tar.gz"}),
         ("ksponspeech", "dev", {"KsponSpeech_05.zip", "KsponSpeech_scripts.zip"}),
         ("ksponspeech", "eval-other", {"KsponSpeech_eval.zip", "KsponSpeech_scripts.zip"}),
+        ("libritts", "dev-clean", {"dev-clean.tar.gz"}),
         ("voicebank", "test", TEST_SET),
         ("voicebank", "valid", {name.replace("testset", "trainset_28spk") for name in TEST_SET}),
     ],
@@ -30,11 +31,11 @@ def test_a_split_touches_only_its_archives(copy_of, corpus, split, needed):
     assert copy.rows.keys() == {key for key, truth in copy.truth.items() if truth.split == name}
 
 
-@pytest.mark.parametrize("corpus", CORPORA)
-def test_split_by_split_gives_the_same_bytes(corpora, shards, tmp_path, corpus):
-    for split in sorted(read_shards(shards / corpus), reverse=True):
-        convert(corpus, corpora / corpus, tmp_path, split=split, workers=1, progress=False)
-    assert tree(tmp_path) == tree(shards / corpus)
+@pytest.mark.parametrize("corpus", EVERY_CORPUS)
+def test_split_by_split_gives_the_same_bytes(published, tmp_path, corpus):
+    for split in sorted(published(corpus).result.index.splits, reverse=True):
+        convert(corpus, published(corpus).data, tmp_path, split=split, workers=1, progress=False)
+    assert tree(tmp_path) == published(corpus).output
 
 
 def test_a_split_that_is_absent_or_unknown(librispeech):

@@ -8,8 +8,8 @@ import pytest
 import soundfile
 
 from speechshards.loaders import DataError, UsageError
+from speechshards.loaders.corpus import sphere
 from speechshards.loaders.swb import splits
-from speechshards.loaders.swb.miniature import sphere
 from support.corpora import tree
 
 CALLS = ("2001", "2003", "2005", "2007", "4019", "4548")

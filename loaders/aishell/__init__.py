@@ -1,0 +1,3 @@
+"""AISHELL-1."""
+
+USAGE = "(none)"

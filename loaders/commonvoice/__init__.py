@@ -1,0 +1,3 @@
+"""Common Voice."""
+
+USAGE = "language=LOCALE,..."

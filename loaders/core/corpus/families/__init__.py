@@ -1,0 +1,1 @@
+"""What several corpora have in common, since none may import another."""

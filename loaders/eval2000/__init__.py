@@ -1,0 +1,3 @@
+"""eval2000 (Hub5'00)."""
+
+USAGE = "tags=false"

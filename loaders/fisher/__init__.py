@@ -1,0 +1,3 @@
+"""Fisher English."""
+
+USAGE = "tags=false, unsure=false"

@@ -1,0 +1,7 @@
+"""The `datasets` builder of Fisher English."""
+
+from ..core.hf.builder import SourceBuilder
+
+
+class FisherBuilder(SourceBuilder):
+    source_name = "fisher"

@@ -1,0 +1,3 @@
+"""FLEURS."""
+
+USAGE = "language=en_us,ko_kr,..."

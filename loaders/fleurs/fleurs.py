@@ -1,0 +1,7 @@
+"""The `datasets` builder of FLEURS."""
+
+from ..core.hf.builder import SourceBuilder
+
+
+class FleursBuilder(SourceBuilder):
+    source_name = "fleurs"

@@ -1,0 +1,3 @@
+"""LibriTTS and LibriTTS-R."""
+
+USAGE = "restored=false"

@@ -1,0 +1,3 @@
+"""LJSpeech."""
+
+USAGE = "(none)"

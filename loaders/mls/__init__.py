@@ -1,0 +1,3 @@
+"""Multilingual LibriSpeech."""
+
+USAGE = "language=de,nl,..."

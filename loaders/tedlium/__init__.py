@@ -1,0 +1,3 @@
+"""TED-LIUM 3."""
+
+USAGE = "tags=false"

@@ -1,0 +1,3 @@
+"""VCTK."""
+
+USAGE = "microphone=2|1"
