@@ -60,13 +60,15 @@ class Aishell(Corpus):
         self.require_transcripts(inventory, "transcript")
         speakers = self.matches(inventory, "speakers", r"S?(\d{4}) +([FMfm])\b.*", "<speaker's number> <F or M>")
         genders = {match[1]: match[2].lower() for match in speakers}
+        transcribed = set()
         for match in self.matches(inventory, "transcript", rf"({_ID})(\s.*|)", "<utterance id> <words>"):
             utterance_id, number, words = match[1], match[2], match[3].split()
+            transcribed.add(number)
             text = unicodedata.normalize("NFKC", "".join(words))  # some Latin letters are full-width
             split, raw_text, gender = _split_of(number), " ".join(words), genders.get(number)
             yield self.pair(inventory, utterance_id, split, text, raw_text, f"S{number}", gender=gender)
         for name in inventory.audio.unclaimed():
-            if "transcript" in inventory.texts and "transcript" not in inventory.unreadable:
+            if name[7:11] in transcribed:  # the corpus lacks single lines, but never a whole speaker's
                 yield Omission(name, _split_of(name[7:11]), NO_TEXT)
             else:
                 yield self.untranscribed(inventory, inventory.audio[name], "transcript", name, _split_of(name[7:11]))

@@ -47,5 +47,5 @@ def build(rng: np.random.Generator) -> Miniature:
 def mp3(samples: np.ndarray, rate: int) -> bytes:
     """At 44.1 kHz in stereo, as those of the corpus are."""
     out = io.BytesIO()
-    soundfile.write(out, np.stack([samples] * (1 + (rate == 44100)), axis=1), rate, format="MP3")
+    soundfile.write(out, np.stack([samples / 32768] * (1 + (rate == 44100)), axis=1), rate, format="MP3")
     return out.getvalue()

@@ -92,12 +92,14 @@ class CommonVoice(MultilingualCorpus):
         yield from self._check_tables(inventory)
         for utterance_id, split, row in self._rows(inventory):
             text = " ".join(_ESCAPED_QUOTE.sub('"', row["sentence"]).split())
-            if not (audio := inventory.audio.get(utterance_id.lower())):
+            if not (audio := inventory.audio.claim(utterance_id.lower())):
                 yield Omission(utterance_id, split, NO_AUDIO)
             elif not audio.size or not text:
                 yield Omission(utterance_id, split, NO_WORDS if audio.size else "empty clip")
             else:
                 yield Utterance(utterance_id, split, Clip(audio), text, row["sentence"], row["client_id"], _extras(row))
+        if unlisted := sum(1 for _ in inventory.audio.unclaimed()):
+            yield Note("clips that the tables of these splits do not list", f"{unlisted:,} of {len(inventory.audio):,}")
 
     def _wants_many(self) -> bool:
         """Then one pass is worth setting all clips aside for, until the tables come."""

@@ -69,9 +69,7 @@ class Fleurs(MultilingualCorpus):
                 extras = {"gender": _GENDERS[row["gender"].lower()], "sentence_id": int(row["sentence id"])}
                 code = None if language == UNNAMED else language
                 yield self.pair(inventory, audio, split, *texts, None, language=code, **extras)
-        for name in inventory.audio.unclaimed():
-            language, split, utterance_id = name.split("/")
-            yield self.untranscribed(inventory, inventory.audio[name], f"{language}/{split}", utterance_id, split)
+        yield from self.leftovers(inventory)
 
 
 @cache

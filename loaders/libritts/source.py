@@ -15,7 +15,7 @@ from .release import SUBSETS, download
 _ID = r"\d+_\d+_\d+_\d+"
 _FILE = re.compile(rf"({_ID})\.wav|(\d+)_(\d+)(?:\.trans\.tsv|\.(book)\.tsv|_(\d+_\d+\.(?:normalized|original))\.txt)")
 _TOP_FOLDER = re.compile(r"(?:^|/)libritts([-_]r)?(?=/)")
-_COLUMNS = {"id": _ID, "text": ".*", "normalised text": ".*"}
+_COLUMNS = {"id": _ID, "text": ".*", "normalised text": ".+"}
 _SNR = rf"(?i)({_ID}) (?:.* )?([-+]?(?:nan|inf|\d+\.?\d*(?:e[-+]?\d+)?))"
 _CORRUPT_WHEN_RESTORED = "1092_134562_000013_000004"
 

@@ -82,10 +82,7 @@ class Mls(MultilingualCorpus):
             for split, handles in splits.items():
                 utterance_id = name.rpartition("/")[2]
                 self.malformed(inventory, handles, f"train/transcripts.txt lacks {utterance_id}", split, utterance_id)
-        for name in inventory.audio.unclaimed():
-            language, split, utterance_id = name.split("/")
-            if self.wants(split):
-                yield self.untranscribed(inventory, inventory.audio[name], f"{language}/{split}", utterance_id, split)
+        yield from self.leftovers(inventory)
 
     def _read_split(
         self, inventory: Inventory, language: str, split: str, limited: dict[str, dict[str, str]]

@@ -12,7 +12,7 @@ from ..corpus import NO_TEXT, About, Corpus, Download, Finding, Inventory, Nativ
 _ARCHIVE = "VCTK-Corpus-0.92.zip"
 _SHA256 = "f96258be9fdc2cbff6559541aae7ea4f59df3fcaf5cf963aae5ca647357e359c"
 _FILE = re.compile(r"([ps]\d{1,3}_\d{3})(?:_mic([12])\.flac|\.txt)")
-_SPEAKER = r"(?i)([ps]\d+) +(\d{1,3}) +([FM])(?: +([^ (]+)([^(]*))?(?: *\(.*)?"  # a remark in brackets may follow
+_SPEAKER = r"(?i)([ps]\d+)\s+(\d{1,3})\s+([FM])(?:\s+([^\s(]+)([^(]*))?(?:\s*\(.*)?"  # a remark in brackets may follow
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Vctk(Corpus[VctkOptions]):
 
     def _speakers(self, inventory: Inventory) -> Iterator[tuple[str, dict[str, Any]]]:
         form = "<speaker> <age> <F or M> <accent> <region>"
-        for match in self.matches(inventory, "speakers", _SPEAKER, form, comment="(?i)ID "):
+        for match in self.matches(inventory, "speakers", _SPEAKER, form, comment=r"(?i)ID\s"):
             speaker, age, gender, accent, region = match.groups("")
             origin = {"accent": accent or None, "region": " ".join(region.split()) or None}
             yield speaker.lower(), {"gender": gender.lower(), "age": int(age)} | origin

@@ -90,6 +90,7 @@ def test_gaps(voices):
     voices.change("/dev.tsv", lambda _: None).packed().convert()
     assert voices.reasons == {clip(2): "no words", clip(3): "audio not in this copy", clip(4): "empty clip"}
     assert "tables that are not in this copy: cy/dev.tsv" in voices.summary
+    assert "these splits do not list: 4 of 8" in voices.summary
 
 
 def test_splits_on_request_may_overlap(voices):
@@ -122,8 +123,9 @@ def test_two_releases_are_never_mixed(voices):
 
 
 def padded(voices, tables_first):
-    """With a large clip that no table lists before the others, so that a pass shows in what is read."""
-    members = {f"{RELEASE}/cy/clips/common_voice_cy_1.mp3": np.random.default_rng(0).bytes(12 << 20)} | voices.members
+    """With many clips that no table lists before the others, so that a pass shows in what is read."""
+    noise = np.random.default_rng(0).bytes(1 << 18)
+    members = {f"{RELEASE}/cy/clips/common_voice_cy_{number}.mp3": noise for number in range(32)} | voices.members
     order = sorted(members, key=lambda path: path.endswith(".tsv") != tables_first)
     return voices.put({ARCHIVE: pack(ARCHIVE, {path: members[path] for path in order})})
 
@@ -149,7 +151,7 @@ def test_dev_and_test_alone_touch_no_other_clip(voices, tables_first):
     work = tree(voices.out)
     assert sum(data.count(b"fLaC") for name, data in work.items() if name.endswith(".audio")) == 2
     assert sum(data.count(b"\n") for name, data in work.items() if name.endswith(".clips")) == 2
-    assert sum(map(len, work.values())) < 50_000
+    assert sum(map(len, work.values())) < 100_000
 
 
 def test_clips_that_were_set_aside_serve_the_next_run_unless_they_are_cut_short(voices):

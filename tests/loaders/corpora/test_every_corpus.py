@@ -53,7 +53,7 @@ def test_every_output_format(published, corpus, tmp_path):
     )
     assert back.index.splits[split].utterances == copy.result.index.splits[split].utterances
     assert {path.partition("/")[0] for path in tree(tmp_path)} >= set(EVERY_FORMAT)
-    assert copy.result.index.about.title in str(info(tmp_path))
+    assert copy.result.index.about.title in info(tmp_path).to_text()
 
 
 @pytest.mark.parametrize("streaming", [False, True])

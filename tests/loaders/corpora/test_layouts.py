@@ -344,6 +344,7 @@ PARTICULAR = {
             {each.__name__: each for each in OF_THE_RULES + OF_THE_BASE * (corpus in CORPORA)}
             | PARTICULAR.get(corpus, {})
         ).items()
+        if (corpus, each) != ("fisher", linked_folders_with_aliases_and_a_loop)  # only its folder tells BBN's originals
     ],
 )
 def test_layout_gives_the_same_bytes(copy_of, published, corpus, arrange):

@@ -177,6 +177,11 @@ def test_aishell_text_and_gaps(published):
     assert aishell.reasons == {"BAC009S0002W0121": "published without a transcript"}
 
 
+def test_an_aishell_transcript_that_stops_early_is_no_expected_gap(copy_of):
+    aishell = copy_of("aishell").change("v0.8.txt", lambda data: data.partition(b"BAC009S0764")[0]).packed()
+    assert "BAC009S0764W0121.wav: no transcript mentions it" in aishell.refusal()
+
+
 def test_aishell_opens_only_the_speakers_of_a_split(copy_of):
     aishell = copy_of("aishell").change("S0723.tar.gz", lambda _: b"damage, if it were opened").packed()
     assert {row["speaker_id"] for row in aishell.convert(split="dev").rows.values()} == {

@@ -63,6 +63,15 @@ class MultilingualCorpus(Corpus[LanguageOptions]):
                 inventory.findings.append(Note(topic, inventory.texts[name].path))
         return named or list(inventory.texts)
 
+    def leftovers(self, inventory: Inventory) -> Iterator[Omission]:
+        """Where a recording's name is `<language>/<split>/<id>`, and that of its text `<language>/<split>`."""
+        codes = set(self.language_codes().values())
+        for name in inventory.audio.unclaimed():
+            language, split, its_id = name.split("/")
+            is_copy = language == UNNAMED and any(f"{code}/{split}/{its_id}" in inventory.audio for code in codes)
+            if self.wants(split) and not is_copy:
+                yield self.untranscribed(inventory, inventory.audio[name], f"{language}/{split}", its_id, split)
+
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
         found, has_damage = set(), False
         for finding in super().utterances(workspace):

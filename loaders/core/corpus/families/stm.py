@@ -9,7 +9,7 @@ from ..texts import TextReader
 from .long_form import SECONDS
 
 IGNORED = "ignored in scoring"
-_LINE = rf"(?!;;)(\S+) +([12AB]) +(\S+) +({SECONDS}) +({SECONDS}) +<([^ >]*)>(?: +(.*))?"
+_LINE = rf"(\w\S*)\s+([12AB])\s+(\S+)\s+({SECONDS})\s+({SECONDS})\s+<([^\s>]*)>(?:\s+(.*))?"
 _FORM = "<file> <channel> <speaker> <start> <end> <<labels>> <words>"
 _GENDERS = {"f": "f", "female": "f", "m": "m", "male": "m"}
 
