@@ -1,4 +1,4 @@
-"""Lhotse's recipe for a stand-in of `recipes.py`, then its Shar export: `by_lhotse_recipe.py NAME DATA_DIR SCRATCH OUT`."""
+"""Lhotse's recipe for a stand-in, then its Shar export: `by_lhotse_recipe.py NAME DATA_DIR SCRATCH OUT`."""
 
 import multiprocessing
 import random

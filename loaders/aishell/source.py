@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from ..corpus import NO_TEXT, About, Corpus, Download, Finding, Inventory, Omission, Role, openslr
+from ..corpus import NO_TEXT, About, Corpus, Download, Finding, Inventory, Omission, Options, Role, openslr
 
 _LAST_TRAIN, _LAST_DEV = 723, 763
 _ID = r"BAC009S(\d{4})W\d{4}"
@@ -18,7 +18,7 @@ _ARCHIVES = (
 )
 
 
-class Aishell(Corpus):
+class Aishell(Corpus[Options]):
     name = "aishell"
     about = About(
         title="AISHELL-1",

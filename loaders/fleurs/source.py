@@ -65,10 +65,10 @@ class Fleurs(MultilingualCorpus):
         for name in self.tables(inventory):
             language, split = name.split("/")
             for row in self.rows(inventory, name, "\t", _COLUMNS, split):
-                audio, texts = f"{name}/{row['file name'].removesuffix('.wav')}", (row["normalised text"], row["text"])
-                extras = {"gender": _GENDERS[row["gender"].lower()], "sentence_id": int(row["sentence id"])}
-                code = None if language == UNNAMED else language
-                yield self.pair(inventory, audio, split, *texts, None, language=code, **extras)
+                audio = f"{name}/{row['file name'].removesuffix('.wav')}"
+                extras = {"language": None if language == UNNAMED else language, "sentence_id": int(row["sentence id"])}
+                extras["gender"] = _GENDERS[row["gender"].lower()]
+                yield self.pair(inventory, audio, split, row["normalised text"], row["text"], None, **extras)
         yield from self.leftovers(inventory)
 
 
