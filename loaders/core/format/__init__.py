@@ -30,7 +30,7 @@ from .index import (
     write_table,
 )
 from .origins import index_in, origins_around
-from .read import ShardFolder, damaged_sample, is_intact, refetched
+from .read import ShardFolder, is_intact, refetched
 from .sample import BLOCK, TRAILER, audio_field, audio_offsets, checksum, member, member_size, parse_sample, sample_key
 from .skipped import damaged_skipped, encode_skipped, read_skipped, still_true
 from .stored import StoredAudio, sample_columns, stored_audio

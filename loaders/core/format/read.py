@@ -72,8 +72,3 @@ def refetched(
     while not folder.is_local and not is_intact(data, size, expected) and next(turns, False):
         data = folder.read(shard, offset, size)
     return data
-
-
-def damaged_sample(shard_url: str, utterance_id: str, is_cut: bool) -> DamageError:
-    cause = "is cut off" if is_cut else "does not match its checksum"
-    return DamageError(f"{shard_url}: utterance {utterance_id} {cause}. {REMEDY}")

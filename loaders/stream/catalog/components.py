@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...core.corpus import split_name
 from ...core.errors import DataError
-from ...core.format import INDEX, Index
+from ...core.format import INDEX, Index, ShardFolder
 from ...core.storage import Folder, open_folder
 from ...core.storage.remote import RemoteFolder
 from ..threads import side_by_side
@@ -65,8 +65,13 @@ def _folders(entries: list[Entry], retry_seconds: float | None) -> list[Folder]:
 
 def _open(entry: Entry, folder: Folder, retry_seconds: float | None) -> list[StoredSplit]:
     folder = folder.pinned(INDEX)
-    index = Index.read(folder)
-    return [StoredSplit(folder, index, name, retry_seconds) for name in _split_names(folder, index, entry)]
+    index, splits = Index.read(folder), []
+    for name in _split_names(folder, index, entry):
+        home = ShardFolder.of(folder, index.splits[name], {**entry.storage_options, "skip_instance_cache": True})
+        if isinstance(home.folder, RemoteFolder):
+            home.folder.retry_seconds = retry_seconds
+        splits.append(StoredSplit(folder, index, name, home, retry_seconds))
+    return splits
 
 
 def _split_names(folder: Folder, index: Index, entry: Entry) -> list[str]:

@@ -7,16 +7,19 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
+from ...core.digest import digest
 from ...core.errors import DamageError, DataError, MissingFileError
-from ...core.format import FRAMES, OFFSET, RATE, Index, RowGroups, Split, as_array, damaged_table
+from ...core.format import FRAMES, OFFSET, RATE, Index, RowGroups, ShardFolder, Split, as_array, damaged_table
 from ...core.storage import Folder
 from ...core.storage.retries import patience
 
 
 class StoredSplit:
-    def __init__(self, folder: Folder, index: Index, name: str, retry_seconds: float | None) -> None:
+    def __init__(self, folder: Folder, index: Index, name: str, home: ShardFolder, retry_seconds: float | None) -> None:
         self.folder, self.index, self.name, self.split = folder, index, name, index.splits[name]
         self.table, self._retry_seconds = folder.refetching(lambda: RowGroups(folder, self.split)), retry_seconds
+        self.home = home  # of its shards, which may be other people's tars
+        self.identity = digest(self.split.content, self.split.shards[0])[:16]  # it outlasts annotations and appends
         self.spans = self.table.spans  # of rows that are best read together
         self.shard_ends = np.cumsum([shard.utterances for shard in self.split.shards])
         self.shard_sizes = np.array([shard.size for shard in self.split.shards])

@@ -28,7 +28,7 @@ class Cache:
 
     def __init__(self, path: str, limit: int, files: list[ShardFile]) -> None:
         self._path, self._limit = path, limit
-        self._own = tuple({file.stored.split.table.checksum for file in files})
+        self._own = tuple({file.stored.identity for file in files})
         self._is_full = False
         try:
             os.makedirs(path, exist_ok=True)
@@ -59,7 +59,7 @@ class Cache:
 
     def _cells(self, file: ShardFile, addresses: list[Address]) -> Iterator[tuple[str, int, list[Address]]]:
         for cell, group in groupby(addresses, lambda address: address.offset // _CELL_BYTES):
-            name = f"{file.stored.split.table.checksum}-{file.number}-{cell}.samples"
+            name = f"{file.stored.identity}-{file.number}-{cell}.samples"
             yield os.path.join(self._path, name), cell * _CELL_BYTES, list(group)
 
     def _reserve(self, path: str, size: int) -> int | None:

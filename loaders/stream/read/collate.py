@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.audio import Encoded, resample
 from ...core.errors import DamageError
-from ...core.format import damaged_sample, is_intact, parse_sample
+from ...core.format import is_intact
 from ..catalog import Address, BatchColumns, ShardFile, resampled_length
 from .disk import Disk
 from .memory import Recycler
@@ -41,19 +41,18 @@ class Collator:
                 data = disk.read(address)
             if not is_intact(data, address.size, address.checksum):
                 utterance = stored.utterance_id(shard, address.offset)
-                raise damaged_sample(stored.folder.locate(name), utterance, len(data) < address.size)
-            members, row = parse_sample(data)
+                raise stored.home.damage(name, utterance, len(data) < address.size)
+            members, row = stored.home.open(name, data)
             rows.append(row | (address.annotations or {}) | self.columns.labels[component.name])
-            for column, member in zip(stored.index.audio_columns, members, strict=True):
+            for column, encoded in zip(stored.index.audio_columns, members, strict=True):
                 if column in audio:
-                    encoded = Encoded(member)
                     if resampled_length(encoded.frames, encoded.rate, self.rate) != address.length:
                         raise stored.damage()
                     try:
                         self._fill(audio[column][number, ..., : address.length], encoded, stored.index.keeps_channels)
                     except DamageError as error:
                         raise DamageError(
-                            f"{stored.folder.locate(name)}: utterance {row['id']}: {error}. "
+                            f"{stored.home.folder.locate(name)}: utterance {row['id']}: {error}. "
                             "Replace its source file and convert again."
                         ) from None
         others = {key: [row.get(column) for row in rows] for key, column in self.columns.others.items()}

@@ -18,7 +18,7 @@ class Disk:
             if len(self._open) >= _MOST_OPEN:
                 self.close()
             shard = self._files[address.shard]
-            file = self._open[address.shard] = OpenFile(shard.stored.folder.locate(shard.name))
+            file = self._open[address.shard] = OpenFile(shard.stored.home.folder.locate(shard.name))
         return file.read(address.offset, address.size)
 
     def close(self) -> None:

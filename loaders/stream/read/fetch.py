@@ -46,7 +46,7 @@ class Fetcher:
         self._catalog, self._cache, self._is_resumed = catalog, cache, is_resumed
         self._small, self._large = Threads(_SMALL_REQUESTS, "fetch", stop), Threads(_LARGE_REQUESTS, "fetch", stop)
         self._ahead = Threads(1, "plan", stop)
-        self._folders = {stored.folder for component in catalog.components for stored in component.splits}
+        self._folders = {folder for stored in catalog.first_rows for folder in (stored.folder, stored.home.folder)}
         for folder in self._folders:
             if isinstance(folder, RemoteFolder):
                 folder.stop = stop
@@ -107,7 +107,7 @@ class Fetcher:
         return (span.items for span in coalesce(rows, place, _LARGEST_HOLE, _LARGEST_REQUEST))
 
     def _submit(self, addresses: list[Address]) -> Request | None:
-        if not self._cache and self._catalog.files[addresses[0].shard].stored.folder.is_local:
+        if not self._cache and self._catalog.files[addresses[0].shard].stored.home.folder.is_local:
             return None
         size = addresses[-1].offset + addresses[-1].size - addresses[0].offset
         return (self._large if size > 1 << 20 else self._small).submit(self._fetch, addresses)
@@ -117,10 +117,10 @@ class Fetcher:
         found = self._cache.read(file, addresses) if self._cache else {}
         if addresses := [address for address in addresses if address.offset not in found]:
             start, size = addresses[0].offset, addresses[-1].offset + addresses[-1].size - addresses[0].offset
-            data = memoryview(file.stored.folder.read(file.name, start, size))
+            data = memoryview(file.stored.home.folder.read(file.name, start, size))
             for _, offset, length, checksum, *_ in addresses:
                 sample = data[offset - start : offset - start + length]
-                found[offset] = refetched(file.stored.folder, file.name, offset, length, checksum, sample)
+                found[offset] = refetched(file.stored.home.folder, file.name, offset, length, checksum, sample)
             if self._cache:
                 self._cache.write(file, addresses, found)
             elif size == sum(address.size for address in addresses):  # nothing to let go of, so spare the copy
