@@ -1,5 +1,6 @@
 """Naming the right SOURCE, when DATA_DIR is something that another one reads."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from ..loaders.core.format import index_in
 from ..loaders.core.sources import CORPORA, SOURCES, module_of, source_type
 from ..loaders.core.storage import Folder, Location, open_folder
 
+_ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.\w+)?)(/|$)", re.IGNORECASE)
 _MOST_FILES, _MOST_ARCHIVES, _MOST_MEMBERS = 2000, 3, 100
 
 
@@ -47,8 +49,10 @@ def _suitable(folder: Folder) -> str | None:
 
 
 def _known_files(name: str, folder: Folder, paths: list[str]) -> int:
+    """Loose recordings say little without a text. In an archive, the texts may lie further on."""
     corpus = source_type(name)(folder)
-    return sum(role_of(path, corpus) is not None for path in paths)
+    roles = {path: role for path in paths if (role := role_of(path, corpus))}
+    return len(roles) * any(role.kind == "text" or _ARCHIVE.search(path) for path, role in roles.items())
 
 
 def _paths(folder: Folder) -> Iterator[str]:
@@ -58,10 +62,9 @@ def _paths(folder: Folder) -> Iterator[str]:
     opened = 0
     for name, size, stamp in entries:
         file = LooseFile(name if entry else f"{top}/{name}", size, parent if entry else folder, name, stamp)
-        if not (is_zip := name.lower().endswith(".zip")) and ".tar" not in name.lower() and name[-4:] != ".tgz":
+        if not _ARCHIVE.search(name):
             yield file.path
         elif (opened := opened + 1) <= _MOST_ARCHIVES:
             with suppress(DamageError):
-                yield from (
-                    each.path for each in islice(zips.members(file) if is_zip else TarPass(file), _MOST_MEMBERS)
-                )
+                members = zips.members(file) if name.lower().endswith(".zip") else TarPass(file)
+                yield from (member.path for member in islice(members, _MOST_MEMBERS))

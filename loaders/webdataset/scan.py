@@ -118,6 +118,8 @@ class Scan:
                 return self._read(sample, read)
             except DamageError as error:
                 listed = ListedSample(sample.key, damage=str(error))
+            except DataError as error:
+                raise DataError(f"{self._url}: {sample.key}: {error}.") from None
             if not self.measures:
                 break
             read = self.tar.fetch

@@ -44,4 +44,6 @@ def _has(folder: Folder, name: str) -> bool:
 def _upwards(folder: Folder) -> Iterator[Folder]:
     for _ in range(_LEVELS):
         yield folder
+        if folder.url.startswith("hf://") and folder.url.count("/") <= 4:  # no folder lies above a repository
+            return
         folder = folder / ".."

@@ -1,11 +1,10 @@
 """An error about input that another SOURCE reads gives that command."""
 
-import shutil
-
 import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders import DataError
+from support.corpora import miniature
 
 
 def refusal(source, data_dir, out, **options):
@@ -19,10 +18,17 @@ def test_a_corpus(corpora, tmp_path, given, right):
     assert f"speechshards convert {right} {corpora / right} {tmp_path}" in refusal(given, corpora / right, tmp_path)
 
 
-def test_an_archive_as_a_manifest(corpora, tmp_path):
-    archive = next((corpora / "librispeech").rglob("*.tar.gz"))
-    message = refusal("manifest", shutil.copy(archive, tmp_path), tmp_path / "out")
-    assert "is an archive" in message and "convert librispeech" in message
+def test_an_archive_as_a_manifest(tmp_path):
+    miniature("commonvoice").write(tmp_path / "in")
+    message = refusal("manifest", next((tmp_path / "in").rglob("*.tar.gz")), tmp_path / "out")
+    assert "is an archive" in message and "convert commonvoice" in message
+
+
+def test_loose_recordings_are_not_taken_for_a_corpus(tmp_path):
+    (tmp_path / "in/train").mkdir(parents=True)
+    for name in ("train/1.wav", "train/2.wav", "train.csv"):
+        (tmp_path / "in" / name).write_text("")
+    assert "another SOURCE" not in refusal("manifest", tmp_path / "in", tmp_path / "out")
 
 
 def test_shards_and_a_manifest_as_a_corpus(shards, tmp_path):

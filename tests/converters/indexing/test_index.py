@@ -1,12 +1,13 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
 
 from speechshards.converters import annotate, convert, index, info, push, verify
-from speechshards.loaders import DamageError, DataError, UsageError, load_dataset
+from speechshards.loaders import DamageError, DataError, ShardStream, UsageError, load_dataset
 from support.corpora import MISHAPS, read_shards, run_cli, tree, upload
 from support.foreign import assert_rows, encoded, write_corpus, write_tar
 from support.media import sound
@@ -108,6 +109,29 @@ def test_what_cannot_be_indexed(corpus, tmp_path, shards):
         index(corpus.tars, tmp_path, overwrite=True)
     with pytest.raises(DataError, match="holds a conversion"):
         index(corpus.tars, shutil.copytree(shards / "swb", tmp_path / "swb"), overwrite=True)
+
+
+def test_wrong_choices_are_explained(corpus):
+    with pytest.raises(DataError, match="it holds dev, train"):
+        corpus.index(split="test")
+    with pytest.raises(DataError, match=r"no json\.said for text_column\. They have: id, text"):
+        corpus.index(text_column="json.said")
+
+
+def test_an_index_cannot_send_readers_just_anywhere(corpus):
+    made = corpus.index().index
+    forged = replace(made, splits={"train": replace(made.splits["train"], tars="memory://tars")})
+    (corpus.out / "index.json").write_bytes(forged.encode())
+    for read in (verify, ShardStream, load_dataset):
+        with pytest.raises(DamageError, match="is not a path, or a URL that starts with"):
+            read(corpus.out)
+
+
+def test_tars_on_the_hub(corpus, hub):
+    hub.write("tester/theirs", tree(corpus.tars))
+    corpus.index("hf://datasets/tester/theirs", split="train")
+    assert corpus.index("hf://datasets/tester/theirs/train-*.tar").was_up_to_date
+    assert sum(len(batch["id"]) for batch in ShardStream(corpus.out, batch_size=4)) == 18
 
 
 def test_a_restriction_stays(shards, tmp_path):

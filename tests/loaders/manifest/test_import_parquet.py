@@ -7,7 +7,7 @@ import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError
-from support.corpora import read_shards, upload
+from support.corpora import read_shards, tree, upload
 
 
 def cell(home, name):
@@ -49,6 +49,12 @@ def test_a_folder_gives_its_splits(home, repository):
 
 def test_in_a_bucket_and_by_several_workers(home, repository, bucket):
     convert("manifest", upload(home.folder / "repo", bucket), home.out, workers=2, progress=False)
+    assert_holds(home.out, repository)
+
+
+def test_on_the_hub(home, repository, hub):
+    hub.write("tester/theirs", tree(home.folder / "repo"))
+    convert("manifest", "hf://datasets/tester/theirs/data", home.out, workers=1, progress=False)
     assert_holds(home.out, repository)
 
 

@@ -19,6 +19,7 @@ _KILOBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _LOW_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _DECODER_DELAY = 529
 _RUN_SIZE = 1 << 17
+_SIZES: dict[Form, dict[bytes, int]] = {}  # of the frames met so far, by their headers
 _SYNC = re.compile(b"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])")
 
 
@@ -66,8 +67,7 @@ class Mp3(Recording):
 
     def _walk(self, start: int) -> Iterator[tuple[int, int, int]]:
         """Runs of whole frames: where each starts, its size, and how many it has. Only tags may lie between."""
-        sizes: dict[bytes, int] = {}
-        total = 0
+        sizes, total = _SIZES.setdefault(self.form, {}), 0
         while (start := behind_tags(self.file, start)) < self.file.size:
             data, end, count = bytes(self.file.read(start, _RUN_SIZE)), 0, 0
             while size := sizes.get(head := data[end : end + 4]) or self._size(head, sizes):

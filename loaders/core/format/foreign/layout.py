@@ -10,7 +10,7 @@ import orjson
 from ...audio import codec_of_name
 from ...corpus.columns import Fields, as_text, value_at
 from ...corpus.extras import Change, conform
-from ...errors import DamageError
+from ...errors import DamageError, DataError
 from ..sample import Sample
 from .samples import Member, Read, tar_samples
 
@@ -71,7 +71,8 @@ def audio_fields(fields: Collection[str], audio: str | None, clean_audio: str | 
     clean = [clean_audio] if clean_audio and clean_audio != "none" else clean
     main = [audio] if audio else [name for name in found if name not in clean and not name.startswith("clean.")]
     if len(main) != 1 or len(clean) > 1 or not {*main, *clean} <= set(found):
-        raise DamageError(f"its audio is {' and '.join(found):.200}. Choose with --set audio_column=FIELD")
+        kind = DamageError if audio else DataError  # a choice is needed, so reading on would be of no use
+        raise kind(f"its audio is {' and '.join(found):.200}. Choose with --set audio_column=FIELD")
     return main + clean
 
 
