@@ -43,24 +43,28 @@ def mls(speech: Speech, hours: float, suffix: str = "flac") -> Members:
     yield f"{top}.tar.gz", f"{top}/metainfo.txt", b"SPEAKER | GENDER | PARTITION\n1 | F | train\n"
 
 
-def tedlium(speech: Speech, hours: float) -> Members:
-    """The transcripts come after the talks, which costs us a second pass."""
+def tedlium(speech: Speech, hours: float, stm_first: bool = False) -> Members:
+    """The real archive's order is unknown. Transcripts that come after their talks cost us a second pass."""
     top, transcripts, length = "TEDLIUM_release-3", {}, min(690, hours * 1400)
     for number in range(max(3, round(hours * 3600 / 0.84 / 690))):
         folder, talk = f"{top}/legacy/{ {1: 'dev', 2: 'test'}.get(number, 'train') }", f"Talk{number}_2010"
-        yield f"{top}.tgz", f"{folder}/sph/{talk}.sph", sphere(speech.cut(length, 16000), 16000, "pcm")
         start, lines = 0.0, ""
         while (end := start + speech.seconds(6.1, 12)) < length:
             lines, start = f"{lines}{talk} 1 {talk} {start:.2f} {end:.2f} <NA> {speech.words(end - start)}\n", end + 1.1
         transcripts[f"{folder}/stm/{talk}.stm"] = lines.encode()
-    yield from ((f"{top}.tgz", name, data) for name, data in transcripts.items())
+    texts = [(f"{top}.tgz", name, data) for name, data in transcripts.items()]
+    yield from texts * stm_first
+    for name in transcripts:
+        yield f"{top}.tgz", name.replace("stm", "sph"), sphere(speech.cut(length, 16000), 16000, "pcm")
+    yield from texts * (not stm_first)
 
 
 STAND_INS: dict[str, Callable[[Speech, float], Members]] = {
     "commonvoice": commonvoice,
     "mls": mls,
     "mls-opus": partial(mls, suffix="opus"),
-    "tedlium": tedlium,
+    "tedlium-sph-first": tedlium,
+    "tedlium-stm-first": partial(tedlium, stm_first=True),
 }
 
 

@@ -12,7 +12,7 @@ from lhotse import CutSet, recipes
 
 
 def splits_of(name: str, top: Path) -> list[Any]:
-    if name == "tedlium":
+    if name.startswith("tedlium"):
         talks = (each["cuts"] for each in recipes.prepare_tedlium(top, num_jobs=CORES).values())
         return [cuts.trim_to_supervisions(keep_overlapping=False) for cuts in talks]
     if name == "commonvoice":

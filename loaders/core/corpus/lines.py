@@ -16,7 +16,7 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # zeros, and bytes that could not b
 
 
 def read_lines(file: File, encoding: str = "utf-8", tab: str = " ") -> Iterator[tuple[int, str]]:
-    """Numbered lines that are not blank, stripped, with tabs as spaces. A bad file raises at once, before any line."""
+    """Numbered lines that are not blank, stripped, with `tab` for tabs. A bad file raises at once, before any line."""
     next(lines := _check_then_read(file, encoding, tab))
     return lines
 
@@ -39,8 +39,8 @@ def _check_then_read(file: File, encoding: str, tab: str) -> Iterator[tuple[int,
         yield 0, "checked"
         text.seek(0)
         for number, line in enumerate(text, 1):
-            if clean := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", tab).rstrip().lstrip(" "):
-                yield number, clean if tab == "\t" else clean.lstrip()
+            if clean := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", tab).rstrip():
+                yield number, clean if tab == "\t" else clean.lstrip()  # a first cell may be empty
 
 
 def _check(text: io.TextIOWrapper, encoding: str) -> None:

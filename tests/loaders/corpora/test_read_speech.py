@@ -54,6 +54,10 @@ def test_mls_in_opus_and_in_two_languages(copy_of, published):
     assert {name: (row["rate"], len(row["audio"])) for name, row in rows.items()} == {
         name: (16000, len(truth.samples)) for name, truth in mls.truth.items()
     }
+    assert (
+        members["mls_polish_opus/dev/audio/7014/0140/7014_0140_000000.opus"]
+        in mls.convert(audio="keep").output["dev/audio_0.tar"]
+    )
     assert mls.packed().convert().output == published("mls").output  # FLAC is preferred
     mls.put({"mls_german.tar.gz": b"damage, if it were opened"})
     assert len(mls.convert(language="polish").rows) == len(mls.convert(language="PL").rows) == 12
