@@ -13,7 +13,8 @@ from support.proxy import FaultProxy, FileServer
 from .measure import Bench, contestant, execute, print_table, speechshards, warm
 
 _LIMITS = {"batch_size": 16, "batch_seconds": 200}
-_COUNTS = (2_000_000, 20_000_000, 100_000_000)
+_WHERE = "duration < 14 AND id NOT LIKE '%77'"
+_COUNTS = (5_000_000, 20_000_000, 100_000_000)
 _SOURCES, _SOURCE_UTTERANCES = 200, 100_000
 
 
@@ -47,9 +48,12 @@ def at_scale(bench: Bench, shards: Path) -> Iterator[dict[str, str]]:
         with bench.folder() as work:
             warm(shards)
             result = _start(bench, enlarge(shards, work, count))
-        smallest = smallest or result
-        memory, utterances = (result[key] - smallest[key] for key in ("memory", "utterances"))
-        yield _row("one, on a disk", result) | {"for each more": f"{memory / utterances:.1f} B" if utterances else ""}
+            if smallest:
+                memory, utterances = (result[key] - smallest[key] for key in ("memory", "utterances"))
+                yield _row("one, on a disk", result, f"{memory / utterances:.1f} B")
+            else:
+                yield _row("one, on a disk", smallest := result)
+                yield _row("the same, with `where`", _start(bench, work, _WHERE))
 
     with bench.folder() as work, FileServer(work) as server, FaultProxy(server.url, delay=0.05) as proxy:
         enlarge(shards, work / "0", _SOURCE_UTTERANCES)
@@ -57,18 +61,19 @@ def at_scale(bench: Bench, shards: Path) -> Iterator[dict[str, str]]:
             (work / str(number)).symlink_to(work / "0")
         entries = [{"url": f"{proxy.url}/{number}", "weight": 1 + number % 7} for number in range(_SOURCES)]
         (mixture := work / "mixture.json").write_text(json.dumps(entries))
-        yield _row(f"{_SOURCES} with weights, 50 ms a request", _start(bench, mixture)) | {"for each more": ""}
+        yield _row(f"{_SOURCES} with weights, 50 ms a request", _start(bench, mixture))
 
 
-def _start(bench: Bench, url: Path) -> dict[str, float]:
-    runs = [json.loads(execute(contestant("first_batch", url))) for _ in range(bench.repeats)]
+def _start(bench: Bench, *arguments: object) -> dict[str, float]:
+    runs = [json.loads(execute(contestant("first_batch", *arguments))) for _ in range(bench.repeats)]
     return {key: median(run[key] for run in runs) for key in runs[0]}
 
 
-def _row(datasets: str, result: dict[str, float]) -> dict[str, str]:
+def _row(datasets: str, result: dict[str, float], growth: str = "") -> dict[str, str]:
     return {
         "datasets": datasets,
         "utterances": f"{result['utterances']:,.0f}",
         "len and first batch": f"{result['seconds']:.2f} s",
         "peak memory": f"{result['memory'] / 1e6:,.0f} MB",
+        "for each further utterance": growth,
     }

@@ -1,4 +1,4 @@
-"""Starts rank 5 of 512, and prints a JSON line: `first_batch.py URL`. Imports are not timed."""
+"""Starts rank 5 of 512, and prints a JSON line: `first_batch.py URL [CONDITION]`. Imports are not timed."""
 
 import json
 import re
@@ -14,8 +14,9 @@ from speechshards.loaders import ShardStream
 LATER_BATCHES = 60  # into the second window, by when the rank has looked up the rest of its share
 
 if __name__ == "__main__":
+    url, options = sys.argv[1], {"where": sys.argv[2]} if sys.argv[2:] else {}
     start = time.perf_counter()
-    with ShardStream(sys.argv[1], rank=5, world_size=512) as stream:
+    with ShardStream(url, rank=5, world_size=512, **options) as stream:
         steps, loop = len(stream), iter(stream)
         next(loop)
         seconds = time.perf_counter() - start

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from speechshards.loaders.core.format import CHECKSUM, FRAMES, INDEX, OFFSET, RATE, SIZE, Index, Sidecar
 from speechshards.loaders.core.storage import open_folder
 
+COLUMNS = ["id", "duration"]
 ROW_GROUP = 1 << 17
 
 
@@ -18,7 +19,7 @@ def enlarge(original, out, utterances):
     """Gives `out` the shards of the original's largest split, over and over, until its `train` has that many."""
     index, out = Index.read(open_folder(original)), Path(out)
     split = max(index.splits.values(), key=lambda split: split.utterances)
-    rows = pq.ParquetFile(Path(original, split.table.name)).read(["id", FRAMES, RATE, OFFSET, SIZE, CHECKSUM])
+    rows = pq.ParquetFile(Path(original, split.table.name)).read([*COLUMNS, FRAMES, RATE, OFFSET, SIZE, CHECKSUM])
     (out / "train").mkdir(parents=True)
     shards, count, seconds = [], 0, 0.0
     for shard in cycle(split.shards):
@@ -38,5 +39,5 @@ def enlarge(original, out, utterances):
     with path.open("rb") as file:
         table = Sidecar.of_file("train/index.parquet", file)
     split = replace(split, utterances=count, seconds=float(seconds), table=table, shards=shards)
-    (out / INDEX).write_bytes(replace(index, splits={"train": split}, sidecars=[]).encode())
+    (out / INDEX).write_bytes(replace(index, columns=COLUMNS, splits={"train": split}, sidecars=[]).encode())
     return out
