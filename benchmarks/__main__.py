@@ -7,7 +7,7 @@ import click
 
 from speechshards.loaders.core.workers.workers import usable_cores
 
-from . import conversion, formats, interfaces, ranks, scaling, streaming
+from . import conversion, curation, formats, interfaces, ranks, scaling, streaming
 from .corpora import CORPORA, Speech, generate
 from .measure import Bench
 
@@ -17,6 +17,7 @@ SUITES = {
     "encodings": formats.run,
     "interfaces": interfaces.run,
     "ranks": ranks.run,
+    "curate": curation.run,
     "scale": scaling.run,
 }
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

@@ -3,7 +3,8 @@
     pip install jiwer torch transformers
     python examples/score_wer.py shards/librispeech --split test_clean
 
-A rate far above the model's published one points to audio and text that do not belong together.
+With --annotate, each utterance gets its own rate as the column `wer`. A rate far above the model's published one
+points to audio and text that do not belong together.
 """
 
 import argparse
@@ -13,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import jiwer
+import pyarrow
 import torch
 from transformers import AutoModelForCTC, AutoProcessor
 
+from speechshards.converters import annotate
 from speechshards.loaders import ShardStream
 
 
@@ -40,11 +43,17 @@ def main() -> None:
     parser.add_argument("--split", help="one name, or several as a+b")
     parser.add_argument("--model", default="facebook/wav2vec2-base-960h", help="a name on the Hub, or a folder")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write a line of JSON for each utterance")
+    parser.add_argument("--annotate", action="store_true", help="add the column wer to the dataset")
     args = parser.parse_args()
 
     rows = list(transcribe(args.url, args.split, args.model))
     if args.save:
         args.save.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    if args.annotate:
+        scores = [{"id": row["id"], "wer": float(jiwer.wer(row["text"], row["hypothesis"]))} for row in rows]
+        annotate(
+            args.url, pyarrow.Table.from_pylist(scores), split=args.split and args.split.split("+"), overwrite=True
+        )
     score = jiwer.process_words([row["text"] for row in rows], [row["hypothesis"] for row in rows])
     errors, words = score.substitutions + score.deletions + score.insertions, sum(map(len, score.references))
     print(f"WER {score.wer:.2%}: {errors} errors in {words} words, {len(rows)} utterances")

@@ -7,10 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 import soundfile
 
-from speechshards.converters import convert
+from speechshards.converters import annotate, convert
+from speechshards.loaders import ShardStream
+from support.corpora import read_shards
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "score_wer.py"
 MODEL = "facebook/wav2vec2-base-960h"
@@ -70,3 +73,20 @@ def test_the_miniature_corpus_scores_as_its_loose_files_do(hear, corpora, tmp_pa
 
 def test_real_speech_scores_as_its_loose_files_do(hear, samples, tmp_path):
     assert score_both_ways(hear, samples / "librispeech", samples / "librispeech", tmp_path) < 0.05
+
+
+def test_scores_filter_out_just_the_transcripts_that_were_swapped(hear, samples, tmp_path):
+    convert(
+        "librispeech", samples / "librispeech", out := tmp_path / "shards", max_duration=6, workers=1, progress=False
+    )
+    rows = {name: rows[:6] for name, rows in read_shards(out).items()}
+    split = max(rows, key=lambda name: len(rows[name]))
+    ids, texts = ([row[name] for row in rows[split]] for name in ("id", "text"))
+    annotate(out, pyarrow.table({"id": ids, "text": texts[1:] + texts[:1]}), split=split, overwrite=True)
+    command = [sys.executable, EXAMPLE, out, "--split", split, "--annotate"]
+    result = subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    scores = pyarrow.parquet.read_table(out / split / "index.parquet").select(["id", "wer"]).to_pylist()
+    print(sorted(round(row["wer"], 2) for row in scores))
+    kept = {each for batch in ShardStream(out, split, where="wer < 0.6") for each in batch["id"]}
+    assert len(ids) == 6 < len(kept) and {row["id"] for row in scores} - kept == set(ids)
