@@ -29,8 +29,9 @@ def match_rows(given: Table, index: Index, folder: Folder, requested: list[str],
         raise DataError(f"{folder}: has no split {unknown[0]!r}. Choose from: {', '.join(index.splits)}.")
     parts = (part for name in names for part in index.table_parts(folder, name, ["id"]))
     ids = Table(map(pa.concat_tables, batched(parts, 16, strict=False)))  # a table takes large parts five times as fast
-    columns = f"ifnull(given.rowid, -1) AS {GIVEN}, given.* EXCLUDE (id, rowid)"
-    rows = ids.select(f"SELECT {columns} FROM rows LEFT JOIN given USING (id) ORDER BY rows.rowid", given=given)
+    columns = f"rows.rowid AS _row, ifnull(given.rowid, -1) AS {GIVEN}, given.* EXCLUDE (id, rowid)"
+    rows = ids.select(f"SELECT {columns} FROM rows LEFT JOIN given USING (id)", given=given)
+    rows = rows.select("SELECT * EXCLUDE (_row) FROM rows ORDER BY _row")
     if len(rows) > len(ids):
         twice = given.select("SELECT id FROM rows GROUP BY id HAVING count(*) > 1 ORDER BY id").column("id")
         raise DataError(f"{subject}: lists {examples(twice)} more than once. Keep one row for each id.")

@@ -81,7 +81,7 @@ class Rows:
 
     def outcomes(self) -> Iterator[tuple[Outcome, ...]]:
         """Those of each row's clips, in the order in which the rows came."""
-        for part in self._joined("_split", "rows.rowid"):
+        for part in self._joined("_split, rows.rowid AS _row", "_row"):
             yield from _outcomes(part)
 
     def admitted(
@@ -107,13 +107,13 @@ class Rows:
         numbers = range(len(self._source.audio_columns()))
         found = ", ".join(f"c{n}._place AS _spooled_{n}, c{n}._outcome AS _outcome_{n}" for n in numbers)
         joins = " ".join(f"JOIN clips c{n} ON c{n}.key = rows._key_{n}" for n in numbers)
-        query = f"SELECT {columns}, {found} FROM rows {joins} ORDER BY {order}"
+        query = f"SELECT {columns}, {found} FROM rows {joins}"
         if len(joined := self._table.select(query, clips=self._spool.clips())) < len(self._table):
             raise StorageError(
                 f"{self._spool.folder}: lacks audio from {self._source}. Check that the input does not change "
                 "while it is read and that every worker sees this folder at this path, then run again."
             )
-        return joined.parts()
+        return joined.sorted(order).parts()
 
     def _complete(self, rows: pa.Table) -> pa.Table:
         names, schema = self._source.audio_columns(), stored_schema(self._source, self._spool.encoding)

@@ -13,8 +13,9 @@ from typing import Any
 from ..errors import StorageError
 
 _PREFIX = "speechshards-tables-"
+_MEGABYTES = (96, 384, 1536, 6144)
 SETTINGS: dict[str, Any] = {
-    "memory_limit": "96MB",
+    "memory_limit": f"{_MEGABYTES[0]}MB",
     "threads": 1,  # the cores are the workers', and those can be forked only while we have one thread
     "async_threads": 0,
     "autoload_known_extensions": False,
@@ -33,6 +34,17 @@ def connection() -> Iterator[Any]:
             yield cursor
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise out_of_room(error) from None
+
+
+def execute(database: Any, statement: str) -> Any:
+    """Not all of a query's state can go to disk, so one over tens of millions of rows gets the memory that it needs."""
+    import duckdb
+
+    for megabytes in _MEGABYTES[1:]:
+        with suppress(duckdb.OutOfMemoryException):
+            return database.execute(statement)
+        database.execute(f"SET memory_limit = '{megabytes}MB'")
+    return database.execute(statement)
 
 
 def out_of_room(error: Exception) -> StorageError:

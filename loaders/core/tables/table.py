@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from .database import connection
+from .database import connection, execute
 
 _PART = 8192  # rows
 _PLAIN = (pa.string(), pa.large_string(), pa.binary(), pa.bool_(), pa.float32(), pa.float64())
@@ -48,13 +48,16 @@ class Table:
         self._length += len(part)
 
     def select(self, query: str, **others: Table) -> Table:
-        """The result of a query, in which `others` go by their keywords. A column's type stays with its name."""
+        """The result of a query, in which `others` go by their keywords. A column's type stays with its name.
+
+        Join in one query and sort in the next: together they need far more memory.
+        """
         result, tables = Table(), {"rows": self} | others
         views = ", ".join(f"{name} AS NOT MATERIALIZED (SELECT *, rowid FROM {t._name})" for name, t in tables.items())
         known = {name: field for table in tables.values() for name, field in table._fields.items()}
         with connection() as database:
             rows = f"WITH {views} SELECT COLUMNS(lambda name: name != 'rowid') FROM ({query})"
-            (result._length,) = database.execute(f"CREATE TABLE {result._name} AS {rows}").fetchone()
+            (result._length,) = execute(database, f"CREATE TABLE {result._name} AS {rows}").fetchone()
             schema = database.sql(f"FROM {result._name} LIMIT 0").to_arrow_table().schema
         result._fields = {field.name: known.get(field.name, field) for field in schema}
         return result
