@@ -16,7 +16,8 @@ class Walk:
         """`rows` are the component's, of `row_bytes` on average. Without a `key`, each pass is in stored order."""
         self.rows, self.row_bytes, self._key = rows, row_bytes, key
         self.shortest_run = 32 if len(rows) >> 20 else max(1, min(16, len(rows) >> 10))  # each run takes memory
-        self.block_rows = block_rows or max(self.shortest_run, _fitting_rows(len(rows), row_bytes))
+        fitting = _fitting_rows(len(rows), row_bytes) // (4 if _is_by_length(lengths[rows.start : rows.stop]) else 1)
+        self.block_rows = block_rows or max(self.shortest_run, fitting)
         starts = np.arange(rows.start, rows.stop, self.block_rows, dtype=np.int32)
         blocks = Runs(lengths, starts, np.minimum(rows.stop - starts, self.block_rows).astype(np.int16))
         self._time = np.arange(int(lengths[rows.start : rows.stop].max()) + 1)
@@ -59,3 +60,10 @@ def _fitting_rows(rows: int, row_bytes: int) -> int:
     """For a block. It is rounded to a power of two, which a small change in the bytes leaves as it is."""
     fitting = max(1, 3 * BLOCK_BYTES // 2 // row_bytes)
     return min(1 << (fitting.bit_length() - 1), LONGEST_RUN, rows // _FEWEST_BLOCKS)
+
+
+def _is_by_length(lengths: np.ndarray) -> bool:
+    """Whether neighbours are alike, as in sorted tars. The ranks' windows then need more blocks to match."""
+    some, following = (lengths[first :: len(lengths) // 1024 + 2].astype(np.int64) for first in (0, 1))
+    near, far = np.abs(some[: len(following)] - following), np.abs(some - np.roll(some, len(some) // 3))
+    return bool(4 * near.sum() < far.sum())

@@ -1,10 +1,15 @@
 """Other people's tars, streamed where they lie."""
 
+import tarfile
+
+import numpy as np
 import pandas
 import pytest
 
 from speechshards.converters import index
 from speechshards.loaders import DamageError, ShardStream
+from speechshards.loaders.corpus import encode
+from speechshards.loaders.stream.plan import shape, walk
 from support.corpora import upload
 from support.foreign import assert_rows, encoded, write_corpus, write_tar
 from support.media import sound
@@ -56,3 +61,19 @@ def test_a_changed_tar_stops_the_stream(tmp_path):
     tar.write_bytes(tar.read_bytes().replace(b"Say S0_W2", b"Say S0_W9"))
     with pytest.raises(DamageError, match=r"dev-000\.tar: utterance S0_W2 .*has changed since it was indexed"):
         list(ShardStream(tmp_path / "out", split="dev", batch_size=2))
+
+
+def test_ranks_keep_in_step_on_tars_that_are_sorted_by_length(tmp_path, monkeypatch):
+    monkeypatch.setattr(shape, "SMALL_POOL", 0)
+    monkeypatch.setattr(shape, "WINDOW_BYTES", shape.WINDOW_BYTES // 32)  # as many rows as in MP3 files of 10 s
+    monkeypatch.setattr(walk, "BLOCK_BYTES", walk.BLOCK_BYTES // 32)
+    frames = np.sort(np.random.default_rng(0).gamma(3, 330, 8000).clip(100).astype(int))
+    write_tar(
+        tmp_path / "a.tar",
+        ((f"{n}.wav", encode(np.ones(count, np.int16), 1000, "wav")) for n, count in enumerate(frames)),
+        format=tarfile.USTAR_FORMAT,
+    )
+    index(tmp_path / "a.tar", tmp_path / "out", text_column="none", **QUIET)
+    streams = (ShardStream(tmp_path / "out", batch_size=16, rank=rank, world_size=8, threads=1) for rank in range(8))
+    costs = np.array([[batch["audio"].size for batch in stream] for stream in streams])
+    assert costs.mean() / costs.max(axis=0).mean() > 0.89  # 0.85 with blocks of the usual size
