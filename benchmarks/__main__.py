@@ -7,12 +7,14 @@ import click
 
 from speechshards.loaders.core.workers.workers import usable_cores
 
-from . import conversion, curation, formats, interfaces, ranks, scaling, streaming
+from . import conversion, curation, formats, importing, interfaces, ranks, recipes, scaling, streaming
 from .corpora import CORPORA, Speech, generate
 from .measure import Bench
 
 SUITES = {
     "convert": conversion.run,
+    "recipes": recipes.run,
+    "importing": importing.run,
     "stream": streaming.run,
     "encodings": formats.run,
     "interfaces": interfaces.run,

@@ -110,7 +110,7 @@ def _open(
     source: Any, data_dir: Location, splits: list[str], options: dict[str, Any], storage: Mapping[str, Any] | None
 ) -> Source[Any]:
     if isinstance(source, str):
-        return source_type(source.removeprefix("loaders/"))(open_folder(data_dir, storage), splits, options)
+        return source_type(source.removeprefix("loaders/"))(open_folder(data_dir, storage), splits, options, storage)
     if not isinstance(source, Source):
         from ..loaders.dataset.source import DatasetSource
 

@@ -66,7 +66,9 @@ def _pairs(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ..
 @click.argument("out")
 @click.option("--to", multiple=True, metavar="FORMAT", help="What to write; repeatable.  [default: webdataset]")
 @click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]")
-@click.option("--sample-rate", metavar="HZ|native", help="Resample to this rate.  [default: 16000]")
+@click.option(
+    "--sample-rate", metavar="HZ|native", help="Resample to this rate.  [default: 16000; native for synthesis corpora]"
+)
 @click.option("--audio", metavar="flac|wav|opus|keep", help="The encoding. keep stores whole files.  [default: flac]")
 @click.option("--bitrate", metavar="RATE", help="Of Opus, for each channel.  [default: 32k]")
 @click.option("--bits", metavar="16|24", type=int, help="Of each sample.  [default: 16]")

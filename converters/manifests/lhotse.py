@@ -28,7 +28,8 @@ def write(export: Export) -> None:
 
 def _records(export: Export, row: Row) -> tuple[bytes, ...]:
     span = {"start": 0, "duration": row.duration, "channel": list(range(row.channels)) if row.channels > 1 else 0}
-    labels = {"text": row.text, "language": export.index.about.language, "speaker": row.speaker, "gender": row.gender}
+    language = export.index.about.language or row.language
+    labels = {"text": row.text, "language": language, "speaker": row.speaker, "gender": row.gender}
     supervision = {"id": row.id, "recording_id": row.id, **span}
     supervision |= {key: value for key, value in labels.items() if value is not None}
     recording = _recording(export, row, row.id, row.audio)

@@ -44,6 +44,7 @@ class Row(NamedTuple):
     channels: int
     gender: str | None  # f or m
     phones: str | None
+    language: str | None
     places: tuple[Place, ...]  # one for each audio column
 
     @property
@@ -52,14 +53,15 @@ class Row(NamedTuple):
 
 
 def read_rows(index: Index, split: str, table: Table) -> Iterator[Row]:
-    wanted = {*_COMMON, "gender", "phones", NUM_CHANNELS.name, SHARD, OFFSET}
+    wanted = {*_COMMON, "gender", "phones", "language", NUM_CHANNELS.name, SHARD, OFFSET}
     wanted.update(name(column) for column in index.audio_columns for name in (path_column, size_column))
     for batch in table.parts([name for name in table.schema.names if name in wanted]):
         common = (batch[name].to_pylist() for name in _COMMON)
         channels = batch[NUM_CHANNELS.name].to_pylist() if NUM_CHANNELS in batch.schema else [1] * len(batch)
         genders = (gender if gender in ("f", "m") else None for gender in _strings(batch, "gender"))
         places = zip(*_places(index, split, batch), strict=True)
-        yield from map(Row, *common, channels, genders, _strings(batch, "phones"), places, strict=True)
+        labels = genders, _strings(batch, "phones"), _strings(batch, "language")
+        yield from map(Row, *common, channels, *labels, places, strict=True)
 
 
 def _strings(batch: pa.Table, column: str) -> list[Any]:

@@ -8,9 +8,9 @@ from typing import Any
 import soundfile
 import xxhash
 
-from ..core.archives import File, Packing, read_lines
+from ..core.archives import File, Packing
 from ..core.audio import is_headerless
-from ..core.corpus import Clip, Finding, Utterance
+from ..core.corpus import Clip, Finding, Utterance, read_lines
 from ..core.corpus.columns import as_text
 from ..core.corpus.extras import Extras, conform
 from ..core.errors import DamageError

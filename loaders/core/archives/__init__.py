@@ -2,7 +2,6 @@
 
 from . import tars, zips
 from .files import CHUNK_SIZE, CompressedTarMember, Extent, File, KeptFile, LooseFile, check_size, read_ahead
-from .lines import read_lines
 from .packing import FileDict, PackedFile, Packing
 from .tars import CorruptStreamError, TarPass, TarReader
 from .zip_member import TWO_NAMES, ZipMember

@@ -257,7 +257,9 @@ def write_table(parts: Iterable[pa.Table], folder: Folder, name: str) -> Sidecar
     parts = iter(parts)
     held = next(parts)
     with folder.create(name) as file:
-        with pq.ParquetWriter(file, held.schema, compression="zstd", use_dictionary=False) as writer:
+        with pq.ParquetWriter(
+            file, held.schema, compression="zstd", use_dictionary=False, write_page_checksum=True
+        ) as writer:
             for part in parts:
                 if len(held := pa.concat_tables([held, part])) > _ROW_GROUP:
                     writer.write_table(held[:_ROW_GROUP].combine_chunks())

@@ -205,3 +205,12 @@ def test_every_format_carries_the_licence(exported):
     for name in EVERY_FORMAT:
         sidecar = json.loads((exported / "swb" / name / "speechshards-license.json").read_text("utf-8"))
         assert sidecar["source"] == "swb" and sidecar["about"]["restricted"] is True
+
+
+def test_lhotse_gets_each_row_s_language_where_there_are_several(tmp_path):
+    import lhotse
+
+    extras = {"a": {"language": "de"}, "b": {"language": "fr"}}
+    export(Spoken({"a": "ja", "b": "oui"}, extras=extras), tmp_path, to="lhotse")
+    (cuts,) = tmp_path.rglob("*_cuts_train.jsonl.gz")
+    assert [cut.supervisions[0].language for cut in lhotse.load_manifest(cuts)] == ["de", "fr"]

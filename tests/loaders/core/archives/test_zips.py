@@ -10,9 +10,9 @@ from contextlib import suppress
 import pytest
 
 from speechshards.loaders import DamageError
-from speechshards.loaders.core.archives import KeptFile, read_lines, zips
+from speechshards.loaders.core.archives import KeptFile, zips
 from speechshards.loaders.core.sources import source_type
-from speechshards.loaders.corpus import Inventory
+from speechshards.loaders.corpus import Inventory, read_lines
 from support.copies import zip_of
 
 MEMBERS = {"a/001.pcm": b"one" * 50, "a/003.pcm": b"three" * 50, "한국어/002.txt": b"", "b\\004.pcm": bytes(range(256))}
