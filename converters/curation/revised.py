@@ -113,7 +113,7 @@ class RevisedSplit:
             _PART, columns=columns, use_threads=False
         ):
             old = pa.Table.from_batches([batch])
-            given = self._matches.rows.read(None, first, first := first + len(old)) if self._matches else None
+            given = self._matches.read(first, first := first + len(old)) if self._matches else None
             fields = (field for field in self._schema if columns is None or field.name in columns)
             new = {field.name: self._merged(field, old, given) for field in fields}
             yield old, pa.Table.from_pydict(new | {name: old[name] for name in old.column_names if name not in new})
@@ -129,9 +129,7 @@ class RevisedSplit:
                 f"{self._subject}: its column {field.name!r} holds {given[field.name].type}, but the dataset's holds "
                 f"{field.type}. Give it the same kind of values, or another name."
             ) from None
-        return (
-            pc.if_else(pc.greater_equal(given[GIVEN], 0), values, there) if field.name in old.column_names else values
-        )
+        return pc.if_else(given[GIVEN], values, there) if field.name in old.column_names else values
 
 
 def _renewed(shard: Shard, rewritten: Rewritten) -> Shard:
