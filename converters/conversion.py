@@ -93,6 +93,7 @@ def convert(
     defaults = {"sampling_rate": None} if audio == KEEP else {}
     if append and (old := settled_index(folder)):
         given, defaults = inherited(old) | given, {key: old.settings[key] for key in _INHERITED_OPTIONS}
+        in_place = in_place or all(each.in_place for each in old.splits.values())
     request = Request.parse(given, in_place=in_place, skip_damaged=skip_damaged, overwrite=overwrite, append=append)
     options = {**({} if isinstance(source, Source) else defaults), **(options or {}), **more_options}
     with suggesting(source, data_dir, folder, storage_options):
@@ -142,7 +143,8 @@ def _carry_out(source: Source[Any], output: Output, request: Request, compute: C
         if not isinstance(error, DamageError | InTheWayError):  # after those, the next run can use the work
             output.discard_work()
         raise
-    receipt.keep(index, [name for name in index.splits if name in prepared.splits or index.splits[name].curated])
+    relied_on = [name for name, old in index.splits.items() if request.append or old.curated or name in prepared.splits]
+    receipt.keep(index, relied_on)
     output.discard_work()
     return Conversion(index, prepared.account, was_up_to_date=not prepared.splits)
 
@@ -184,12 +186,12 @@ def _fit_in(
 ) -> tuple[Prepared, dict[str, Content], Base]:
     """What is to be written, given what the folder holds."""
     old = output.index if request.append else None
-    prepared = hold_out(prepared, request, output.folder, old)
     base = Base(output.folder, old, old.splits if old else ())
     if old:
-        prepared = only_new(prepared, old, base, placements)
+        prepared = only_new(prepared, old, base, placements, request.holdouts)
         if (about := stricter(old.about, source.about)).license != old.about.license and prepared.splits:
             prepared.account.record(Note("the licence is now that of old and new together", about.license or "unknown"))
+    prepared = hold_out(prepared, request, output.folder, old)
     schema = base.in_tars(prepared.schema)
     contents = {name: content_of(rows, schema, source.audio_columns()) for name, (rows, _) in prepared.splits.items()}
     if not old:

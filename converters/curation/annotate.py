@@ -17,7 +17,7 @@ from ..request import listed
 from ..sidecars import omissions_in, write_sidecars
 from .annotations import name_of, read_annotations
 from .matching import match_rows
-from .revised import RevisedSplit
+from .revised import OF_THE_AUDIO, RevisedSplit
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ def annotate(
         revised = {name: RevisedSplit(old, folder, name, schema, matches.get(name), subject) for name in old.splits}
         changed = sum(each.find_changes(overwrite) for each in revised.values())
         added = [name for name in schema.names if name not in known.names]
+        output.discard_work()
         if not (changed or added):
             return Annotation(old, [], len(given), 0, 0, Account())
-        output.discard_work()
         staged, account = output.scratch("annotated"), Account()
         with start_workers(workers if any(each.shards for each in revised.values()) else 1, progress=progress) as pool:
             splits = {
@@ -79,15 +79,17 @@ def annotate(
 def _widened(known: pa.Schema, given: pa.Schema, index: Index, subject: str) -> pa.Schema:
     """The dataset's columns as they will be. An annotation of whole numbers can become one of fractions."""
     fields = {field.name: field for field in known}
-    taken = {name.lower() for name in (*known.names, *index.audio_columns)}
+    taken = {name.lower() for name in (*known.names, *index.audio_columns, *OF_THE_AUDIO)}
     for field in given:
         if field.name in index.audio_columns:
             raise DataError(f"{subject}: has a column {field.name}, and audio cannot be changed. Remove that column.")
         if field.name not in fields:
             if field.name.lower() in taken or field.name.startswith("_"):
                 raise DataError(
-                    f"{subject}: rename its column {field.name!r}, which starts with _ or is another's in other case."
+                    f"{subject}: rename its column {field.name!r}, which is reserved, or is another's in other case."
                 )
+            if pa.types.is_null(field.type):
+                raise DataError(f"{subject}: its column {field.name!r} has no values, and so no type. Remove it.")
             taken.add(field.name.lower())
             fields[field.name] = field.with_nullable(True).remove_metadata()
         elif (

@@ -9,6 +9,7 @@ from itertools import batched
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...loaders.core.archives import LooseFile
@@ -81,7 +82,11 @@ def _delimited(lines: io.TextIOWrapper, header: str, known: pa.Schema, subject: 
 
     def filled() -> Iterator[list[str]]:
         try:
-            yield from (cells for cells in reader if "".join(cells).strip())
+            for cells in reader:
+                if "\n" in (text := "".join(cells)) and delimiter == "\t" in text:
+                    raise csv.Error("a quote runs on from a row above")
+                if text.strip():
+                    yield cells
         except csv.Error as error:
             remedy = "Quote the whole cell, and double its own quotes."
             raise DataError(f"{subject}: line {reader.line_num} cannot be read ({error}). {remedy}") from None
@@ -118,8 +123,9 @@ def _parts_of(table: Any) -> Iterator[pa.Table]:
     if hasattr(table, "features") and hasattr(table, "with_format"):  # a Dataset, whose audio is the one that is there
         audio = [name for name, feature in (table.features or {}).items() if type(feature).__name__ == "Audio"]
         return table.remove_columns(audio).with_format("arrow").iter(_BATCH)
-    if hasattr(table, "reset_index"):
-        table = pa.Table.from_pandas(table.reset_index(drop=table.index.name != "id"), preserve_index=False)
+    if hasattr(table, "reset_index") and hasattr(table, "columns"):
+        frame = table.reset_index(drop="id" in table.columns or "id" not in table.index.names)
+        table = pa.Table.from_arrays([pa.array(each) for _, each in frame.items()], list(map(str, frame.columns)))
     if not hasattr(table, "__arrow_c_stream__"):
         raise UsageError(f"{table!r:.60} is not a table. Give a file's path, a DataFrame, an Arrow table or a Dataset.")
     return (pa.Table.from_batches([batch]) for batch in pa.table(table).to_batches(_BATCH))
@@ -135,9 +141,13 @@ def _plain(part: pa.Table, subject: str) -> pa.Table:
         raise DataError(f"{subject}: has two columns named {twice[0]!r}. Rename one.")
     columns = {}
     for name, column in zip(names, part.columns, strict=True):
+        if name.startswith("__index_level_"):  # the row numbers of a DataFrame that was filtered
+            continue
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         is_text = kind in (pa.large_string(), pa.string_view()) or (name == "id" and not pa.types.is_floating(kind))
-        columns[name] = column.cast(pa.string() if is_text else kind)
+        column = column.cast(pa.string() if is_text else pa.float32() if kind == pa.float16() else kind)
+        # In SQL, NaN is greater than any number, so it would pass `quality > 3`.
+        columns[name] = pc.if_else(pc.is_nan(column), None, column) if pa.types.is_floating(column.type) else column
     if columns["id"].type != pa.string() or columns["id"].null_count:
         raise DataError(
             f"{subject}: some of its ids are missing, or are not whole numbers. Give every row its id, as text."

@@ -1,5 +1,6 @@
 """`--append`: the prepared rows that an output folder does not have yet, in its columns."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,30 +14,33 @@ from ...loaders.core.prepare import Prepared, PreparedSplit
 from ...loaders.core.tables import Table
 from ..placement import Placements
 from .base import Base
-from .values import examples, same_values
+from .values import conformed, examples, same_values
 
 _ELSEWHERE = "or convert it to another OUT and mix the two in a stream"
 
 
-def only_new(prepared: Prepared, index: Index, base: Base, placements: Placements) -> Prepared:
+def only_new(prepared: Prepared, index: Index, base: Base, placements: Placements, holdouts: Iterable[str]) -> Prepared:
+    """An earlier run may have put a row of any split in one of the `holdouts`."""
     schema = base.stored_schema
     if strangers := [name for name in prepared.schema.names if name not in schema.names]:
         raise DataError(
             f"{base.folder}: has no column {strangers[0]!r}, which the new data has. Add it with `annotate`, "
             f"remove it from the data, {_ELSEWHERE}."
         )
-    splits = {}
+    splits, compared = {}, [each for each in prepared.schema.names if each not in index.annotations]
+    compared += [FRAMES, *map(hash_column, index.audio_columns)]
     for name, split in prepared.splits.items():
-        rows = Table(_conformed(part, schema, base) for part in split.rows.parts())
-        if old := index.splits.get(name):
-            placement = placements.of(name, split.codec)._asdict() | {"codec": old.codec and split.codec}
+        rows = Table(_in_columns(part, schema) for part in split.rows.parts())
+        for home in (name, *holdouts):
+            if not (rows and (old := index.splits.get(home))):
+                continue
+            placement = placements.of(home, split.codec)._asdict() | {"codec": old.codec and split.codec}
             if any(getattr(old, key) != value for key, value in placement.items()):
                 raise DataError(
-                    f"{base.folder}: holds {name} as {', '.join(old.formats)}, with {old.codec or old.loose_format} "
+                    f"{base.folder}: holds {home} as {', '.join(old.formats)}, with {old.codec or old.loose_format} "
                     f"audio, and appending cannot change that. Leave out --to and --in-place, {_ELSEWHERE}."
                 )
-            compared = [each for each in prepared.schema.names if each not in index.annotations]
-            known = _known_ids(rows, index, base, name, [*compared, FRAMES, *map(hash_column, index.audio_columns)])
+            known = _known_ids(rows, index, base, home, compared)
             for each in known.to_pylist():
                 prepared.account.record(Note("utterances that were there already", each))
             rows = Table(part.filter(pc.invert(pc.is_in(part["id"], known))) for part in rows.parts())
@@ -45,19 +49,13 @@ def only_new(prepared: Prepared, index: Index, base: Base, placements: Placement
     return replace(prepared, splits=splits, schema=schema)
 
 
-def _conformed(rows: pa.Table, schema: pa.Schema, base: Base) -> pa.Table:
+def _in_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     columns = {}
     for field in schema:
         values = rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
         if values.type == pa.string() != field.type:  # from a table, whose empty cells are text too
             values = pc.if_else(pc.equal(values, ""), None, values)
-        try:
-            columns[field.name] = values.cast(field.type)
-        except pa.ArrowException:
-            raise DataError(
-                f"{base.folder}: its column {field.name!r} holds {field.type}, and the new data's holds {values.type}. "
-                "Give it the same kind of values."
-            ) from None
+        columns[field.name] = conformed(values, field, "The new data")
     return pa.table(columns | {name: rows[name] for name in rows.column_names if name not in columns})
 
 

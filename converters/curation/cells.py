@@ -20,10 +20,8 @@ class Cells:
 
     def __init__(self, name: str, known: pa.Schema, delimiter: str, subject: str) -> None:
         self._is_id = name.lower() == "id"
-        self._is_text = self._is_id or (
-            name in known.names and known.field(name).type in (pa.string(), pa.large_string())
-        )
-        self._possible = set() if self._is_text else set(_PATTERNS)
+        is_text = name in known.names and known.field(name).type in (pa.string(), pa.large_string())
+        self._possible = set() if self._is_id or is_text else set(_PATTERNS)
         self._usual_mark, self._subject = "," if delimiter == ";" else ".", f"{subject}: its column {name!r}"
         self._marks: dict[str, bool] = {}  # each that occurs, and whether it is surely a decimal mark
 
@@ -48,9 +46,9 @@ class Cells:
             not is_sure and mark != self._usual_mark for mark, is_sure in self._marks.items()
         ):
             raise DataError(f"{self._subject} could have decimal marks or thousands marks. Use a decimal point only.")
-        is_numeric = "number" in self._possible
-        is_whole = "whole" in self._possible and "boolean" not in self._possible  # with both, it is empty
-        kind = pa.int64() if is_whole else pa.float64() if is_numeric else pa.bool_()
+        if len(self._possible) == len(_PATTERNS):  # no cell is filled
+            return pa.chunked_array([pa.nulls(len(cells))])
+        kind = pa.int64() if "whole" in self._possible else pa.float64() if "number" in self._possible else pa.bool_()
         return pc.utf8_ltrim(pc.replace_substring(_filled(cells), ",", "."), "+").cast(kind)
 
 

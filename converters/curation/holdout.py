@@ -1,7 +1,7 @@
 """`--holdout`: new splits taken from the training split, so that no value of a column is in two."""
 
-from collections import Counter
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
@@ -16,16 +16,28 @@ from ..request import Request
 
 
 def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | None) -> Prepared:
-    """With `old`, the index that is appended to, each value that it has stays on its side."""
-    if not (origin := _origin(prepared, request, old)):
+    """A value that is held out is in no other split, of the data or of `old`, the index that is appended to."""
+    if not (request.holdouts and prepared.splits):
         return prepared
-    by, names, (rows, codec) = request.by, [origin, *request.holdouts], prepared.splits[origin]
-    groups = _groups(rows, by, prepared)
-    sides, seconds = _sides_in(folder, old, names, by, list(groups))
+    origin, by = _origin(prepared, request, old), _column(prepared, request.by)
+    homes = _homes(prepared, origin, by, folder, old)
+    for name, other in product(homes.keys() & request.holdouts, homes.keys() - {origin, *request.holdouts}):
+        if shared := homes[name] & homes[other]:
+            raise DataError(
+                f"{folder}: holds out the {by} {min(shared)!r} in {name}, so {other} cannot have it too. "
+                f"Append those utterances to {origin}, or leave them out with --where."
+            )
+    if origin not in prepared.splits:
+        return prepared
+    names, (rows, codec) = [origin, *request.holdouts], prepared.splits[origin]
+    groups = _groups(rows, by)
+    sides = {value: name if name in names else origin for name in homes for value in homes[name] & groups.keys()}
+    seconds = {name: old.splits[name].seconds if old and name in old.splits else 0.0 for name in names}
     for value, side in sides.items():
         seconds[side] += groups[value]
-    total = seconds.total() + sum(length for value, length in groups.items() if value not in sides)
+    total = sum(seconds.values()) + sum(length for value, length in groups.items() if value not in sides)
     free = sorted(groups.keys() - sides.keys(), key=lambda value: (shuffle_key(f"{by} {value}", request.seed), value))
+    choices = len(free)
     for name, size in request.holdouts.items():
         target = float(size[:-1]) * (total / 100 if size.endswith("%") else 3600)
         # A value comes along if that brings the split nearer to its size.
@@ -42,8 +54,8 @@ def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | 
         prepared.account.record(Note(f"held out by {by}", reached, None))
     if not (free or seconds[origin]) or not all(seconds[name] for name in request.holdouts):
         raise DataError(
-            f"The holdouts would leave a split empty, since {origin} has {len(groups):,} values of {by} and "
-            f"{total / 3600:,.3f} h. Hold out less, or choose another column with --by."
+            f"The holdouts would leave a split empty, since {origin} has {total / 3600:,.3f} h and {choices:,} values "
+            f"of {by} that no other split has. Hold out less, or choose another column with --by."
         )
     held = pa.table(
         {
@@ -58,9 +70,7 @@ def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | 
     return replace(prepared, splits=splits | {name: PreparedSplit(part, codec) for name, part in parts.items() if part})
 
 
-def _origin(prepared: Prepared, request: Request, old: Index | None) -> str | None:
-    if not request.holdouts:
-        return None
+def _origin(prepared: Prepared, request: Request, old: Index | None) -> str:
     if taken := sorted(request.holdouts.keys() & prepared.splits.keys()):
         raise UsageError(f"The data has a split {taken[0]} of its own. Give the holdout another name, or use --split.")
     others = (old.splits.keys() - request.holdouts.keys() if old else set()) | prepared.splits.keys()
@@ -68,11 +78,10 @@ def _origin(prepared: Prepared, request: Request, old: Index | None) -> str | No
         raise UsageError(
             f"--holdout takes from train, or the only split. Give --split, from: {', '.join(sorted(others))}."
         )
-    return origin if (origin := min(candidates)) in prepared.splits else None
+    return min(candidates)
 
 
-def _groups(rows: Table, by: str, prepared: Prepared) -> dict[Any, float]:
-    """The seconds of each value."""
+def _column(prepared: Prepared, by: str) -> str:
     usable = [
         f.name for f in prepared.schema if pa.types.is_integer(f.type) or f.type in (pa.string(), pa.large_string())
     ]
@@ -80,6 +89,11 @@ def _groups(rows: Table, by: str, prepared: Prepared) -> dict[Any, float]:
         raise UsageError(
             f"--by needs a column of text or whole numbers, which {by!r} is not. Choose from: {', '.join(usable)}."
         )
+    return by
+
+
+def _groups(rows: Table, by: str) -> dict[Any, float]:
+    """The seconds of each value."""
     groups = dict(rows.select(f"SELECT {quoted(by)}, round(sum(duration), 6) FROM rows GROUP BY 1").values())
     if None in groups or "" in groups:
         raise DataError(
@@ -88,14 +102,13 @@ def _groups(rows: Table, by: str, prepared: Prepared) -> dict[Any, float]:
     return groups
 
 
-def _sides_in(
-    folder: Folder, old: Index | None, names: list[str], by: str, values: list[Any]
-) -> tuple[dict[Any, str], Any]:
-    """The split of those of `values` that `old` has, and the seconds of each split."""
-    sides, seconds, wanted = dict[Any, str](), Counter[str](), set(values)
-    for name in (name for name in names if old and name in old.splits):
-        assert old
-        seconds[name] = old.splits[name].seconds  # type: ignore[assignment]
-        for part in old.table_parts(folder, name, [by]):
-            sides |= dict.fromkeys(wanted.intersection(part[by].unique().to_pylist()), name)
-    return sides, seconds
+def _homes(prepared: Prepared, origin: str, by: str, folder: Folder, old: Index | None) -> dict[str, set[Any]]:
+    """For each other split, new or old, and for the old `origin`: those of its values that the new rows have."""
+    new = {name: set(rows.column(by).unique().to_pylist()) for name, (rows, _) in prepared.splits.items()}
+    wanted = set().union(*new.values())
+    homes = {name: values for name, values in new.items() if name != origin}
+    if old:
+        for name in old.splits:
+            for part in old.table_parts(folder, name, [by]):
+                homes.setdefault(name, set()).update(wanted.intersection(part[by].unique().to_pylist()))
+    return homes

@@ -30,9 +30,9 @@ from ...loaders.core.tables import Table
 from ...loaders.core.workers import Deferred, Task, Workers
 from .matching import GIVEN, Matches
 from .rewriting import Rewritten, rewrite
-from .values import examples, same_values
+from .values import conformed, examples, same_values
 
-_OF_THE_AUDIO = ("duration", GAIN.name, NUM_CHANNELS.name)
+OF_THE_AUDIO = ("duration", GAIN.name, NUM_CHANNELS.name)
 _PART = 1 << 16
 
 
@@ -55,18 +55,9 @@ class RevisedSplit:
             differs = {name: ~same_values(old[name].cast(new[name].type), new[name]) for name in self._existing}
             for name, rows in differs.items():
                 lost = rows if name in self._in_tars else rows & np.asarray(old[name].is_valid())
-                if self._split.tars is not None and name in self._in_tars and lost.any():
-                    raise DataError(
-                        f"{self._subject}: would change {name} of {examples(old['id'].filter(lost))}, which comes from "
-                        "indexed tars, and those are never written to. Rename it, or use `convert shards` first."
-                    )
-                if (name in _OF_THE_AUDIO or not overwrite) and lost.any():
-                    remedy = (
-                        "It follows from the audio: remove it" if name in _OF_THE_AUDIO else "Add --overwrite for that"
-                    )
-                    raise DataError(
-                        f"{self._subject}: would change {name} of {examples(old['id'].filter(lost))}. {remedy}."
-                    )
+                if lost.any() and (objection := self._objection(name, overwrite)):
+                    ids = examples(old["id"].filter(lost))
+                    raise DataError(f"{self._subject}: would change {name} of {ids}. {objection}.")
                 if name in self._in_tars and places:
                     stale.update(as_array(old[SHARD])[rows].tolist())
             self.changed += int(np.any(list(differs.values()), axis=0).sum())
@@ -78,6 +69,15 @@ class RevisedSplit:
         table = write_table(self._with_places(rewritten), staged, self._split.table.name)
         shards = [_renewed(shard, rewritten[shard]) if shard in rewritten else shard for shard in self._split.shards]
         return replace(self._split, table=table, shards=shards, curated=True)
+
+    def _objection(self, column: str, overwrite: bool) -> str | None:
+        if column in OF_THE_AUDIO:
+            return "It follows from the audio: remove it"
+        if column == self._index.settings.get("by"):
+            return "The holdouts go by it, so a value could end up in two splits. Give it another name"
+        if self._split.tars is not None and column in self._in_tars:
+            return "It comes from indexed tars, which are never written to. Rename it, or use `convert shards` first"
+        return None if overwrite else "Add --overwrite for that"
 
     def _rewrite(self, staged: Folder, workers: Workers) -> dict[Shard, Rewritten]:
         columns = ["id", OFFSET, SIZE, CHECKSUM, *self._in_tars]
@@ -122,14 +122,12 @@ class RevisedSplit:
         there = old[field.name].cast(field.type) if field.name in old.column_names else pa.nulls(len(old), field.type)
         if given is None or field.name not in given.column_names:
             return there
-        try:
-            values = given[field.name].cast(field.type)
-        except pa.ArrowException:
-            raise DataError(
-                f"{self._subject}: its column {field.name!r} holds {given[field.name].type}, but the dataset's holds "
-                f"{field.type}. Give it the same kind of values, or another name."
-            ) from None
-        return pc.if_else(given[GIVEN], values, there) if field.name in old.column_names else values
+        values = conformed(given[field.name], field, self._subject)
+        if field.name not in old.column_names:
+            return values
+        # A table that mends several columns has gaps, and those must not erase transcripts.
+        is_given = values.is_valid() if field.name in self._in_tars else given[GIVEN]
+        return pc.if_else(is_given, values, there)
 
 
 def _renewed(shard: Shard, rewritten: Rewritten) -> Shard:

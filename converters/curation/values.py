@@ -1,10 +1,28 @@
-"""Comparing and naming the values of columns."""
+"""Casting, comparing and naming the values of columns."""
+
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...loaders.core.errors import DataError
+
 _EXAMPLES = 5
+_TEXT = (pa.string(), pa.large_string())
+
+
+def conformed(values: pa.ChunkedArray, field: pa.Field, subject: str) -> pa.ChunkedArray:
+    """Numbers do not become text or truth: 7 may have been 007, and 0.1 would be true."""
+    if values.null_count == len(values):
+        return pa.chunked_array([pa.nulls(len(values), field.type)])
+    if field.type not in (*_TEXT, pa.bool_()) or values.type in (*_TEXT, field.type):
+        with suppress(pa.ArrowException):
+            return values.cast(field.type)
+    raise DataError(
+        f"{subject}: its column {field.name!r} holds {values.type}, but the dataset's holds {field.type}. "
+        "Give it the same kind of values, or leave it out."
+    )
 
 
 def same_values(old: pa.ChunkedArray, new: pa.ChunkedArray) -> np.ndarray:

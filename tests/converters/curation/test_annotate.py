@@ -78,6 +78,24 @@ def test_every_kind_of_table_gives_the_same(kind, tmp_path, week):
     assert stored.equals(pa.table(values).sort_by("id"))
 
 
+@pytest.mark.parametrize("kind", ["parquet", "frame", "indexed", "arrow"])
+def test_a_filtered_frame_with_failed_scores(kind, out, tmp_path):
+    ids = sorted(column(out, "id"))[:4]
+    frame = pd.DataFrame({"id": ids, "mos": np.array([4, np.nan, 0, 1], np.float16)}).iloc[[0, 1, 3]]
+    objects = {"frame": frame, "indexed": frame.set_index("id", drop=False)}
+    objects["arrow"] = pa.table({"id": list(frame.id), "mos": [4, np.nan, 1]})
+    assert annotate(out, objects[kind] if kind in objects else saved(kind, frame, tmp_path / "table")).added == ["mos"]
+    assert [each for batch in ShardStream(out, "dev+test+train", where="mos > 3") for each in batch["id"]] == ids[:1]
+
+
+def test_gaps_in_a_table_erase_no_transcript(out, tmp_path):
+    texts = column(out, "text")
+    first, second, *_ = texts
+    (table := tmp_path / "mended.csv").write_text(f"id,text,speaker_id\n{first},mended,\n{second},,007\n")
+    assert annotate(out, table, overwrite=True).changed == 2
+    assert column(out, "text") == texts | {first: "mended"} and column(out, "speaker_id")[second] == "007"
+
+
 def test_a_scored_dataset_can_be_given_whole(out):
     scored = load_dataset(out, split="dev").map(lambda text: {"letters": len(text)}, input_columns="text")
     done = annotate(out, scored)
@@ -96,6 +114,10 @@ def test_a_scored_dataset_can_be_given_whole(out):
         ('id,wer\nA,"1,250"\n', "decimal marks or thousands marks"),
         ("id;wer\nA;0.5\nB;0,5\n", "decimal marks or thousands marks"),
         ('id\ttext\nA\t"well" i said\n', "line 2 cannot be read"),
+        ('id\tnote\nA\t"well\nB\ti said"\n', "a quote runs on"),
+        ("id,wer\nA,\nB,nan\n", "'wer' has no values"),
+        ("id,gain_db\nA,1\n", "rename its column 'gain_db'"),
+        ('{"id": "A", "speaker_id": 7}', "holds int64, but the dataset's holds string"),
         ("id,note\nA,caf\udce9\n", "not UTF-8"),
         ("id,wer\n", "has no rows"),
         ("id,text\nA,other words\n", "would change text of 'sw.*'. Add --overwrite"),

@@ -59,6 +59,20 @@ def test_readers_see_old_and_new(week, tmp_path):
     assert convert("manifest", week(range(5)), out).was_up_to_date and len(column(out, "id")) == 9
 
 
+def test_a_repeat_adds_again_what_was_overwritten_since(week, tmp_path):
+    convert("manifest", week(range(4)), out := tmp_path / "out")
+    convert("manifest", part := week(range(2), "part"), out, append=True)
+    convert("manifest", week([9], "other"), out, overwrite=True)
+    convert("manifest", part, out, append=True)
+    assert sorted(column(out, "id")) == ["u000", "u001", "u009"]
+
+
+def test_another_source_is_added_to_manifests_that_read_the_shards(corpora, week, tmp_path):
+    convert("swb", corpora / "swb", out := tmp_path / "out", to=["webdataset", "nemo"], in_place=True)
+    convert("manifest", week([1]), out, append=True)
+    assert "u001" in (out / "nemo/train/tarred_audio_manifest.json").read_text()
+
+
 def test_what_does_not_fit_is_refused_and_changes_nothing(week, tmp_path):
     convert("manifest", week(range(5)), out := tmp_path / "out")
     before, other_text, other_audio = tree(out), week(range(3, 7), "text"), week(range(3, 7), "audio")

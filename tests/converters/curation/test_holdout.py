@@ -1,5 +1,6 @@
 from functools import partial
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -18,10 +19,6 @@ def column(out, name, split="*"):
     return {
         key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
     }
-
-
-def tars(out):
-    return {name: data for name, data in tree(out).items() if name.endswith(".tar")}
 
 
 def speakers(out):
@@ -44,6 +41,32 @@ def test_no_speaker_is_in_two_splits_and_an_append_keeps_each_on_its_side(week, 
     assert seconds["dev"] == pytest.approx(sum(seconds.values()) / 10, abs=0.2)
     second.write_text(second.read_text() + "\n")
     assert convert("manifest", second, out, append=True).was_up_to_date
+
+
+def test_a_growing_manifest_counts_each_utterance_once(week, tmp_path):
+    convert("manifest", week(range(40)), out := tmp_path / "out", holdout="dev=0.0004h", by="speaker_id")
+    before, done = speakers(out), convert("manifest", week(range(80)), out, append=True)
+    dev, train = (done.index.splits[name].seconds for name in ("dev", "train"))
+    assert speakers(out)["dev"] == before["dev"] and len(column(out, "id")) == 80
+    assert f"{dev / (dev + train):.1%} (asked for" in "".join(done.account.summary())
+
+
+def test_nothing_gets_a_held_out_value_or_id_into_another_split(week, tmp_path):
+    convert("manifest", week(range(40)), out := tmp_path / "out", holdout="dev=20%", by="speaker_id")
+    before, (key, speaker) = tree(out), min(column(out, "speaker_id", "dev").items())
+    moved, renamed = week([int(key[1:])], "moved"), week([int(key[1:])], "renamed")
+    moved.write_text(moved.read_text().replace(f",{speaker}", f",{min(speakers(out)['train'])}"))
+    renamed.write_text(renamed.read_text().replace(key, "new"))
+    with pytest.raises(DataError, match=f"dev has '{key}' with other speaker_id"):
+        convert("manifest", moved, out, append=True)
+    with pytest.raises(DataError, match=f"holds out the speaker_id '{speaker}' in dev, so extra cannot"):
+        convert("manifest", renamed, out, append=True, options={"split": "extra"})
+    with pytest.raises(DataError, match="holdouts go by it"):
+        annotate(out, pa.table({"id": [min(column(out, "id", "train"))], "speaker_id": [speaker]}), overwrite=True)
+    assert tree(out) == before
+    convert("manifest", week(range(40, 120, 2), "extra"), out, append=True, options={"split": "extra"})
+    convert("manifest", week(range(41, 120, 2), "later"), out, append=True)
+    assert not speakers(out)["dev"] & (speakers(out)["extra"] | speakers(out)["train"])
 
 
 def test_the_choice_follows_the_seed(week, tmp_path):

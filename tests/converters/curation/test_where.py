@@ -4,13 +4,11 @@ from functools import partial
 import pyarrow.parquet as pq
 import pytest
 
-from speechshards.converters import annotate as annotate_loudly
 from speechshards.converters import convert as convert_loudly
 from speechshards.converters import info
 from speechshards.loaders import DataError, UsageError
-from support.corpora import read_shards, run_cli, tree
+from support.corpora import read_shards, run_cli
 
-annotate = partial(annotate_loudly, workers=1, progress=False)
 convert = partial(convert_loudly, workers=1, progress=False)
 
 
@@ -19,10 +17,6 @@ def column(out, name, split="*"):
     return {
         key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
     }
-
-
-def tars(out):
-    return {name: data for name, data in tree(out).items() if name.endswith(".tar")}
 
 
 @pytest.mark.parametrize(
