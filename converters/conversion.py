@@ -90,10 +90,12 @@ def convert(
         raise UsageError("A source object or a dataset has no data_dir. Call convert(source, out).")
     folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
     folder.check_writable()
-    defaults = {"sampling_rate": None} if audio == KEEP else {}
+    defaults: dict[str, Any] = {}
     if append and (old := settled_index(folder)):
         given, defaults = inherited(old) | given, {key: old.settings[key] for key in _INHERITED_OPTIONS}
         in_place = in_place or all(each.in_place for each in old.splits.values())
+    if given.get("audio") == KEEP:
+        defaults["sampling_rate"] = None
     request = Request.parse(given, in_place=in_place, skip_damaged=skip_damaged, overwrite=overwrite, append=append)
     options = {**({} if isinstance(source, Source) else defaults), **(options or {}), **more_options}
     with suggesting(source, data_dir, folder, storage_options):

@@ -90,6 +90,8 @@ def _widened(known: pa.Schema, given: pa.Schema, index: Index, subject: str) -> 
                 )
             if pa.types.is_null(field.type):
                 raise DataError(f"{subject}: its column {field.name!r} has no values, and so no type. Remove it.")
+            if "map<" in str(field.type):
+                raise DataError(f"{subject}: its column {field.name!r} is a map, which `datasets` lacks. Use a struct.")
             taken.add(field.name.lower())
             fields[field.name] = field.with_nullable(True).remove_metadata()
         elif (

@@ -38,7 +38,7 @@ def only_new(prepared: Prepared, index: Index, base: Base, placements: Placement
             if any(getattr(old, key) != value for key, value in placement.items()):
                 raise DataError(
                     f"{base.folder}: holds {home} as {', '.join(old.formats)}, with {old.codec or old.loose_format} "
-                    f"audio, and appending cannot change that. Leave out --to and --in-place, {_ELSEWHERE}."
+                    f"audio, and appending cannot change that. Give the same formats and audio, {_ELSEWHERE}."
                 )
             known = _known_ids(rows, index, base, home, compared)
             for each in known.to_pylist():

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...loaders.core.audio import KEEP
 from ...loaders.core.corpus import LICENSE_SIDECAR, Source
 from ...loaders.core.differences import differences
 from ...loaders.core.errors import DamageError, DataError, MissingFileError
@@ -47,7 +48,8 @@ def refuse_settings(output: Output, source: Source[Any], request: Request) -> No
                 "Choose another OUT, or replace it with --overwrite."
             )
         if source.requested:
-            _refuse_mixture(output, [name for name in output.index.splits if name not in source.requested], difference)
+            coming = {*source.requested, *request.holdouts}
+            _refuse_mixture(output, [name for name in output.index.splits if name not in coming], difference)
 
 
 def _refuse_append(old: Index, folder: Folder, source: Source[Any], request: Request) -> None:
@@ -58,6 +60,8 @@ def _refuse_append(old: Index, folder: Folder, source: Source[Any], request: Req
     keys = {*AUDIO_SETTINGS, "sampling_rate", "holdout", "by"}
     if old.source == source.name:
         keys |= (there.keys() & here.keys()) - {"limit", "where", "shard_size", "seed", "made_from"}
+    if here["audio"] == KEEP:  # each file has its own
+        keys.remove("sampling_rate")
     there, here = ({key: settings.get(key) for key in sorted(keys)} for settings in (there, here))
     if found := differences(
         there | {"audio columns": old.audio_columns}, here | {"audio columns": source.audio_columns()}

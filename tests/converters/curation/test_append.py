@@ -73,6 +73,14 @@ def test_another_source_is_added_to_manifests_that_read_the_shards(corpora, week
     assert "u001" in (out / "nemo/train/tarred_audio_manifest.json").read_text()
 
 
+def test_opus_shards_are_joined_without_encoding_them_again(week, tmp_path):
+    for name, numbers in ("a", [0]), ("b", [1]):
+        convert("manifest", week(numbers, name), tmp_path / name, audio="opus")
+        convert("shards", tmp_path / name, out := tmp_path / "out", append=True)
+    assert column(out, "_audio_size") == column(tmp_path / "a", "_audio_size") | column(tmp_path / "b", "_audio_size")
+    assert verify(out, decode=True, workers=1).splits["train"].codec == "opus"
+
+
 def test_what_does_not_fit_is_refused_and_changes_nothing(week, tmp_path):
     convert("manifest", week(range(5)), out := tmp_path / "out")
     before, other_text, other_audio = tree(out), week(range(3, 7), "text"), week(range(3, 7), "audio")

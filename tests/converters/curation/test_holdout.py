@@ -69,6 +69,12 @@ def test_nothing_gets_a_held_out_value_or_id_into_another_split(week, tmp_path):
     assert not speakers(out)["dev"] & (speakers(out)["extra"] | speakers(out)["train"])
 
 
+def test_a_holdout_is_overwritten_along_with_its_split(corpora, tmp_path):
+    again = partial(convert, "swb", corpora / "swb", tmp_path, split="train", overwrite=True)
+    sizes = [again(holdout=f"extra={size}%").index.splits["extra"].seconds for size in (20, 50)]
+    assert sizes[0] < sizes[1]
+
+
 def test_the_choice_follows_the_seed(week, tmp_path):
     for name, seed in ("a", 0), ("b", 0), ("c", 1):
         convert("manifest", week(range(40)), tmp_path / name, holdout={"dev": "25%"}, seed=seed)
