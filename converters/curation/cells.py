@@ -22,19 +22,24 @@ class Cells:
         self._is_id = name.lower() == "id"
         is_text = name in known.names and known.field(name).type in (pa.string(), pa.large_string())
         self._possible = set() if self._is_id or is_text else set(_PATTERNS)
+        self._has_unmarked = False  # a program that writes 1.200 for 1.2 would write 5.000 for 5
         self._usual_mark, self._subject = "," if delimiter == ";" else ".", f"{subject}: its column {name!r}"
         self._marks: dict[str, bool] = {}  # each that occurs, and whether it is surely a decimal mark
 
     def see(self, cells: pa.Array) -> pa.Array:
         if self._possible:
             filled = _filled(cells).drop_null()
+            could_be_numbers = "number" in self._possible
             self._possible = {
                 kind
                 for kind in self._possible
                 if not len(filled) or pc.all(pc.match_substring_regex(filled, _PATTERNS[kind])).as_py()
             }
+            if could_be_numbers and not self._possible:
+                _refuse_strays(filled, self._subject)
             for mark in ".,":
                 if len(marked := filled.filter(pc.match_substring(filled, mark))):
+                    self._has_unmarked |= len(marked) < len(filled)
                     is_doubtful = pc.all(pc.match_substring_regex(marked, _MAYBE_THOUSANDS)).as_py()
                     self._marks[mark] = self._marks.get(mark, False) or not is_doubtful
         return cells
@@ -43,13 +48,24 @@ class Cells:
         if not self._possible:
             return pc.utf8_trim_whitespace(cells) if self._is_id else pc.if_else(pc.equal(cells, ""), None, cells)
         if len(self._marks) > 1 or any(
-            not is_sure and mark != self._usual_mark for mark, is_sure in self._marks.items()
+            not is_sure and (mark != self._usual_mark or self._has_unmarked) for mark, is_sure in self._marks.items()
         ):
             raise DataError(f"{self._subject} could have decimal marks or thousands marks. Use a decimal point only.")
         if len(self._possible) == len(_PATTERNS):  # no cell is filled
             return pa.chunked_array([pa.nulls(len(cells))])
         kind = pa.int64() if "whole" in self._possible else pa.float64() if "number" in self._possible else pa.bool_()
         return pc.utf8_ltrim(pc.replace_substring(_filled(cells), ",", "."), "+").cast(kind)
+
+
+def _refuse_strays(filled: pa.Array, subject: str) -> None:
+    """One failed score must not turn all the others into text."""
+    is_number = pc.match_substring_regex(filled, _PATTERNS["number"])
+    numbers, strays = filled.filter(is_number), filled.filter(pc.invert(is_number))
+    if len(numbers) > len(strays) and pc.any(pc.match_substring_regex(numbers, r"[.,]\d")).as_py():
+        raise DataError(
+            f"{subject} has {strays[0].as_py()!r:.40} among its numbers. Mend or empty such cells. "
+            "If it is meant as text, use JSON Lines."
+        )
 
 
 def _filled(cells: pa.Array) -> pa.Array:

@@ -109,6 +109,8 @@ def test_a_scored_dataset_can_be_given_whole(out):
         ("id,wer\nA,1\nnobody,2\n", "names 'nobody', which .* does not have"),
         ("id,wer\nA,1\nB,1\nA,2\n", "lists 'sw.*' more than once"),
         ("key,wer\nA,1\n", "has no column id"),
+        ("id,wer\nA,0.5\nB,1\nnobody,failed\n", "has 'failed' among its numbers"),
+        ("id\tcount\nA\t1.200\nB\t5\n", "decimal marks or thousands marks"),
         ("id,wer\nA,0,25\n", "line 2 has 3 cells"),
         ("id;wer\nA;1.250\n", "decimal marks or thousands marks"),
         ('id,wer\nA,"1,250"\n', "decimal marks or thousands marks"),
