@@ -88,5 +88,5 @@ def test_scores_filter_out_just_the_transcripts_that_were_swapped(hear, samples,
     assert result.returncode == 0, result.stderr
     scores = pyarrow.parquet.read_table(out / split / "index.parquet").select(["id", "wer"]).to_pylist()
     print(sorted(round(row["wer"], 2) for row in scores))
-    kept = {each for batch in ShardStream(out, split, where="wer < 0.6") for each in batch["id"]}
+    kept = {each for batch in ShardStream(out, split, where="wer < 0.3") for each in batch["id"]}
     assert len(ids) == 6 < len(kept) and {row["id"] for row in scores} - kept == set(ids)
