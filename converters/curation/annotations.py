@@ -1,6 +1,5 @@
 """The table that `annotate` is given: a file as people save it, or an object. Its ids become text."""
 
-import csv
 import io
 import json
 import os
@@ -16,7 +15,7 @@ from ...loaders.core.archives import LooseFile
 from ...loaders.core.errors import DataError, UsageError
 from ...loaders.core.storage import open_folder
 from ...loaders.core.tables import Table
-from .cells import Cells
+from .delimited import read_delimited
 
 _BATCH = 1 << 17
 
@@ -57,7 +56,7 @@ def _read_file(path: str | os.PathLike[str], known: pa.Schema, storage_options: 
     return (
         _json_lines(lines, str(location))
         if first.lstrip()[:1] == "{"
-        else _delimited(lines, first, known, str(location))
+        else read_delimited(lines, first, known, str(location))
     )
 
 
@@ -74,49 +73,6 @@ def _json_lines(lines: io.TextIOWrapper, subject: str) -> Iterator[pa.Table]:
         names = dict.fromkeys(name for record in batch for name in record)
         parts.append(pa.table({name: pa.array([each.get(name) for each in batch], from_pandas=True) for name in names}))
     return _parts_of(pa.concat_tables(parts, promote_options="permissive"))
-
-
-def _delimited(lines: io.TextIOWrapper, header: str, known: pa.Schema, subject: str) -> Iterator[pa.Table]:
-    delimiter = max(",\t;", key=header.count)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=f"{delimiter} " in header, strict=True)
-
-    def filled() -> Iterator[list[str]]:
-        try:
-            for cells in reader:
-                if "\n" in (text := "".join(cells)) and delimiter == "\t" in text:
-                    raise csv.Error("a quote runs on from a row above")
-                if text.strip():
-                    yield cells
-        except csv.Error as error:
-            remedy = "Quote the whole cell, and double its own quotes."
-            raise DataError(f"{subject}: line {reader.line_num} cannot be read ({error}). {remedy}") from None
-
-    def whole(cells: list[str]) -> list[str]:
-        if len(cells) < width or "".join(cells[width:]).strip():
-            raise DataError(
-                f"{subject}: line {reader.line_num} has {len(cells)} cells, but the header has {width}. "
-                f"Quote cells that hold {delimiter!r}, as a number with a decimal comma may."
-            )
-        return cells[:width]
-
-    rows = filled()
-    names = [name.strip() for name in next(rows, [])]
-    width = max((number for number, name in enumerate(names, 1) if name), default=0)
-    kept = {
-        number: name for number, name in enumerate(names) if name
-    }  # a nameless column has a spreadsheet's row numbers
-    columns = {number: Cells(name, known, delimiter, subject) for number, name in kept.items()}
-    texts = Table()
-    for batch in batched(map(whole, rows), _BATCH, strict=False):
-        cells = list(zip(*batch, strict=True))
-        texts.append(
-            pa.table({f"cells_{number}": column.see(pa.array(cells[number])) for number, column in columns.items()})
-        )
-    for part in texts.parts():
-        yield pa.table(
-            [column.parse(cells) for column, cells in zip(columns.values(), part.columns, strict=True)],
-            list(kept.values()),
-        )
 
 
 def _parts_of(table: Any) -> Iterator[pa.Table]:

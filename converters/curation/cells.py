@@ -26,7 +26,7 @@ class Cells:
         self._usual_mark, self._subject = "," if delimiter == ";" else ".", f"{subject}: its column {name!r}"
         self._marks: dict[str, bool] = {}  # each that occurs, and whether it is surely a decimal mark
 
-    def see(self, cells: pa.Array) -> pa.Array:
+    def see(self, cells: pa.Array) -> None:
         if self._possible:
             filled = _filled(cells).drop_null()
             could_be_numbers = "number" in self._possible
@@ -42,9 +42,8 @@ class Cells:
                     self._has_unmarked |= len(marked) < len(filled)
                     is_doubtful = pc.all(pc.match_substring_regex(marked, _MAYBE_THOUSANDS)).as_py()
                     self._marks[mark] = self._marks.get(mark, False) or not is_doubtful
-        return cells
 
-    def parse(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    def parse(self, cells: pa.Array) -> pa.Array:
         if not self._possible:
             return pc.utf8_trim_whitespace(cells) if self._is_id else pc.if_else(pc.equal(cells, ""), None, cells)
         if len(self._marks) > 1 or any(
@@ -52,7 +51,7 @@ class Cells:
         ):
             raise DataError(f"{self._subject} could have decimal marks or thousands marks. Use a decimal point only.")
         if len(self._possible) == len(_PATTERNS):  # no cell is filled
-            return pa.chunked_array([pa.nulls(len(cells))])
+            return pa.nulls(len(cells))
         kind = pa.int64() if "whole" in self._possible else pa.float64() if "number" in self._possible else pa.bool_()
         return pc.utf8_ltrim(pc.replace_substring(_filled(cells), ",", "."), "+").cast(kind)
 
