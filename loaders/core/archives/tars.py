@@ -10,7 +10,8 @@ from typing import IO, Any
 from isal import igzip, isal_zlib
 
 from ..errors import DamageError, StorageError
-from .files import CompressedTarMember, Extent, File, check_size
+from .files import CompressedTarMember, Extent, File, KeptFile, check_size
+from .spill import Spill
 from .tar_links import Links
 
 _open_zstd = partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31})  # as `zstd --long` needs
@@ -23,6 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 }
 _MAX_EXTENDED_HEADER = 1 << 20
 _CHUNK = 1 << 20
+_HELD_SIZE = 32 << 20  # two members for each thread wait their turn
 
 
 class CorruptStreamError(DamageError):
@@ -45,7 +47,7 @@ class TarPass:
         self._archive = archive
         self._links = is_needed and Links(lambda name: is_needed(f"{archive.path}/{name}"))
         self._decompress = decompressor(archive)
-        self._last: tuple[int, bytes] | None = None
+        self._last: tuple[int, bytes | Spill] | None = None
         self._rewind()
 
     @property
@@ -63,16 +65,24 @@ class TarPass:
             for entry in filter(tarfile.TarInfo.isreg, self._entries()):
                 yield from (self._member(name, entry) for name in self._links.other_names(entry.name))
 
-    def read(self, member: Extent) -> bytes:
+    def read(self, member: Extent) -> File:
+        """Its content, in memory or in a temporary file."""
         if not self._last or self._last[0] != member.offset:  # or it has several names
             check_size(member.size, member.name)
             self._last = None
-            self._last = member.offset, self._bytes_at(member.offset, member.size)
-        return self._last[1]
+            is_held = member.size <= _HELD_SIZE
+            self._last = (
+                member.offset,
+                self._bytes_at(member.offset, member.size) if is_held else Spill(self.chunks(member)),
+            )
+        content = self._last[1]
+        if isinstance(content, bytes):
+            return KeptFile(member.path, member.size, content)
+        return Extent(member.path, member.size, content, 0)
 
-    def copy(self, member: Extent, out: IO[bytes]) -> None:
+    def chunks(self, member: Extent) -> Iterator[bytes]:
         for start in range(0, member.size, _CHUNK):
-            out.write(self._bytes_at(member.offset + start, min(_CHUNK, member.size - start)))
+            yield self._bytes_at(member.offset + start, min(_CHUNK, member.size - start))
 
     def _rewind(self) -> None:
         self._raw = self._archive.open(_CHUNK // 4 if self._decompress else tarfile.BLOCKSIZE)
@@ -111,7 +121,7 @@ class TarReader:
         self._members = iter(self._tar)
         self._current: Extent | None = None
 
-    def read(self, file: File) -> bytes:
+    def read(self, file: File) -> File:
         try:
             if not self._current or self._current.place != file.place:
                 self._current = next((each for each in self._members if each.place == file.place), None)

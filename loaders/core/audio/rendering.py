@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from ..archives import File, KeptFile, LooseFile, check_size
+from ..archives import File, KeptFile, LooseFile, ZipMember, check_size
+from ..archives.spill import Spill
 from ..errors import DamageError, DataError
 from ..storage import temporary_file
 from .codecs import OTHER, Codec, codec_of, open_file, pcm
@@ -33,14 +34,15 @@ class Audio(NamedTuple):
 type Result = Audio | DamageError
 
 
-def render(file: File, segments: Sequence[Segment], encoding: Encoding, data: bytes | None = None) -> Iterator[Result]:
-    """One result for each segment, in their order. `data` is the file's content, if the caller has it."""
+def render(
+    file: File, segments: Sequence[Segment], encoding: Encoding, content: File | None = None
+) -> Iterator[Result]:
+    """One result for each segment, in their order. `content` is a copy of the file, if the caller has one."""
     if not segments:
         return
-    content = file if data is None else held(data, file.path)
+    content = content or file
     try:
-        if file.size <= _HELD_SIZE or not file.is_seekable or not encoding.codec:
-            content = _hold(content)
+        content = _seekable(content) if file.size > _HELD_SIZE and encoding.codec else _hold(content)
         codec, recording = _open(content, segments[0].raw_rate)
         if any(segment.may_be_cut for segment in segments):
             seconds, channels = (
@@ -63,11 +65,11 @@ def render(file: File, segments: Sequence[Segment], encoding: Encoding, data: by
         yield from _in_order(results) if len(segments) > 1 else (next(results)[1],)
 
 
-def looks_ready(data: bytes | None, encoding: Encoding) -> bool:
+def looks_ready(content: File | None, encoding: Encoding) -> bool:
     """Whether a whole recording is likely to be copied, not encoded."""
     with suppress(DamageError):
-        if data and codec_of(data) is encoding.codec:
-            return _is_copied(*open_file(held(data)), [Segment("")], encoding)
+        if content and codec_of(content.read(0, 64)) is encoding.codec:
+            return _is_copied(*open_file(content), [Segment("")], encoding)
     return encoding.audio_format == KEEP
 
 
@@ -78,6 +80,13 @@ def _open(file: File, raw_rate: int | None) -> tuple[Codec, Recording]:
     if recording.form.rate <= 0 or recording.form.channels <= 0:
         raise DamageError("its header gives no sampling rate, or no channels")
     return codec, recording
+
+
+def _seekable(file: File) -> File:
+    if isinstance(file, ZipMember):
+        check_size(file.size)
+        return Spill(file.chunks(), file.path)
+    return file if file.is_seekable else _hold(file)
 
 
 def _hold(file: File) -> KeptFile:

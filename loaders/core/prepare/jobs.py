@@ -1,5 +1,6 @@
 """Rendering many recordings. Converting and a streamed `load_dataset` both do it here."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..archives import CompressedTarMember, File, TarReader, read_ahead
+from ..archives.spill import Spill
 from ..audio import Audio, Encoding, Segment, looks_ready, render
 from ..errors import DamageError
 from ..storage import fetches
@@ -16,6 +18,7 @@ from ..workers import in_groups, map_ahead
 type Rendered = tuple[File, Segment, Audio | DamageError]
 
 _GROUP_SIZE = 2 << 20  # handing a small file to a thread, or fetching it alone, would cost more than copying it
+_HELD_AUDIO = 16 << 20  # of one group, while it waits its turn
 
 
 class Job(NamedTuple):
@@ -23,7 +26,7 @@ class Job(NamedTuple):
 
     file: File
     segments: list[Segment]
-    data: bytes | None = None  # the content of a member of a compressed tar, while it is at hand
+    content: File | None = None  # of a member of a compressed tar, while it is at hand
 
 
 def jobs_for(clips: Iterable[tuple[File, Segment]]) -> dict[File | None, list[Job]]:
@@ -40,12 +43,12 @@ def jobs_for(clips: Iterable[tuple[File, Segment]]) -> dict[File | None, list[Jo
 
 
 def with_data(jobs: Iterable[Job], tar: TarReader) -> Iterator[Job]:
-    return (job._replace(data=tar.read(job.file)) for job in jobs)
+    return (job._replace(content=tar.read(job.file)) for job in jobs)
 
 
 def render_jobs(jobs: Iterable[Job], encoding_of: Callable[[File], Encoding], threads: int = 1) -> Iterator[Rendered]:
     def run(group: list[Job]) -> Iterator[Rendered]:
-        _held = read_ahead(job.file for job in group if job.data is None and job.file.size <= 2 * _GROUP_SIZE)
+        _held = read_ahead(job.file for job in group if job.content is None and job.file.size <= 2 * _GROUP_SIZE)
         for job in group:
             yield from _run(job, encoding_of(job.file))
 
@@ -54,9 +57,13 @@ def render_jobs(jobs: Iterable[Job], encoding_of: Callable[[File], Encoding], th
     first = next(groups, [])
     groups = chain([first], groups)
     # Threads that only check and copy would spend their time waiting for each other's interpreter lock.
-    if threads == 1 or all(looks_ready(job.data, encoding_of(job.file)) for job in first):
+    if threads == 1 or all(looks_ready(job.content, encoding_of(job.file)) for job in first):
         return chain.from_iterable(map(run, groups))
-    return chain.from_iterable(map_ahead(lambda group: list(run(group)), groups, threads))
+    return chain.from_iterable(map_ahead(lambda group: _finished(run(group)), groups, threads))
+
+
+def audio_size(rendered: Rendered) -> int:
+    return len(rendered[2].data) if isinstance(rendered[2], Audio) else 0
 
 
 def warm_up() -> None:
@@ -64,11 +71,26 @@ def warm_up() -> None:
     np.empty(31 << 20, np.uint8)
 
 
+def _finished(results: Iterator[Rendered]) -> Iterable[Rendered]:
+    """Does all the work now. A long recording gives hours of audio, so most of that waits on disk."""
+    held, clips = next(in_groups(results, audio_size, _HELD_AUDIO), []), list[tuple[File, Segment]]()
+    if sum(map(audio_size, held)) < _HELD_AUDIO:
+        return held
+
+    def pickled() -> Iterator[bytes]:
+        for file, segment, result in results:
+            clips.append((file, segment))
+            yield pickle.dumps(result)
+
+    rest = Spill(pickled()).open()
+    return chain(held, ((file, segment, pickle.load(rest)) for file, segment in clips))
+
+
 def _run(job: Job, encoding: Encoding) -> Iterator[Rendered]:
     """From the first damage in a remote file on, its segments are fetched again."""
     file, left, turns = job.file, deque(job.segments), islice(fetches(job.file), 1, None)
     while left:
-        for result in render(file, list(left), encoding, job.data):
-            if isinstance(result, DamageError) and job.data is None and next(turns, False):
+        for result in render(file, list(left), encoding, job.content):
+            if isinstance(result, DamageError) and job.content is None and next(turns, False):
                 break
             yield file, left.popleft(), result

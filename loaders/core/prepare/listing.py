@@ -77,12 +77,12 @@ class ListingWriter:
     def add_archive(self, member: Extent, reader: TarPass) -> None:
         scratch = self._listing.scratch
         with scratch.create(copy_of(member, scratch).stored_as) as out:
-            reader.copy(member, out)
+            out.writelines(reader.chunks(member))
         self._write(member, None)
 
     def set_aside(self, member: Extent, reader: TarPass) -> None:
         place = self._aside.tell()
-        reader.copy(member, self._aside)
+        self._aside.writelines(reader.chunks(member))
         self._write(member, place)
 
     def end(self, damage: DamageError | None) -> None:

@@ -25,7 +25,7 @@ from ..spans import Span, coalesce
 from ..storage import Folder
 from ..tables import Table
 from ..workers import in_groups, map_ahead
-from .jobs import Rendered
+from .jobs import Rendered, audio_size
 from .selection import OUTCOME, Outcome
 
 SPOOL_FILE_SIZE = 32 << 20
@@ -72,7 +72,7 @@ class Spool:
 
     def add(self, results: Iterable[Rendered], threads: int = 1) -> list[int]:
         """Returns the new files. With threads, one is written while the next is being filled."""
-        groups = in_groups(results, lambda each: len(getattr(each[2], "data", b"")), SPOOL_FILE_SIZE)
+        groups = in_groups(results, audio_size, SPOOL_FILE_SIZE)
         return list(map_ahead(self._write, groups, min(threads, 2), ahead=1))
 
     def keys(self) -> np.ndarray:

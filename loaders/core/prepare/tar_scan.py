@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import compress
 
-from ..archives import CorruptStreamError, File, KeptFile, TarPass
+from ..archives import CorruptStreamError, File, TarPass
 from ..audio import Segment
 from ..corpus import FileRules, Inventory, Role, SegmentFinder, check_text_size, is_needed, is_needed_archive, role_of
 from ..errors import DamageError
@@ -51,9 +51,9 @@ class TarScan:
 
         def jobs(spool: Spool) -> Iterator[Job]:
             done, texts, nearby = spool.keys(), list[File](), segments
-            for file, role, data in self._members(lambda file, role: role.set_aside and is_best(file, role)):
+            for file, role, content in self._members(lambda file, role: role.set_aside and is_best(file, role)):
                 if role.kind == "text":
-                    texts += [KeptFile(file.path, file.size, data)] if segments is not None else []
+                    texts += [content] if segments is not None else []
                 elif is_best(file, role):
                     if texts:  # they may say what to take from the recordings that follow them
                         (inventory := Inventory(self._rules)).add(texts)
@@ -62,7 +62,7 @@ class TarScan:
                     if segments is not None and nearby is not None:
                         wanted = segments.get(role.name) or nearby.get(role.name, [])
                     if missing := list(compress(wanted, lacks(done, [clip_key(file, each) for each in wanted]))):
-                        yield Job(file, missing, data)
+                        yield Job(file, missing, content)
 
         for _ in fetches(self.tar):
             if not spool:
@@ -72,7 +72,7 @@ class TarScan:
             if not self._damage:
                 return
 
-    def _members(self, sets_aside: Callable[[File, Role], bool] | None = None) -> Iterator[tuple[File, Role, bytes]]:
+    def _members(self, sets_aside: Callable[[File, Role], bool] | None = None) -> Iterator[tuple[File, Role, File]]:
         """The pass itself, with what is not written out. The listing appears once it has come to its end."""
         needs = partial(is_needed, rules=self._rules) if self._rules.follows_links else None
         reader, self._damage = TarPass(self.tar, needs), None
@@ -88,9 +88,9 @@ class TarScan:
                     elif sets_aside and sets_aside(member, role):
                         listing.set_aside(member, reader)
                     else:
-                        data = reader.read(member)
-                        yield member, role, data
-                        listing.add(member, data if role.kind == "text" else None)
+                        content = reader.read(member)
+                        yield member, role, content
+                        listing.add(member, content.read() if role.kind == "text" else None)
                     self.progress.report(reader.fraction_done)
             except DamageError as error:
                 self._damage = error

@@ -158,7 +158,7 @@ def test_a_member_that_has_left_its_tar_is_not_passed_over(corpora):
     data = (corpora / "librispeech" / "dev-clean.tar.gz").read_bytes()
     first, *_, last = TarPass(archive := KeptFile("dev-clean.tar.gz", len(data), data))
     reader = TarReader(archive)
-    assert len(reader.read(first)) == first.size and reader.read(last) == reader.read(last) != b""
+    assert len(reader.read(first).read()) == first.size and reader.read(last).read() == reader.read(last).read() != b""
     with pytest.raises(StorageError, match="no longer in its archive"):
         TarReader(archive).read(replace(last, offset=last.offset + 512))
 

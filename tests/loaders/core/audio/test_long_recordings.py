@@ -1,15 +1,30 @@
 """Recordings too large to hold, and utterances too long to mix and resample at once."""
 
 import random
+import shutil
 import struct
 import tracemalloc
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 import soxr
 
+from speechshards.converters import convert
 from speechshards.loaders.core.archives import KeptFile
 from speechshards.loaders.core.audio import Encoding, Segment, decode, render
+from speechshards.loaders.core.prepare import Job, render_jobs
+from support.corpora import read_shards
 from support.media import KINDS, RATE, made, sound
+
+
+@contextmanager
+def traced_peak():
+    tracemalloc.start()
+    try:
+        yield lambda: tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def hollow_wav(path, seconds, rate, channels):
@@ -60,12 +75,42 @@ def test_shuffled_segments_of_a_long_mp3_take_one_decode_and_little_memory():
     segments = [Segment(f"u{start}", start, start + 5) for start in range(0, 900, 5)]
     random.Random(0).shuffle(segments)
     whole = decode(data)[0]
-    tracemalloc.start()
-    try:
+    with traced_peak() as peak:
         results = render(Counted("a.mp3", len(data), data), segments, Encoding(RATE, "wav"))
         for segment, audio in zip(segments, results, strict=True):
             assert audio.data[44:] == whole[segment.start * RATE : segment.end * RATE].tobytes()
-        assert tracemalloc.get_traced_memory()[1] < whole.nbytes / 4
-    finally:
-        tracemalloc.stop()
+        assert peak() < whole.nbytes / 4
     assert Counted.reads < 5 * len(data)
+
+
+@pytest.mark.parametrize("archive", ["gztar", "zip"])
+def test_a_large_recording_in_an_archive_is_cut_as_a_loose_one_is_without_being_held(archive, tmp_path):
+    """A tag, as of cover art, makes it large."""
+    size, loose = 1 << 27, tmp_path / "loose"
+    loose.mkdir()
+    with open(loose / "talk.mp3", "wb") as file:
+        file.write(b"ID3\4\0\0\x3f\x7f\x7f\x76")
+        file.seek(size)
+        file.write(made("no-length.mp3", 20))
+    (loose / "talk.srt").write_text("1\n00:00:11,000 --> 00:00:13,500\nGood morning.\n")
+    shutil.make_archive(tmp_path / "packed/talks", archive, loose)
+    convert("subtitles", loose, tmp_path / "expected", workers=1, progress=False)
+    with traced_peak() as peak:
+        convert("subtitles", tmp_path / "packed", tmp_path / "out", workers=1, progress=False)
+        assert peak() < size / 2
+    (row,), (expected,) = (read_shards(tmp_path / out)["train"] for out in ("out", "expected"))
+    assert row["duration"] == 2.5 and np.array_equal(row["audio"], expected["audio"])
+
+
+def test_threads_hold_little_of_a_long_recordings_audio_and_keep_its_damage_in_place():
+    samples, starts = sound(60), [*range(50)] * 8 + [70, 3]
+    data = KINDS["pcm_16.wav"](samples, RATE)
+    job = Job(KeptFile("a.wav", len(data), data), [Segment(f"u{n}", at, at + 10) for n, at in enumerate(starts)])
+    with traced_peak() as peak:
+        results = render_jobs([job], lambda _: Encoding(RATE, "wav"), threads=2)
+        for start, (_, segment, audio) in zip(starts, results, strict=True):
+            if start == 70:
+                assert f"{segment.utterance_id} ends at 80.00 s" in str(audio)
+            else:
+                assert audio.data[44:] == samples[start * RATE : (start + 10) * RATE].tobytes()
+        assert peak() < len(starts) * len(audio.data) / 3
