@@ -115,8 +115,8 @@ class KeptFile(File):
     def stamp(self) -> str:
         return str(isal_zlib.crc32(self.data))
 
-    def _read(self, start: int, size: int) -> bytes:
-        return self.data[start : start + size]
+    def read(self, start: int = 0, size: int | None = None) -> bytes:
+        return self.data[start : None if size is None else start + size]
 
 
 @dataclass(slots=True, eq=False)

@@ -43,7 +43,9 @@ class Collator:
                 utterance = stored.utterance_id(shard, address.offset)
                 raise stored.home.damage(name, utterance, len(data) < address.size)
             members, row = stored.home.open(name, data)
-            rows.append(row | (address.annotations or {}) | self.columns.labels[component.name])
+            row |= address.annotations or ()
+            row |= self.columns.labels[component.name]
+            rows.append(row)
             for column, encoded in zip(stored.index.audio_columns, members, strict=True):
                 if column in audio:
                     if resampled_length(encoded.frames, encoded.rate, self.rate) != address.length:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from miniaudio import ffi, lib
 
 from ...archives import File
 from ...errors import DataError
 from ..recording import Form, Recording, fill, select, view
 from ..remarks import Remark
 
-_SAMPLE, _CODE = np.dtype("<i2"), np.dtype("u1")
+_SAMPLE, _CODE, _FLOAT = np.dtype("<i2"), np.dtype("u1"), np.dtype("f4")
 
 
 @dataclass
@@ -32,7 +33,14 @@ class Pcm(Recording):
         return stored if self.table is None else self.table.take(stored, mode="wrap")
 
     def decode_into(self, out: np.ndarray) -> None:
-        fill(out, self.read(0, self.frames))
+        """Streaming WAV is little more than the first case, for which NumPy would take half as long again."""
+        if self.form.channels == 1 and self.table is None and out.dtype == _FLOAT and out.size == self.frames:
+            samples = ffi.from_buffer(view(self.file, self.start, 2 * self.frames))
+            lib.ma_pcm_convert(
+                ffi.from_buffer(out), lib.ma_format_f32, samples, lib.ma_format_s16, len(samples) // 2, 0
+            )
+        else:
+            fill(out, self.read(0, self.frames))
 
 
 def is_headerless(file: File) -> bool:

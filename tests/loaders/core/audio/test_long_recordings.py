@@ -67,11 +67,12 @@ def test_shuffled_segments_of_a_long_mp3_take_one_decode_and_little_memory():
     class Counted(KeptFile):
         reads = 0
 
-        def _read(self, start, size):
-            Counted.reads += size
-            return super()._read(start, size)
+        def read(self, *place):
+            Counted.reads += len(data := super().read(*place))
+            return data
 
     data = made("no-length.mp3", 20) * 45
+    data = data[data.index(b"\xff") :]  # behind a tag, its reads would not be counted
     segments = [Segment(f"u{start}", start, start + 5) for start in range(0, 900, 5)]
     random.Random(0).shuffle(segments)
     whole = decode(data)[0]
@@ -80,7 +81,7 @@ def test_shuffled_segments_of_a_long_mp3_take_one_decode_and_little_memory():
         for segment, audio in zip(segments, results, strict=True):
             assert audio.data[44:] == whole[segment.start * RATE : segment.end * RATE].tobytes()
         assert peak() < whole.nbytes / 4
-    assert Counted.reads < 5 * len(data)
+    assert len(data) <= Counted.reads < 5 * len(data)
 
 
 @pytest.mark.parametrize("archive", ["gztar", "zip"])
