@@ -11,6 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from accelerate.utils import gather_object
+from torch import distributed
 from transformers import DataCollatorWithPadding, TrainerCallback, TrainerState, default_data_collator
 
 from ...core.errors import UsageError
@@ -57,6 +58,11 @@ class ShardTrainerMixin(_Trainer):
     def _rewind(self, stream: Epochs) -> Epochs:
         if self.get_tp_size() * self.get_cp_size() * self.get_sp_size() > 1:
             raise UsageError("ShardTrainerMixin gives each process its own batches, so use only data parallelism.")
+        if distributed.is_initialized() and distributed.get_world_size() > self.accelerator.num_processes:
+            raise UsageError(
+                "The Trainer does not know of the other processes, so each would get all the batches. "
+                "Without a GPU, give it `TrainingArguments(use_cpu=True)`."
+            )
         stream.set_rank(self.accelerator.process_index, self.accelerator.num_processes)
         stream._move_to(stream._planner.origin)
         return stream

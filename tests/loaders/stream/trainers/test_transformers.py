@@ -135,3 +135,7 @@ def test_a_mistake_gets_its_remedy(mistake, remedy, launch):
 def test_training_refuses_uneven_steps(launch, dev):
     train = UNEVEN | {"url": [str(dev.path)], "epoch_hours": None, "batch_size": 1}
     launch("transformers", 2, train=train, fails="without `even_steps=False`")
+
+
+def test_processes_that_the_trainer_does_not_know_of_are_refused(launch):
+    launch("transformers", 2, flags={"use_cpu": False}, fails="use_cpu=True")
