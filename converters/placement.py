@@ -29,7 +29,7 @@ class Placements:
     def __init__(self, request: Request, old: Index | None, source: Source[Any]) -> None:
         self._request = request
         splits = old.splits if old and old.source == source.name else {}
-        splits = {name: split for name, split in splits.items() if source.wants(name)}
+        splits = {name: split for name, split in splits.items() if source.wants(name) or name in request.holdouts}
         self._formats = {name: request.formats.union(split.formats) for name, split in splits.items()}
         self._in_place = request.in_place or any(split.in_place for split in splits.values())
         # Only the source knows which splits are to come, so those that are new must fit in too.

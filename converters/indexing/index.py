@@ -111,6 +111,8 @@ def _refuse_early(old: Index, folder: Folder, source: WebDataset, overwrite: boo
     """Before hours of reading."""
     if any(split.tars is None for split in old.splits.values()):
         raise DataError(f"{folder}: holds a conversion, and not an index of other tars. Choose another OUT.")
+    if old.annotations and not overwrite and (more := sorted(source.tars.keys() - old.splits.keys())):
+        raise DataError(f"{folder}: has annotations, so it takes no further split. Index {more[0]} to another OUT.")
     for name in () if overwrite else source.tars.keys() & old.splits.keys():
         if old.splits[name].tars != str(source.root):
             raise DataError(f"{folder}: its split {name} is of the tars in {old.splits[name].tars}. {_REPLACE}")

@@ -186,7 +186,7 @@ class Index:
         except MissingFileError:
             raise DataError(
                 f"{folder}: has no {INDEX}, so it is unfinished or is not a speechshards dataset. "
-                "Check the path, or run the `speechshards convert` command again to finish it."
+                "Check the path, or run the `speechshards convert` or `annotate` command again to finish it."
             ) from None
 
     @property

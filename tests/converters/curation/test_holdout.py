@@ -98,3 +98,9 @@ def test_what_cannot_be_held_out_is_refused(name, options, error, message, corpo
     with pytest.raises(error, match=message):
         convert(name, corpora / name, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_holdout_keeps_its_shards_when_a_format_is_added(corpora, tmp_path):
+    again = partial(convert, "swb", corpora / "swb", tmp_path, split="train", holdout="extra=20%")
+    again()
+    assert again(to="nemo").index.splits["extra"].formats == ["nemo", "webdataset"]

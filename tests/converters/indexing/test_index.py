@@ -169,3 +169,11 @@ def test_from_a_bucket_to_a_bucket_on_dask(corpus, bucket):
     with dask_cluster() as cluster:
         index(tars, f"{bucket}/out", scheduler=cluster.scheduler_address, progress=False)
     assert verify(f"{bucket}/out", decode=True, workers=1).splits["train"].utterances == 18
+
+
+def test_a_further_split_does_not_cost_the_annotations(corpus):
+    corpus.index(split="dev")
+    first = next(iter(ShardStream(corpus.out, "dev")))["id"][0]
+    annotate(corpus.out, pa.table({"id": [first], "wer": [0.5]}), **QUIET)
+    with pytest.raises(DataError, match="Index train to another OUT"):
+        corpus.index()
