@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from ..archives import File, KeptFile, LooseFile, ZipMember, check_size
-from ..archives.spill import Spill
+from ..archives import File, KeptFile, LooseFile, Spill, ZipMember, check_size
 from ..errors import DamageError, DataError
 from ..storage import temporary_file
 from .codecs import OTHER, Codec, codec_of, open_file, pcm

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..archives import CompressedTarMember, File, TarReader, read_ahead
-from ..archives.spill import Spill
+from ..archives import CompressedTarMember, File, Spill, TarReader, read_ahead
 from ..audio import Audio, Encoding, Segment, looks_ready, render
 from ..errors import DamageError
 from ..storage import fetches
