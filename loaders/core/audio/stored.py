@@ -1,8 +1,7 @@
 """Audio as it is stored: one utterance's bytes."""
 
-import hashlib
-
 import numpy as np
+import xxhash
 
 from .codecs import CODECS, codec_of, open_file
 from .recording import Form, Recording, fill, held
@@ -41,9 +40,9 @@ class Encoded:
 def audio_hash(recording: Recording, data: bytes | memoryview) -> int:
     """The first half of the MD5 of the samples, which FLAC's header gives for free.
 
-    Decoders of lossy audio disagree, so in any form that we could not have written it is of the file's `data`.
+    Decoders of lossy audio disagree, so in any form that we could not have written it is the XXH3 of the file's `data`.
     """
-    return int.from_bytes((recording.md5() if recording.form.bits else hashlib.md5(data).digest())[:8])
+    return int.from_bytes(recording.md5()[:8]) if recording.form.bits else xxhash.xxh3_64_intdigest(data)
 
 
 def encode(samples: np.ndarray, rate: int, audio_format: str) -> bytes:

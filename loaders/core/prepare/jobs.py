@@ -1,7 +1,6 @@
 """Rendering many recordings. Converting and a streamed `load_dataset` both do it here."""
 
 import pickle
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -85,11 +84,13 @@ def _finished(results: Iterator[Rendered]) -> Iterable[Rendered]:
     return chain(held, ((file, segment, pickle.load(rest)) for file, segment in clips))
 
 
-def _run(job: Job, encoding: Encoding) -> Iterator[Rendered]:
+def _run(job: Job, encoding: Encoding, turns: Iterator[bool] | None = None) -> Iterator[Rendered]:
     """From the first damage in a remote file on, its segments are fetched again."""
-    file, left, turns = job.file, deque(job.segments), islice(fetches(job.file), 1, None)
-    while left:
-        for result in render(file, list(left), encoding, job.content):
-            if isinstance(result, DamageError) and job.content is None and next(turns, False):
-                break
-            yield file, left.popleft(), result
+    file, segments, content = job
+    for number, result in enumerate(render(file, segments, encoding, content)):
+        if isinstance(result, DamageError) and content is None:
+            turns = turns or islice(fetches(file), 1, None)
+            if next(turns, False):
+                yield from _run(Job(file, segments[number:]), encoding, turns)
+                return
+        yield file, segments[number], result

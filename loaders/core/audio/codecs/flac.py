@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Self
 
+import anycrc  # type: ignore[import-untyped]
 import numpy as np
 import soundfile
 from miniaudio import ffi, lib
@@ -14,7 +15,6 @@ from ...archives import File, KeptFile
 from ...errors import DamageError
 from ..recording import BLOCK, Form, Recording, check_length, held, part, select
 from .chunks import JOINED, OVERLONG, STRAY_SIZE
-from .crc import frames_are_intact
 from .ffmpeg import Ffmpeg
 from .sndfile import Sndfile, Sound
 from .tags import before_tags
@@ -22,12 +22,14 @@ from .tags import before_tags
 MAGIC = b"fLaC"
 _SYNC = b"\xff\xf8"  # starts each frame, where all but the last have one size
 _RATES = {4: 8000, 5: 16000, 6: 22050, 7: 24000, 8: 32000, 9: 44100, 10: 48000}  # by their codes in a frame
+_crc = anycrc.CRC(16, 0x8005, 0, False, False, 0).calc  # 0 for a frame with its checksum, and so for any run of frames
 
 
 class Flac(Recording):
     """In memory, with a known length and 16 or 24 bits."""
 
     frames: int
+    _frames_size = 0  # in bytes, once it has been checked
 
     def __init__(self, file: File) -> None:
         if len(head := file.read(0, 42)) < 42:
@@ -40,9 +42,10 @@ class Flac(Recording):
     def check(self) -> None:
         """Catch a cut-off or altered file, or a header at odds with the audio. A usual file needs no decoding."""
         frames = _frames(data := bytes(self.file.read()))
+        self._frames_size = len(frames)
         if len(frames) > 2 and (rate := _RATES.get(frames[2] & 15, self.form.rate)) != self.form.rate:
             raise DamageError(f"the header says {self.form.rate} Hz, but the audio says {rate} Hz")
-        if (is_intact := frames_are_intact(frames)) and _ends_as_promised(data, frames, self.frames):
+        if (is_intact := not _crc(frames)) and _ends_as_promised(data, frames, self.frames):
             return
         if data.find(MAGIC + data[4:8], 4) > 0:
             raise DamageError(JOINED)
@@ -70,7 +73,7 @@ class Flac(Recording):
 
     def survey(self) -> tuple[int, bool]:
         """Silence takes next to no room, so nothing larger is decoded."""
-        if len(_frames(self.file.read())) > 64 + self.frames * self.form.channels // 16:
+        if self._frames_size > 64 + self.frames * self.form.channels // 16:
             return self.frames, False
         return super().survey()
 
@@ -95,7 +98,7 @@ class _Unusual(Ffmpeg):
 
     def check(self) -> None:
         """FFmpeg passes over a broken frame."""
-        if isinstance(self.file, KeptFile) and not frames_are_intact(_frames(self.file.read())):
+        if isinstance(self.file, KeptFile) and _crc(_frames(self.file.read())):
             raise DamageError("its frames fail their checksums: it is cut off, altered, or joined to another file")
 
 
@@ -149,15 +152,15 @@ def _ends_as_promised(data: bytes, frames: memoryview, length: int) -> bool:
     if not rest or number > sys.maxunicode or frames[:2] != _SYNC or len(frames) < 4:
         return False
     code, width = (6, 1) if rest <= 256 else (7, 2)
-    start = _SYNC + bytes([code << 4 | frames[2] & 15, frames[3]])
-    header = start + chr(number).encode(errors="surrogatepass") + (rest - 1).to_bytes(width)  # numbered as in UTF-8
+    numbered = chr(number).encode("utf-8", "surrogatepass")  # FLAC borrows this coding
+    header = b"\xff\xf8%c%c%b%b" % (code << 4 | frames[2] & 15, frames[3], numbered, (rest - 1).to_bytes(width))
     return data.rfind(header, -2 * block - 32) >= 0
 
 
 def _frames(data: bytes) -> memoryview:
     """What follows the blocks of metadata."""
-    start, is_last = len(MAGIC), False
-    while not is_last and start < len(data):
-        is_last = data[start] >= 128
-        start += 4 + int.from_bytes(data[start + 1 : start + 4])
+    start, head = len(MAGIC), 0
+    while not head >> 31 and start < len(data):  # the top bit marks the last
+        head = int.from_bytes(data[start : start + 4])
+        start += 4 + (head & 0xFFFFFF)
     return memoryview(data)[start:]

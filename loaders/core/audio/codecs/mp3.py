@@ -69,7 +69,8 @@ class Mp3(Recording):
         """Runs of whole frames: where each starts, its size, and how many it has. Only tags may lie between."""
         sizes, total = _SIZES.setdefault(self.form, {}), 0
         while (start := behind_tags(self.file, start)) < self.file.size:
-            data, end, count = bytes(self.file.read(start, _RUN_SIZE)), 0, 0
+            data = bytes(self.file.read(start, _RUN_SIZE))
+            end, count = _alike(data, sizes.get(data[:4], 0))
             while size := sizes.get(head := data[end : end + 4]) or self._size(head, sizes):
                 if end + size > len(data):
                     break
@@ -113,6 +114,13 @@ def _frame(head: bytes) -> _Frame | None:
     samples, kilobits = (1152, _KILOBITS) if version == 3 else (576, _LOW_KILOBITS)
     form = Form(_RATES[version][rate], 1 if bits >> 6 & 3 == 3 else 2, None)
     return _Frame(form, samples, samples * 125 * kilobits[bitrate - 1] // form.rate + (bits >> 9 & 1))
+
+
+def _alike(data: bytes, size: int) -> tuple[int, int]:
+    """At a constant bitrate, all frames can have one header. Then their size together and their number, at once."""
+    count = size and len(data) // size
+    is_constant = count and all(data[at : count * size : size].count(data[at]) == count for at in range(4))
+    return (count * size, count) if is_constant else (0, 0)
 
 
 def _find_frames(data: bytes) -> int | None:

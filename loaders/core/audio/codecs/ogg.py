@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from isal import isal_zlib
+import anycrc  # type: ignore[import-untyped]
 
 from ...archives import File
 from ...errors import DamageError
@@ -16,9 +16,9 @@ from .sndfile import Sndfile
 
 type Page = tuple[int, bytes, bytes]  # the position in samples at its end, the sizes of its body's pieces, and the body
 
-_PAGE = struct.Struct("<4sxBqII4sB")
+_PAGE = struct.Struct("<4sxBqIIIB")
 _FIRST, _LAST = 2, 4
-_MIRROR = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+_crc = anycrc.CRC(32, 0x04C11DB7, 0, False, False, 0).calc
 
 
 def open(file: File) -> Recording:
@@ -40,7 +40,7 @@ def pages(file: File) -> Iterator[Page]:
             if len(lacing) < count or len(body) < size:
                 raise DamageError("it is cut off in the middle of a page")
             is_next = flags & _FIRST or numbers.get(serial) == number
-            if not is_next or _checksum(head[:22] + bytes(4) + head[26:] + lacing + body) != checksum:
+            if not is_next or _crc(head[:22] + bytes(4) + head[26:] + lacing + body) != checksum:
                 raise DamageError("one of its pages is broken or out of place")
             numbers[serial] = number + 1
             if flags & _LAST:
@@ -49,8 +49,3 @@ def pages(file: File) -> Iterator[Page]:
         if reader.read(4) == b"OggS":
             raise DamageError(JOINED)
     check_end(file, start)
-
-
-def _checksum(page: bytes) -> bytes:
-    """Ogg's CRC is zlib's with the bits of each byte in the other order, and nothing inverted."""
-    return (isal_zlib.crc32(page.translate(_MIRROR), 0xFFFFFFFF) ^ 0xFFFFFFFF).to_bytes(4).translate(_MIRROR)
