@@ -6,3 +6,7 @@ pytest_plugins = ["support.corpora", "support.hub", "support.scripts", "support.
 
 # A background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: `tests/run` leaves it out, unless given --all")
