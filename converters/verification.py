@@ -57,7 +57,8 @@ def verify(
                 sidecar.check(folder)
     with start_workers(workers, progress=progress) as pool:
         for name, split in index.splits.items():
-            with _noting(faults, folder.locate(split.table.name)):
+            missing = (table for table in split.tables if not folder.stat(table.name))
+            with _noting(faults, folder.locate(next(missing, split.table).name)):
                 table, home = _table(folder, index, name), ShardFolder.of(folder, split, storage_options)
                 for shard, first, last in shard_spans(split.shards):
                     ends = (table.column("id", row, row + 1)[0].as_py() for row in (first, last - 1))

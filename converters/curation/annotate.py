@@ -49,7 +49,7 @@ def annotate(
     folder.check_writable()
     with claim(folder) as output:
         old = output.index or Index.read(folder)
-        known = old.schema(folder, min(old.splits, key=lambda name: old.splits[name].table.size))
+        known = old.schema(folder)
         given = read_annotations(table, known, storage_options)
         schema = _widened(known, given.schema, old, subject)
         matches = match_rows(given, old, folder, listed(split), subject)
@@ -65,7 +65,7 @@ def annotate(
                 name: each.write(staged, pool) for name, each in revised.items() if each.changed or schema != known
             }
             index = replace(old, columns=schema.names, annotations=old.annotations + added, splits=old.splits | splits)
-            names = [split.table.name for split in splits.values()]
+            names = [table.name for split in splits.values() for table in split.tables]
             names += [shard.name for each in revised.values() for shard in each.shards]
             if old.sidecars:
                 index, _ = write_sidecars(index, schema, omissions_in(folder, old), folder, staged)

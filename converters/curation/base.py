@@ -22,7 +22,7 @@ class Base:
     @cached_property
     def stored_schema(self) -> pa.Schema:
         assert self._index
-        return self._index.schema(self.folder, min(self.splits, key=lambda name: self.splits[name].table.size))
+        return self._index.schema(self.folder, *self.splits)
 
     @cached_property
     def annotations(self) -> pa.Schema:

@@ -36,7 +36,7 @@ class Outgoing:
                 f"{folder}: is an index without its audio, which lies in {tars}. "
                 "Make shards of it with `speechshards convert shards`, and push those."
             )
-        self.schema = self.index.schema(folder, self.splits[-1])
+        self.schema = self.index.schema(folder, *self.splits)
         columns = ["id", OFFSET, SIZE, CHECKSUM, FRAMES]
         self._rows = Table(part for split in self.splits for part in self.index.table_parts(folder, split, columns))
         shards = [shard for split in self.splits for shard in self.index.splits[split].shards]

@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass, replace
 from posixpath import basename, dirname
 
+from ...loaders.core.digest import digest
 from ...loaders.core.format import CARD, Shard, Sidecar, Split
 from .description import UNFINISHED_CARD, describe, keep_edits
 from .outgoing import Outgoing
@@ -76,15 +77,21 @@ def _place(splits: dict[str, Split], head: Revision) -> dict[str, Split]:
     for name in splits.keys() & head.splits.keys():
         old, new = head.splits[name], splits[name]
         kept = sum(there.version == here.version for there, here in zip(old.shards, new.shards, strict=False))
+        tables = sum(there.checksum == here.checksum for there, here in zip(old.tables, new.tables, strict=False))
         if kept:
             same[name] = old.folder
-        if old.table.checksum != new.table.checksum and (kept or old.folder == name):
-            occupied[name] = max(len(old.shards), len(new.shards)) - kept + 1
+        if kept or old.folder == name:
+            occupied[name] = max(len(files_of(old)), len(files_of(new))) - kept - tables
     is_crowded = sum(occupied.values()) > FILES_PER_COMMIT
-    folders = same | {name: f"{name}-{splits[name].table.checksum[:8]}" for name in occupied if is_crowded}
+    folders = same | {name: f"{name}-{_tag(splits[name])}" for name, count in occupied.items() if is_crowded and count}
     return {name: _moved(split, folders.get(name, name)) for name, split in splits.items()}
 
 
 def _moved(split: Split, folder: str) -> Split:
     shards = [replace(shard, name=f"{folder}/{basename(shard.name)}") for shard in split.shards]
-    return replace(split, shards=shards, table=replace(split.table, name=f"{folder}/{basename(split.table.name)}"))
+    tables = (replace(table, name=f"{folder}/{basename(table.name)}") for table in split.tables)
+    return replace(split.with_tables(tables), shards=shards)
+
+
+def _tag(split: Split) -> str:
+    return digest([table.checksum for table in split.tables])[:8]

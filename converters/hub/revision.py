@@ -42,8 +42,8 @@ class Revision:
             is_renewed and (self.index.source, self.index.settings) == (index.source, index.settings)
         ):
             return  # curating may have changed the columns and the licence
-        smallest = min(self.splits.keys() - splits, key=lambda name: self.splits[name].table.size, default=None)
-        there = _terms(self.index, self.index.schema(self.files, smallest) if smallest else schema)
+        staying = self.splits.keys() - splits
+        there = _terms(self.index, self.index.schema(self.files, *staying) if staying else schema)
         if found := differences(there, _terms(index, schema)):
             raise DataError(
                 f"{self.repo_id}: holds another source or other settings ({found}). {_ELSEWHERE} "
@@ -52,7 +52,7 @@ class Revision:
 
 
 def files_of(split: Split) -> list[Shard | Sidecar]:
-    return [*split.shards, split.table]
+    return [*split.shards, *split.tables]
 
 
 def version(file: Shard | Sidecar) -> str:

@@ -1,7 +1,7 @@
 """Reading a few columns of a large table, without fetching or holding the rest."""
 
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
 
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from ..errors import DamageError
 from ..spans import coalesce
 from ..storage import Folder
-from .index import REMEDY, Sidecar, Split
+from .files import REMEDY, Sidecar
 
 WHOLE_BYTES = 2 << 20  # a table up to this size is fetched at once, and checked against the index
 _LARGEST_HOLE = 256 << 10
@@ -20,27 +20,42 @@ _TAIL = 4096
 
 
 class RowGroups:
-    """A split's table, some rows at a time. The file's checksum cannot vouch for parts, so check the values."""
+    """A split's tables, some rows at a time. A file's checksum cannot vouch for parts of it, so check the values."""
 
-    def __init__(self, folder: Folder, split: Split) -> None:
-        self._folder, self.sidecar, self._metadata = folder, split.table, None
-        counts, size = [split.utterances], split.table.size
-        if size > WHOLE_BYTES:
+    def __init__(self, folder: Folder, tables: Mapping[Sidecar, int]) -> None:
+        """`tables` has the number of rows in each."""
+        self.tables = tables
+        edges = pairwise(accumulate(tables.values(), initial=0))
+        self._files = [_File(folder, table, range(*ends)) for table, ends in zip(tables, edges, strict=True)]
+        self.spans = [span for file in self._files for span in file.spans]  # of each group
+
+    def schema(self) -> pa.Schema:
+        return self._files[0].schema()
+
+    def read(self, rows: range, columns: Sequence[str], needs_check: bool = True) -> pa.Table:
+        """Rows of one table. The check costs a request, and makes sure that the file has not been replaced."""
+        return next(file for file in self._files if rows.start in file.rows).read(rows, columns, needs_check)
+
+
+class _File:
+    def __init__(self, folder: Folder, table: Sidecar, rows: range) -> None:
+        self._folder, self._sidecar, self.rows, self._metadata = folder, table, rows, None
+        counts = [len(rows)]
+        if table.size > WHOLE_BYTES:
             with self._reporting_damage():
                 self._tail = self._read_tail()
                 footer = int.from_bytes(self._tail[-8:-4], "little") + 8
-                self._metadata = pq.read_metadata(self._sparse_copy([(max(0, size - footer), footer)]))
+                self._metadata = pq.read_metadata(self._sparse_copy([(max(0, table.size - footer), footer)]))
                 counts = [self._metadata.row_group(n).num_rows for n in range(self._metadata.num_row_groups)]
-        if sum(counts) != split.utterances:
-            raise damaged_table(folder, split.table)
-        self.spans = [range(first, end) for first, end in pairwise(accumulate(counts, initial=0))]  # of each group
+        if sum(counts) != len(rows):
+            raise damaged_table(folder, [table])
+        self.spans = [range(first, end) for first, end in pairwise(accumulate(counts, initial=rows.start))]
 
     def schema(self) -> pa.Schema:
         with self._reporting_damage():
             return self._open([], []).schema_arrow
 
     def read(self, rows: range, columns: Sequence[str], needs_check: bool) -> pa.Table:
-        """The check costs a request, and makes sure that the file had not been replaced by one of another layout."""
         groups = [n for n, span in enumerate(self.spans) if span.start < rows.stop and rows.start < span.stop]
         first, end = self.spans[groups[0]].start, self.spans[groups[-1]].stop
         with self._reporting_damage():
@@ -55,7 +70,7 @@ class RowGroups:
     def _open(self, groups: list[int], columns: Sequence[str]) -> pq.ParquetFile:
         """Only these groups and columns of it can be read."""
         if not self._metadata:
-            return pq.ParquetFile(pa.BufferReader(self.sidecar.read(self._folder)))
+            return pq.ParquetFile(pa.BufferReader(self._sidecar.read(self._folder)))
         paths = tuple(f"{name}." for name in columns)  # a nested column has several chunks
         places = [
             (chunk.dictionary_page_offset or chunk.data_page_offset, chunk.total_compressed_size)
@@ -66,14 +81,14 @@ class RowGroups:
         return pq.ParquetFile(self._sparse_copy(places), metadata=self._metadata, page_checksum_verification=True)
 
     def _read_tail(self) -> bytes:
-        size = min(_TAIL, self.sidecar.size)
-        return self._folder.read(self.sidecar.name, self.sidecar.size - size, size)
+        size = min(_TAIL, self._sidecar.size)
+        return self._folder.read(self._sidecar.name, self._sidecar.size - size, size)
 
     def _sparse_copy(self, places: list[tuple[int, int]]) -> pa.BufferReader:
         """The file with only these starts and sizes present. Pages that are never touched take no memory."""
-        copy = mmap.mmap(-1, self.sidecar.size)
-        for name, start, end, _ in coalesce(places, lambda place: (self.sidecar.name, *place), _LARGEST_HOLE):
-            copy[start:end] = self._folder.read(name, start, min(end, self.sidecar.size) - start)
+        copy = mmap.mmap(-1, self._sidecar.size)
+        for name, start, end, _ in coalesce(places, lambda place: (self._sidecar.name, *place), _LARGEST_HOLE):
+            copy[start:end] = self._folder.read(name, start, min(end, self._sidecar.size) - start)
         return pa.BufferReader(copy)
 
     @contextmanager
@@ -81,7 +96,7 @@ class RowGroups:
         try:
             yield
         except pa.ArrowException, OSError, ValueError, LookupError:
-            raise damaged_table(self._folder, self.sidecar) from None
+            raise damaged_table(self._folder, [self._sidecar]) from None
 
 
 def as_array(numbers: pa.ChunkedArray) -> np.ndarray:
@@ -89,5 +104,7 @@ def as_array(numbers: pa.ChunkedArray) -> np.ndarray:
     return np.from_dlpack(numbers.combine_chunks())
 
 
-def damaged_table(folder: Folder, table: Sidecar) -> DamageError:
-    return DamageError(f"{folder.locate(table.name)}: is damaged. {REMEDY}")
+def damaged_table(folder: Folder, tables: Collection[Sidecar]) -> DamageError:
+    """One of these is."""
+    others = ", or else a table that was appended to it" if len(tables) > 1 else ""
+    return DamageError(f"{folder.locate(next(iter(tables)).name)}: is damaged{others}. {REMEDY}")

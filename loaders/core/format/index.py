@@ -1,107 +1,25 @@
-"""The index of an output folder: `index.json`, and a Parquet table for each split.
+"""`index.json`, which names every other file of an output folder."""
 
-A split's table has a row for each utterance, in stored order: the dataset's columns, then those named here.
-"""
-
-import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import IO, Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-import xxhash
 
 from ..corpus import About, split_name
 from ..errors import DamageError, DataError, MissingFileError
 from ..storage import Folder
+from .columns import RowGroups
+from .files import INDEX, Sidecar
 from .foreign import Layout
 from .sample import audio_field, checksum, sample_key
+from .table import PART_ROWS, open_table, read_parts
 
 FORMAT_VERSION = 2
-INDEX = "index.json"
-CARD = "README.md"
-SKIPPED = "skipped.jsonl"
-WORK = ".speechshards-work"  # there while a conversion is unfinished
-# A plain rerun goes by sizes and times, which damage need not change.
-REMEDY = "Copy it again, or repeat the `convert` command with --overwrite."
-
-NUM_CHANNELS = pa.field("num_channels", pa.uint8())  # only where the audio keeps its own
-GAIN = pa.field("gain_db", pa.float32())  # only where it was normalised
-FRAMES = "_frames"
-RATE = "_sampling_rate"
-# Only where the split has shards. The checksum covers all of a sample, headers included.
-SHARD, OFFSET, SIZE, CHECKSUM = "_shard", "_offset", "_size", "_checksum"
-
-_ROW_GROUP = 1 << 17
-_BATCH = 8192
-_CHUNK_SIZE = 8 << 20
-
-
-def hash_column(audio_column: str) -> str:
-    """Holds a hash of that audio's samples, whatever their encoding."""
-    return f"_{audio_column}_hash"
-
-
-def path_column(audio_column: str) -> str:
-    """Only where a split has no audio of its own: holds the path of the source file."""
-    return f"_{audio_column}_path"
-
-
-def offset_column(audio_column: str) -> str:
-    """Only for other people's tars: holds where that audio member's content starts."""
-    return f"_{audio_column}_offset"
-
-
-def size_column(audio_column: str) -> str:
-    """Holds the bytes of that audio member."""
-    return f"_{audio_column}_size"
-
-
-@dataclass(frozen=True)
-class Sidecar:
-    """A file that is checked as a whole."""
-
-    name: str
-    size: int
-    checksum: str
-
-    @classmethod
-    def of(cls, name: str, data: bytes) -> Sidecar:
-        return cls(name, len(data), f"{checksum(data):016x}")
-
-    @classmethod
-    def of_file(cls, name: str, file: IO[bytes]) -> Sidecar:
-        size = file.seek(0, os.SEEK_END)
-        file.seek(0)
-        return cls(name, size, hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())  # type: ignore[call-overload]
-
-    def read(self, folder: Folder) -> bytes:
-        def read() -> bytes:
-            if Sidecar.of(self.name, data := folder.read(self.name)) != self:
-                raise self._mismatch(folder)
-            return data
-
-        return folder.refetching(read)
-
-    def check(self, folder: Folder) -> None:
-        """Like `read`, without holding the file."""
-
-        def check() -> None:
-            digest = xxhash.xxh3_64()
-            for start in range(0, self.size + 1, _CHUNK_SIZE):  # past its end, in case it has grown
-                digest.update(folder.read(self.name, start, _CHUNK_SIZE))
-            if digest.hexdigest() != self.checksum:
-                raise self._mismatch(folder)
-
-        folder.refetching(check)
-
-    def _mismatch(self, folder: Folder) -> DamageError:
-        return DamageError(f"{folder.locate(self.name)}: does not match its checksum in {INDEX}. {REMEDY}")
 
 
 @dataclass(frozen=True)
@@ -113,14 +31,23 @@ class Shard:
 
 
 @dataclass(frozen=True)
+class Append:
+    """Further rows of a split. They have a table of their own, so that adding them touches no earlier one."""
+
+    table: Sidecar
+    utterances: int
+
+
+@dataclass(frozen=True)
 class Split:
     utterances: int
     seconds: float
     sampling_rates: list[int]
     content: str  # a digest of the rows and their samples, whatever the formats
     formats: list[str]
-    table: Sidecar
+    table: Sidecar  # of its first conversion
     shards: list[Shard] = field(default_factory=list)
+    appends: list[Append] = field(default_factory=list)
     loose_audio: str | None = None  # the folder of the files that manifests refer to
     loose_format: str | None = None
     in_place: bool = False  # manifests refer to the shards or, without any, to the source files
@@ -137,9 +64,21 @@ class Split:
         """Of its table and shards. In a Hub repository it can differ from the split's name."""
         return self.table.name.rpartition("/")[0]
 
+    @property
+    def tables(self) -> dict[Sidecar, int]:
+        """All that hold its rows, in order, with the number in each."""
+        appended = {each.table: each.utterances for each in self.appends}
+        return {self.table: self.utterances - sum(appended.values())} | appended
+
+    def with_tables(self, tables: Iterable[Sidecar]) -> Split:
+        """One in place of each that it has."""
+        first, *others = tables
+        appends = [replace(each, table=table) for each, table in zip(self.appends, others, strict=True)]
+        return replace(self, table=first, appends=appends)
+
     def file_names(self) -> list[str]:
         """Those in the output folder, loose audio aside."""
-        return [self.table.name, *(shard.name for shard in self.shards if self.tars is None)]
+        return [*(table.name for table in self.tables), *(shard.name for shard in self.shards if self.tars is None)]
 
     def loose_name(self, utterance_id: str, audio_column: str = "audio") -> str:
         return f"{self.loose_audio}/{sample_key(utterance_id)}.{audio_field(audio_column, str(self.loose_format))}"
@@ -155,9 +94,7 @@ class Index:
     splits: dict[str, Split]
     merges: dict[str, list[str]] = field(default_factory=dict)
     sidecars: list[Sidecar] = field(default_factory=list)  # the card, the omissions and the manifests
-    annotations: list[str] = field(
-        default_factory=list
-    )  # those of `columns` that are in the tables, but not in the tars
+    annotations: list[str] = field(default_factory=list)  # those of `columns` that the tars lack
 
     def encode(self) -> bytes:
         body = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -222,23 +159,28 @@ class Index:
         return sharded
 
     def open_table(self, folder: Folder, split: str) -> pq.ParquetFile:
-        table = self.splits[split].table
-        if not folder.is_local:
-            return pq.ParquetFile(pa.BufferReader(table.read(folder)))
-        table.check(folder)
-        return pq.ParquetFile(pa.OSFile(os.fsencode(folder.locate(table.name))), pre_buffer=False)
+        return open_table(folder, self.splits[split].table)
 
     def read_table(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> pa.Table:
-        return self.open_table(folder, split).read(columns)
+        return pa.concat_tables(self.table_parts(folder, split, columns))
 
-    def table_parts(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """Like `read_table`, a few thousand rows at a time."""
-        batches = self.open_table(folder, split).iter_batches(_BATCH, columns=columns, use_threads=False)
-        return (pa.Table.from_batches([batch]) for batch in batches)
+    def table_parts(
+        self, folder: Folder, split: str, columns: Sequence[str] | None = None, rows: int = PART_ROWS
+    ) -> Iterator[pa.Table]:
+        """Like `read_table`, some thousands of rows at a time."""
+        for table in self.splits[split].tables:
+            yield from read_parts(folder, table, columns, rows)
 
-    def schema(self, folder: Folder, split: str) -> pa.Schema:
-        """Of `columns`."""
-        return pa.schema(map(self.open_table(folder, split).schema_arrow.field, self.columns))
+    def table_schema(self, folder: Folder, *splits: str) -> pa.Schema:
+        """Of the smallest table of these splits, or of any, with the columns that say where the audio lies."""
+        tables = (each for name in splits or self.splits for each in self.splits[name].tables.items())
+        table, count = min(tables, key=lambda each: each[0].size)
+        return folder.refetching(lambda: RowGroups(folder, {table: count}).schema())
+
+    def schema(self, folder: Folder, *splits: str) -> pa.Schema:
+        """Of `columns`, which are the same in all splits."""
+        stored = self.table_schema(folder, *splits)
+        return pa.schema(map(stored.field, self.columns))
 
 
 def remarks_in_words(counts: Iterable[dict[str, int] | None]) -> str:
@@ -250,28 +192,6 @@ def remarks_in_words(counts: Iterable[dict[str, int] | None]) -> str:
 def is_index(head: bytes) -> bool:
     """Going by the start of a file. Other programs write an `index.json` too."""
     return all(key in head[: 1 << 10] for key in (b'"format_version"', b'"source"', b'"about"'))
-
-
-def write_table(parts: Iterable[pa.Table], folder: Folder, name: str) -> Sidecar:
-    """The bytes do not depend on where the parts end."""
-    parts = iter(parts)
-    held = next(parts)
-    with folder.create(name) as file:
-        with pq.ParquetWriter(
-            file, held.schema, compression="zstd", use_dictionary=False, write_page_checksum=True
-        ) as writer:
-            for part in parts:
-                if len(held := pa.concat_tables([held, part])) > _ROW_GROUP:
-                    writer.write_table(held[:_ROW_GROUP].combine_chunks())
-                    held = held[_ROW_GROUP:]
-            writer.write_table(held.combine_chunks())
-        return Sidecar.of_file(name, file)
-
-
-def as_stored(schema: pa.Schema) -> pa.Schema:
-    """Parquet lacks some types, such as timestamps in seconds."""
-    pq.write_table(schema.empty_table(), out := pa.BufferOutputStream())
-    return pq.read_schema(pa.BufferReader(out.getvalue()))
 
 
 def shard_spans(shards: list[Shard]) -> Iterator[tuple[Shard, int, int]]:

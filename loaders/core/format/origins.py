@@ -7,7 +7,8 @@ import msgspec
 from ..corpus import LICENSE_SIDECAR, About
 from ..errors import DamageError, StorageError
 from ..storage import Folder
-from .index import INDEX, Index, is_index
+from .files import INDEX
+from .index import Index, is_index
 
 _LEVELS = 4  # from OUT/<format>/audio/<split>/ up to OUT
 

@@ -9,9 +9,11 @@ from ..audio import Encoded
 from ..errors import DamageError
 from ..spans import coalesce
 from ..storage import Folder, fetches, open_untrusted
+from .files import REMEDY
 from .foreign import Layout
-from .index import CHECKSUM, NUM_CHANNELS, OFFSET, REMEDY, SIZE, Shard, Split
+from .index import Shard, Split
 from .sample import Sample, checksum, parse_sample
+from .table import CHECKSUM, NUM_CHANNELS, OFFSET, SIZE
 
 _READ_SIZE = 8 << 20
 _CHANGED = "The tar has changed since it was indexed. Put it back, or repeat the `index` command with --overwrite."

@@ -8,7 +8,7 @@ import orjson
 from ..corpus import Omission
 from ..errors import DamageError
 from ..storage import Folder
-from .index import SKIPPED
+from .files import SKIPPED
 
 # From the start of an absolute path or URL to the last slash, since folders' names can hold spaces.
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:\w+:)?[/\\]\S.*[/\\]")

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..archives import Extent, File, LooseFile
 from ..errors import DamageError
-from .index import CHECKSUM, OFFSET, SIZE, offset_column, size_column
 from .read import is_intact
 from .sample import audio_offsets
+from .table import CHECKSUM, OFFSET, SIZE, offset_column, size_column
 
 
 @dataclass(slots=True, eq=False)

@@ -1,4 +1,4 @@
-"""One split of one dataset, as it was when the stream opened it. Its table may since have gained rows and columns."""
+"""One split of one dataset, as it was when the stream opened it. It may since have gained rows and columns."""
 
 import time
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from ...core.storage.retries import patience
 class StoredSplit:
     def __init__(self, folder: Folder, index: Index, name: str, home: ShardFolder, retry_seconds: float | None) -> None:
         self.folder, self.index, self.name, self.split = folder, index, name, index.splits[name]
-        self.table, self._retry_seconds = folder.refetching(lambda: RowGroups(folder, self.split)), retry_seconds
+        self.table, self._retry_seconds = folder.refetching(lambda: RowGroups(folder, self.split.tables)), retry_seconds
         self.home = home  # of its shards, which may be other people's tars
         self.identity = digest(self.split.content, self.split.shards[0])[:16]  # it outlasts annotations and appends
         self.spans = self.table.spans  # of rows that are best read together
@@ -32,11 +32,11 @@ class StoredSplit:
         while True:
             try:
                 if split:
-                    table = self.table = RowGroups(self.folder, split)
+                    table = self.table = RowGroups(self.folder, split.tables)
                 return table.read(rows, columns, needs_check)
             except DamageError, MissingFileError:
-                tried = split.table if split else table.sidecar
-                if (split := self.present_split(patience(self._retry_seconds))).table == tried:
+                tried = split.tables if split else table.tables
+                if (split := self.present_split(patience(self._retry_seconds))).tables == tried:
                     raise
 
     def numbers(self, rows: pa.Table, columns: Sequence[str]) -> dict[str, np.ndarray]:
@@ -57,7 +57,7 @@ class StoredSplit:
         return rows["id"][int(found[0])].as_py() if len(found) else f"at byte {offset}"
 
     def damage(self) -> DamageError:
-        return damaged_table(self.folder, self.split.table)
+        return damaged_table(self.folder, self.split.tables)
 
     def present_split(self, seconds: float = 0) -> Split:
         """What looks like damage may be a writer's work. That removes the index for a moment, so wait for it."""
