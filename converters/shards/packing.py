@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,8 @@ from ...loaders.core.workers import Deferred, Workers
 from ..content import json_rows
 from .plan import ORDER, ShardPlan, offsets_of
 
-_BATCH = 8192  # rows that are Python objects at one time
+_BATCH = 2048  # rows that are Python objects at one time
+_HELD_SIZE = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -57,29 +58,33 @@ class Packer:
         return dict(zip(order, checksums, strict=True))
 
     def _pack(self, shard: Shard, codec: str, rows: pa.Table) -> bytes:
-        receipt, sizes = f"{shard.name}.checksums", as_array(rows[SIZE])
-        offsets, checksums = offsets_of(sizes), np.empty(len(rows), "<u8")
+        receipt, checksums = f"{shard.name}.checksums", np.empty(len(rows), "<u8")
+        offsets, sizes = offsets_of(as_array(rows[SIZE])).tolist(), rows[SIZE].to_pylist()
         with suppress(MissingFileError):
             if getattr(self.staged.stat(shard.name), "size", 0) == shard.size:
                 kept = self.staged.read(receipt)
                 # After a power failure, a file on a disk can have its size but not its content.
-                samples = map(partial(self.staged.read, shard.name), offsets.tolist(), sizes.tolist(), strict=True)
+                samples = map(partial(self.staged.read, shard.name), offsets, sizes, strict=True)
                 if not self.staged.is_local or kept == np.fromiter(map(checksum, samples), "<u8").tobytes():
                     return kept
         with self.staged.create(shard.name) as file:
             if hasattr(os, "posix_fallocate"):  # writes in random order are quicker into reserved room
                 os.posix_fallocate(file.fileno(), 0, shard.size)
-            for number, sample in chain.from_iterable(
-                self._samples(rows, first, codec) for first in range(0, len(rows), _BATCH)
-            ):
-                if len(sample) != sizes[number]:
-                    raise StorageError(
-                        f"{shard.name}: a worker writes a row at another size than was planned. "
-                        "Install the same packages on every machine, then run again."
-                    )
-                checksums[number] = checksum(sample)
-                file.seek(offsets[number])
-                file.write(sample)
+            following = 0
+            for first in range(0, len(rows), _BATCH):
+                samples: Iterable[tuple[int, bytes]] = self._samples(rows, first, codec)
+                if sum(sizes[first : first + _BATCH]) <= _HELD_SIZE:  # small ones cost less when written together
+                    samples = sorted(samples, key=itemgetter(0))
+                for number, sample in samples:
+                    if len(sample) != sizes[number]:
+                        raise StorageError(
+                            f"{shard.name}: a worker writes a row at another size than was planned. "
+                            "Install the same packages on every machine, then run again."
+                        )
+                    if number != following:
+                        file.seek(offsets[number])
+                    file.write(sample)
+                    checksums[number], following = checksum(sample), number + 1
             file.seek(shard.size - len(TRAILER))
             file.write(TRAILER)
         self.staged.write(receipt, checksums.tobytes())
@@ -89,10 +94,9 @@ class Packer:
         """A batch of them, with their rows' numbers and in the order of the spool."""
         rows = rows.slice(first, _BATCH)
         ids, texts, jsons = rows["id"].to_pylist(), rows["text"].to_pylist(), list(json_rows(rows.select(self.columns)))
-        fields = [audio_field(column, codec) for column in self.audio_columns]
+        endings = [f".{field}" for field in (*(audio_field(each, codec) for each in self.audio_columns), "txt", "json")]
         for number, audio in self.spool.gather(rows):
-            key, payloads = sample_key(ids[number]), (*audio, (texts[number] or "").encode(), jsons[number])
-            members = (
-                member(f"{key}.{field}", data) for field, data in zip((*fields, "txt", "json"), payloads, strict=True)
-            )
-            yield first + number, b"".join(chain.from_iterable(members))
+            key, parts = sample_key(ids[number]), []
+            for ending, payload in zip(endings, (*audio, (texts[number] or "").encode(), jsons[number]), strict=True):
+                parts += member(key + ending, payload)
+            yield first + number, b"".join(parts)

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,9 +46,16 @@ def member_size[Size: (int, np.ndarray)](payload: Size) -> Size:
 
 def member(name: str, payload: bytes | memoryview) -> list[bytes | memoryview]:
     """Header, payload and padding. The header has no clock or owner, so equal content gives equal bytes."""
-    head = name.encode().ljust(100, b"\0") + b"0000644\x000000000\x000000000\x00%011o\x0000000000000\x00" % len(payload)
-    total = (zlib.adler32(head, 0) & 0xFFFF) + _HEADER_TAIL_SUM  # Adler's low half is the sum of the bytes
-    return [head + b"%06o\0 " % total + _HEADER_TAIL, payload, bytes(-len(payload) % BLOCK)]
+    fields, total, padding = _of_size(len(payload))
+    total += zlib.adler32(stored := name.encode(), 0) & 0xFFFF  # Adler's low half is the sum of the bytes
+    return [stored.ljust(100, b"\0"), fields, b"%06o\0 " % total, _HEADER_TAIL, payload, padding]
+
+
+@lru_cache(1 << 12)
+def _of_size(size: int) -> tuple[bytes, int, bytes]:
+    """The header between name and checksum, the sum of all but the name, and the padding."""
+    fields = b"0000644\x000000000\x000000000\x00%011o\x0000000000000\x00" % size
+    return fields, sum(fields) + _HEADER_TAIL_SUM, bytes(-size % BLOCK)
 
 
 def parse_sample(data: bytes | memoryview) -> Sample:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched, chain, compress
+from itertools import batched, chain, compress, starmap
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,16 @@ from ..audio import KEEP, Remark, Segment, codec_of_name
 from ..corpus import Source, Utterance
 from ..errors import DataError
 from ..storage import Folder
-from ..tables import DiskDict, Table
+from ..tables import DiskDict, Table, lacks
 from ..workers import Workers
 from .account import Account
+from .admission import Outcome
 from .encoding import encoding_tasks
 from .filtering import RowFilter
 from .rows import PreparedSplit, Rows, stored_schema
 from .scanner import Scanner
-from .selection import Outcome, select
-from .spool import Spool, clip_key, lacks
+from .selection import select
+from .spool import Spool, clip_key
 
 _BATCH = 4096
 
@@ -79,9 +80,9 @@ def _encode(source: Source[Any], batches: Iterable[Sequence[_Wanted]], spool: Sp
         for batch in batches:
             done = spool.keys() if done is None else done  # by now, listing the tars has filled the spool
             clips = [clip for _, its_clips in batch for clip in its_clips]
-            keys = np.array([clip_key(*clip) for clip in clips], np.uint64)
-            yield from compress(clips, lacks(done, keys))
-            rows.add([utterance for utterance, _ in batch], keys)
+            keys = np.fromiter(starmap(clip_key, clips), np.uint64)
+            yield from compress(clips, lacks(done, keys).tolist())
+            rows.add([utterance for utterance, _ in batch], [file for file, _ in clips], keys)
 
     rows, tasks = Rows(source, spool), encoding_tasks(missing_clips(), spool, workers.count)
     workers.run("Encoding", list(tasks) if spool.encoding.audio_format == KEEP else tasks)  # its refusals come first

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..archives import LooseFile
+from ..archives import File, LooseFile
 from ..audio import KEEP, Encoding, Remark
 from ..corpus import Source, Utterance
 from ..errors import DataError, StorageError
 from ..format import FRAMES, GAIN, NUM_CHANNELS, RATE, hash_column, path_column, size_column
 from ..tables import Table
 from .account import Account
-from .selection import Outcome, admit
+from .admission import Outcome, admit, are_plain
 from .spool import Spool, spooled_columns
 
 _CHANNELS, _REMARKS = "_channels", "_remarks"
@@ -66,12 +66,12 @@ class Rows:
     def __init__(self, source: Source[Any], spool: Spool) -> None:
         self._source, self._spool, self._table = source, spool, Table()
 
-    def add(self, batch: Sequence[Utterance], keys: np.ndarray) -> None:
-        """`keys` are those of each utterance's clips in turn."""
+    def add(self, batch: Sequence[Utterance], all_files: Sequence[File], keys: np.ndarray) -> None:
+        """`all_files` and `keys` are those of each utterance's clips in turn."""
         rows = pa.Table.from_pylist([utterance.row() for utterance in batch], self._source.schema())
         more: dict[str, Any] = {"_split": [utterance.split for utterance in batch]}
         for number, column in enumerate(names := self._source.audio_columns()):
-            files = [utterance.clips[number].file for utterance in batch]
+            files = all_files[number :: len(names)]
             more[f"_key_{number}"] = keys[number :: len(names)]
             more[f"_file_{number}"] = [file.path.encode(errors="replace").decode() for file in files]
             if not self._spool.encoding.audio_format:
@@ -90,9 +90,12 @@ class Rows:
         """By split: the rows that are kept, and the codecs of their audio."""
         splits, codecs = defaultdict[str, Table](Table), defaultdict[str, set[str]](set)
         for part in self._joined("rows.*", "_split, id"):
-            files = zip(*(column.to_pylist() for column in _numbered(part, "_file_")), strict=True)
-            utterances = zip(part["id"].to_pylist(), part["_split"].to_pylist(), files, _outcomes(part), strict=True)
-            whole = part.filter([admit(*utterance, self._source.options, account) for utterance in utterances])
+            is_kept = are_plain(_numbered(part, "_outcome_"), self._source.options)
+            rest = part.filter(~is_kept)
+            files = zip(*(column.to_pylist() for column in _numbered(rest, "_file_")), strict=True)
+            utterances = zip(rest["id"].to_pylist(), rest["_split"].to_pylist(), files, _outcomes(rest), strict=True)
+            is_kept[~is_kept] = [admit(*utterance, self._source.options, account) for utterance in utterances]
+            whole = part.filter(is_kept)
             for split in whole["_split"].unique().to_pylist():
                 rows = whole.filter(pc.equal(whole["_split"], split))
                 if kept := keep(self._complete(rows), split):

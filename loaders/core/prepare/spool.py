@@ -4,17 +4,16 @@ A clip is found by a key made from its source file and its segment. So a rerun s
 file that has since changed is never found. Each spool file has a list of its clips, which is written after it.
 """
 
+import marshal
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 import pyarrow as pa
-import pyarrow.json
 import xxhash
 
 from ..archives import File
@@ -23,16 +22,29 @@ from ..errors import StorageError
 from ..format import as_array, checksum
 from ..spans import Span, coalesce
 from ..storage import Folder
-from ..tables import Table
+from ..tables import Table, lacks  # noqa: F401
 from ..workers import in_groups, map_ahead
+from .admission import OUTCOME, Outcome
 from .jobs import Rendered, audio_size
-from .selection import OUTCOME, Outcome
 
 SPOOL_FILE_SIZE = 32 << 20
 _PLACE = pa.struct({"file": pa.uint64(), "start": pa.int64(), "size": pa.int64(), "checksum": pa.uint64()})
 _CLIP = pa.schema({"key": pa.uint64(), "_place": _PLACE, "_outcome": OUTCOME})
-_PARSING = pyarrow.json.ReadOptions(use_threads=False), pyarrow.json.ParseOptions(_CLIP)
 _FEWEST_REQUESTS, _MOST_REQUESTS = 4, 16  # at once, to a bucket
+
+
+class _ClipList(msgspec.Struct):
+    """In columns, and not as an Arrow table, which a worker could not make without importing pandas."""
+
+    keys: Sequence[int]
+    sizes: Sequence[int]
+    checksums: Sequence[int]
+    outcomes: Sequence[Sequence[Any]]  # a column for each field
+
+    def table(self, file: int) -> pa.Table:
+        starts = np.cumsum(self.sizes) - self.sizes
+        places = _struct(_PLACE, [np.full(len(starts), file, np.uint64), starts, self.sizes, self.checksums])
+        return pa.table([self.keys, places, _struct(OUTCOME, self.outcomes)], schema=_CLIP)
 
 
 class TrimmedError(StorageError):
@@ -51,17 +63,12 @@ def spooled(rows: pa.Table, field: str) -> np.ndarray:
 
 
 def clip_key(file: File, segment: Segment) -> int:
-    return checksum(f"{file.stamp}|{file.path}|{file.place[1]}|{segment[1:]}".encode(errors="surrogateescape"))
+    return checksum(marshal.dumps((file.stamp, file.path, file.place[1], segment[1:]), 2))  # later versions vary
 
 
 def shuffle_key(utterance_id: str, seed: int) -> int:
     """Shards hold their utterances in this order."""
     return xxhash.xxh3_64_intdigest(utterance_id.encode(), seed)
-
-
-def lacks(sorted_keys: np.ndarray, keys: Any) -> np.ndarray:
-    keys = np.asarray(keys, np.uint64)
-    return sorted_keys.searchsorted(keys, "right") == sorted_keys.searchsorted(keys)
 
 
 @dataclass(frozen=True)
@@ -77,32 +84,35 @@ class Spool:
 
     def keys(self) -> np.ndarray:
         """Sorted."""
-        return np.sort(np.concatenate([np.empty(0, np.uint64), *(as_array(c["key"]) for _, _, c in self._files())]))
+        lists = (np.array(clips.keys, np.uint64) for _, _, clips in self._files())
+        return np.sort(np.concatenate([np.empty(0, np.uint64), *lists]))
 
     def clips(self) -> Table:
         """The `_place` and the `_outcome` for each `key`."""
         clips = Table([_CLIP.empty_table()])
-        for group in in_groups((each for _, _, each in self._files()), len, 1 << 13):
+        for group in in_groups((each.table(file) for file, _, each in self._files()), len, 1 << 13):
             clips.append(pa.concat_tables(group))
         return clips.select("FROM rows WHERE rowid IN (SELECT min(rowid) FROM rows GROUP BY key)")
 
     def gather(self, rows: pa.Table) -> Iterator[tuple[int, list[memoryview]]]:
         """Each row's number and the audio of each of its columns, in whatever order is quickest to read."""
         files, starts, sizes, checksums = (spooled(rows, field.name).ravel().tolist() for field in _PLACE)
-        order = sorted(range(len(files)), key=lambda clip: (files[clip], starts[clip]))
+        places = list(zip(files, starts, sizes, strict=True))
         gap, limit = (1 << 16, 1 << 19) if self.folder.is_local else (1 << 20, 8 << 20)
-        spans = list(coalesce(order, lambda clip: (files[clip], starts[clip], sizes[clip]), gap, limit))
-        threads = self._threads(max(span.end - span.start for span in spans))
-        waiting = defaultdict[int, dict[int, memoryview]](dict)
-        for span, data in zip(spans, map_ahead(self._read, spans, threads), strict=True):
-            for clip in span.items:
-                audio = data[starts[clip] - span.start :][: sizes[clip]]
-                if checksum(audio) != checksums[clip]:
-                    audio = self._reread(Span(span.file, starts[clip], starts[clip] + sizes[clip], []), checksums[clip])
-                column, row = divmod(clip, len(rows))
-                waiting[row][column] = audio
-                if len(waiting[row]) * len(rows) == len(files):
-                    yield row, [each for _, each in sorted(waiting.pop(row).items())]
+        spans = list(coalesce(sorted(range(len(places)), key=places.__getitem__), places.__getitem__, gap, limit))
+        threads, count = self._threads(max(span.end - span.start for span in spans)), len(rows)
+        waiting = dict[int, memoryview]()
+        for (file, first, _, clips), data in zip(spans, map_ahead(self._read, spans, threads), strict=True):
+            for clip in clips:
+                start = starts[clip]
+                if checksum(audio := data[start - first : start - first + sizes[clip]]) != checksums[clip]:
+                    audio = self._reread(Span(file, start, start + sizes[clip], []), checksums[clip])
+                if count == len(places):
+                    yield clip, [audio]
+                    continue
+                waiting[clip], sides = audio, range(clip % count, len(places), count)
+                if all(side in waiting for side in sides):
+                    yield clip % count, list(map(waiting.pop, sides))
 
     def trim(self, ends: Mapping[int, int]) -> None:
         """Cut each file to what is still needed of it, so that the audio is not on a disk twice."""
@@ -116,31 +126,28 @@ class Spool:
         self.folder.remove(*(f"{file:016x}.clips" for file in files))
 
     def forget_trimmed(self) -> None:
-        ends = ((file, size, clips["_place"].flatten()[2].to_pylist()) for file, size, clips in self._files())
-        self.forget([file for file, size, sizes in ends if size != sum(sizes)])
+        self.forget([file for file, size, clips in self._files() if size != sum(clips.sizes)])
 
-    def _files(self) -> Iterator[tuple[int, int, pa.Table]]:
+    def _files(self) -> Iterator[tuple[int, int, _ClipList]]:
         """Each with its size and its clips. After a power failure, either can be of no use."""
         sizes = {entry.name: entry.size for entry in self.folder.walk()}
         stems = sorted(name[:16] for name in sizes if name.endswith(".audio") and f"{name[:16]}.clips" in sizes)
         lists = map_ahead(lambda stem: self.folder.read(f"{stem}.clips"), stems, self._threads())
         for stem, data in zip(stems, lists, strict=True):
-            with suppress(pa.ArrowInvalid):
-                yield int(stem, 16), sizes[f"{stem}.audio"], pyarrow.json.read_json(pa.BufferReader(data), *_PARSING)
+            with suppress(msgspec.DecodeError):
+                yield int(stem, 16), sizes[f"{stem}.audio"], msgspec.json.decode(data, type=_ClipList)
 
     def _write(self, results: list[Rendered]) -> int:
         # In the shards' order, so that a shard takes one stretch of each file.
         results.sort(key=lambda result: shuffle_key(result[1].utterance_id, self.seed))
         keys = [clip_key(file, segment) for file, segment, _ in results]
-        number, lines = checksum(np.array(keys, np.uint64).tobytes()), bytearray()
+        audio = [each.data if isinstance(each, Audio) else b"" for _, _, each in results]
+        outcomes = zip(*[Outcome.of(each) for _, _, each in results], strict=True)
+        clips = _ClipList(keys, list(map(len, audio)), list(map(checksum, audio)), list(outcomes))
+        number = checksum(np.array(keys, np.uint64).tobytes())
         with self.folder.create(f"{number:016x}.audio") as out:
-            start = 0
-            for key, (_, _, audio) in zip(keys, results, strict=True):
-                data = audio.data if isinstance(audio, Audio) else b""
-                place = {"file": number, "start": start, "size": len(data), "checksum": checksum(data)}
-                lines += orjson.dumps({"key": key, "_place": place, "_outcome": Outcome.of(audio)._asdict()}) + b"\n"
-                start += out.write(data)
-        self.folder.write(f"{number:016x}.clips", bytes(lines))
+            out.writelines(audio)
+        self.folder.write(f"{number:016x}.clips", msgspec.json.encode(clips))
         return number
 
     def _read(self, span: Span[int, int]) -> memoryview:
@@ -160,3 +167,8 @@ class Spool:
         if self.folder.is_local:
             return 1
         return max(_FEWEST_REQUESTS, min(SPOOL_FILE_SIZE // (read_size + 1), _MOST_REQUESTS))
+
+
+def _struct(kind: pa.StructType, columns: Sequence[Any]) -> pa.StructArray:
+    arrays = [pa.array(column, field.type) for column, field in zip(columns, kind, strict=True)]
+    return pa.StructArray.from_arrays(arrays, fields=list(kind))

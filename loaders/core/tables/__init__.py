@@ -2,4 +2,5 @@
 
 from .condition import Condition
 from .disk_dict import DiskDict
+from .key_set import KeySet, lacks
 from .table import Table, quoted

@@ -40,11 +40,15 @@ def execute(database: Any, statement: str) -> Any:
     """Not all of a query's state can go to disk, so one over tens of millions of rows gets the memory that it needs."""
     import duckdb
 
-    for megabytes in _MEGABYTES[1:]:
-        with suppress(duckdb.OutOfMemoryException):
-            return database.execute(statement)
-        database.execute(f"SET memory_limit = '{megabytes}MB'")
-    return database.execute(statement)
+    for megabytes in _MEGABYTES:
+        try:
+            database.execute(f"SET memory_limit = '{megabytes}MB'")
+            return database.execute(statement).fetchone()
+        except duckdb.OutOfMemoryException:
+            if megabytes == _MEGABYTES[-1]:
+                raise
+        finally:
+            database.execute(f"SET memory_limit = '{_MEGABYTES[0]}MB'")
 
 
 def out_of_room(error: Exception) -> StorageError:

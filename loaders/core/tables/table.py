@@ -57,7 +57,7 @@ class Table:
         known = {name: field for table in tables.values() for name, field in table._fields.items()}
         with connection() as database:
             rows = f"WITH {views} SELECT COLUMNS(lambda name: name != 'rowid') FROM ({query})"
-            (result._length,) = execute(database, f"CREATE TABLE {result._name} AS {rows}").fetchone()
+            (result._length,) = execute(database, f"CREATE TABLE {result._name} AS {rows}")
             schema = database.sql(f"FROM {result._name} LIMIT 0").to_arrow_table().schema
         result._fields = {field.name: known.get(field.name, field) for field in schema}
         return result
