@@ -1,8 +1,9 @@
 """What every format's reader yields: an utterance whose audio has been named, but not yet looked for."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from ..core.archives import File
 from ..core.errors import DamageError
@@ -14,7 +15,7 @@ BESIDE_OR_HERE = ("", WORKING_FOLDER)  # for toolkits that open paths as they ar
 _IN_ARK = re.compile(r"(.+\.ark):(\d+)(\[.*\])?")
 
 
-class Reference(NamedTuple):
+class Reference(msgspec.Struct, frozen=True):
     path: str
     bases: tuple[str, ...] = BESIDE  # where a relative path may start, seen from the manifest
     start: float = 0.0
@@ -28,7 +29,7 @@ class Reference(NamedTuple):
     @classmethod
     def parse(cls, path: str, bases: tuple[str, ...]) -> Reference:
         """A path, or Kaldi's `file.ark:offset`."""
-        if not (match := _IN_ARK.fullmatch(path)):
+        if ".ark:" not in path or not (match := _IN_ARK.fullmatch(path)):
             return cls(path, bases)
         if match[3]:
             raise DamageError(f"its audio has the range {match[3]}. Give that in seconds, in `segments`")
@@ -37,7 +38,7 @@ class Reference(NamedTuple):
     def cut(self, start: float, end: float | None, **more: Any) -> Reference:
         if end is not None and start >= end:
             raise DamageError(f"it ends at {end:g}, which is not after its start at {start:g}")
-        return self._replace(start=start, end=end, **more)
+        return msgspec.structs.replace(self, start=start, end=end, **more)
 
     def cut_samples(self, first: Any, last: Any) -> Reference:
         """As SpeechBrain does: without a stop, or with one that equals the start, it runs to the end."""
@@ -50,15 +51,14 @@ class Reference(NamedTuple):
         return self.cut(start, None if stop == start else stop, counts_samples=True)
 
 
-@dataclass(slots=True)
-class ListedUtterance:
+class ListedUtterance(msgspec.Struct):
     place: str  # for messages, such as "line 7"
     id: str | None  # None: name it after its audio
     audio: Reference
     text: str | None
     speaker_id: str | None = None
-    extras: dict[str, Any] = field(default_factory=dict)  # may hold `raw_text`
-    more_audio: dict[str, Reference] = field(default_factory=dict)  # by audio column
+    extras: dict[str, Any] = {}  # may hold `raw_text`
+    more_audio: dict[str, Reference] = {}  # by audio column
     text_file: Reference | None = None  # in place of `text`
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..core.archives import LooseFile
 from ..core.errors import DamageError
-from ..core.storage import Entry, Folder, open_folder, open_untrusted, redact
+from ..core.storage import Entry, Folder, LocalFolder, open_folder, open_untrusted, redact
 from .listed import WORKING_FOLDER
 
 _LONGEST_NAME = 255
@@ -19,14 +19,19 @@ class _Directory:
         self.folder = folder
         self._prefix = "" if label == "." else f"{label}/"
 
-    def file(self, name: str) -> LooseFile | None:
-        entry = self.folder.stat(name) if self._listing is None else self._listing.get(name)
-        return entry and LooseFile(self._prefix + name, entry.size, self.folder, name, entry.stamp)
+    def file(self, name: str, linked: dict[str, Folder]) -> LooseFile | None:
+        """Adds to `linked` the folder that a link leads to."""
+        if not isinstance(folder := self.folder, LocalFolder):
+            entry = folder.stat(name) if self._listing is None else self._listing.get(name)
+        elif not (entry := folder.stat(name, follow_links=False)) and (entry := folder.stat(name)):
+            target = os.path.dirname(os.path.realpath(folder.locate(name)))
+            linked.setdefault(target, open_folder(target))
+        return entry and LooseFile(self._prefix + name, entry.size, folder, name, entry.stamp)
 
     @cached_property
     def _listing(self) -> dict[str, Entry] | None:
         """A bucket lists a thousand files in the time that it takes to ask for one."""
-        if self.folder.is_local or self.folder.url.startswith("http"):
+        if self.folder.url.startswith("http"):
             return None
         return {entry.name: entry for entry in self.folder.walk()}
 
@@ -74,11 +79,8 @@ class Locator:
             return None
         if not (directory := self._directories.get((base, parent))):
             directory = self._directories[base, parent] = self._open(base, parent)
-        if file := directory.file(name):
-            folder = self.folders[file.folder.url] = file.folder
-            if folder.is_local and os.path.islink(link := f"{folder.url}/{name}"):
-                target = os.path.dirname(os.path.realpath(link))
-                self.folders.setdefault(target, open_folder(target))
+        if file := directory.file(name, self.folders):
+            self.folders[file.folder.url] = file.folder
         return file
 
     def _open(self, base: str, parent: str) -> _Directory:

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from ..core.corpus import Clip
-from ..core.format import checksum
 
 
 class Namer:
@@ -17,14 +16,13 @@ class Namer:
     """
 
     def __init__(self) -> None:
-        self._checksums = array("Q")  # of each row's stem, path, and path without its extension
+        self._hashes = array("q")  # of each row's stem, path, and path without its extension
         self._shared: str | None = None  # what all paths start with
         self._has_late_start = False
 
     def see(self, stem: str, audio: Clip) -> None:
         path = audio.file.path
-        for name in (stem, path, os.path.splitext(path)[0]):
-            self._checksums.append(checksum(name.encode(errors="surrogateescape")))
+        self._hashes.extend((hash(stem), hash(path), hash(_bare(path))))
         if self._shared is None or not path.startswith(self._shared):
             self._shared = path if self._shared is None else os.path.commonprefix([self._shared, path])  # noqa: RUF071
         self._has_late_start |= bool(audio.start) and not audio.may_be_cut
@@ -33,8 +31,8 @@ class Namer:
         name, (stems, paths, bare_paths) = stem, self._distinct
         if stems < paths:
             name = audio.file.path[(self._shared or "").rfind("/") + 1 :]
-            name = name if bare_paths < paths else os.path.splitext(name)[0]
-        is_repeated = paths < len(self._checksums) // 3
+            name = name if bare_paths < paths else _bare(name)
+        is_repeated = paths < len(self._hashes) // 3
         if (audio.start or audio.end) and (is_repeated or (self._has_late_start and not audio.may_be_cut)):
             end = "end" if audio.end is None else f"{round(audio.end * 1000):08d}"
             name += f"-{round(audio.start * 1000):08d}-{end}"
@@ -42,5 +40,10 @@ class Namer:
 
     @cached_property
     def _distinct(self) -> list[int]:
-        ranked = map(np.sort, np.asarray(self._checksums).reshape(-1, 3).T)  # `np.unique` takes more memory
+        ranked = map(np.sort, np.asarray(self._hashes).reshape(-1, 3).T)  # `np.unique` takes more memory
         return [1 + int(np.count_nonzero(each[1:] != each[:-1])) for each in ranked]
+
+
+def _bare(path: str) -> str:
+    """Without its extension."""
+    return path[:dot] if (dot := path.rfind(".")) > path.rfind("/") + 1 else path

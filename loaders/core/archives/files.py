@@ -1,8 +1,10 @@
 """A file that can be read by position, wherever it lies. Files are small, picklable references."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from isal import isal_zlib
@@ -70,7 +72,12 @@ class File(Fetchable):
         return hash(self.path)
 
     def __reduce__(self) -> tuple[type[File], tuple[Any, ...]]:
-        return type(self), tuple([getattr(self, field) for field in self.__match_args__])
+        return type(self), _fields_of(type(self))(self)
+
+
+@cache
+def _fields_of(kind: Any) -> Callable[[File], tuple[Any, ...]]:
+    return attrgetter(*kind.__match_args__)
 
 
 @dataclass(slots=True, eq=False)

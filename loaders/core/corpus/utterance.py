@@ -41,7 +41,7 @@ class Utterance:
         return self.audio, *self.more_audio
 
     def segments(self) -> list[tuple[File, Segment]]:
-        return [(clip.file, Segment(self.id, *clip[1:])) for clip in self.clips]
+        return [(clip.file, Segment(self.id, *clip[1:])) for clip in (self.audio, *self.more_audio)]
 
     def row(self) -> dict[str, Any]:
         """Every column but the audio and its duration."""

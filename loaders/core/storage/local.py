@@ -20,10 +20,10 @@ class LocalFolder(Folder):
     is_local = True
 
     def __init__(self, path: str) -> None:
-        self.url = path
+        self.url, self._prefix = path, os.path.join(path, "")
 
     def locate(self, name: str) -> str:
-        return os.path.join(self.url, name) if name else self.url
+        return (name if name[0] == "/" else self._prefix + name) if name else self.url
 
     def __truediv__(self, name: str) -> LocalFolder:
         return LocalFolder(os.path.normpath(self.locate(name)))
@@ -57,9 +57,9 @@ class LocalFolder(Folder):
                     os.unlink(draft)
                 raise
 
-    def stat(self, name: str) -> Entry | None:
+    def stat(self, name: str, follow_links: bool = True) -> Entry | None:
         try:
-            status = os.stat(self.locate(name))
+            status = os.stat(self.locate(name), follow_symlinks=follow_links)
         except FileNotFoundError, NotADirectoryError:
             return None
         except OSError as error:

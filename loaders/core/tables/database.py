@@ -13,9 +13,9 @@ from typing import Any
 from ..errors import StorageError
 
 _PREFIX = "speechshards-tables-"
-_MEGABYTES = (96, 384, 1536, 6144)
+_MEGABYTES, _MOST_MEGABYTES = 96, 6144
 SETTINGS: dict[str, Any] = {
-    "memory_limit": f"{_MEGABYTES[0]}MB",
+    "memory_limit": f"{_MEGABYTES}MB",
     "threads": 1,  # the cores are the workers', and those can be forked only while we have one thread
     "async_threads": 0,
     "autoload_known_extensions": False,
@@ -36,19 +36,20 @@ def connection() -> Iterator[Any]:
         raise out_of_room(error) from None
 
 
-def execute(database: Any, statement: str) -> Any:
+def execute(database: Any, statement: str, megabytes: int = _MEGABYTES) -> Any:
     """Not all of a query's state can go to disk, so one over tens of millions of rows gets the memory that it needs."""
     import duckdb
 
-    for megabytes in _MEGABYTES:
-        try:
-            database.execute(f"SET memory_limit = '{megabytes}MB'")
-            return database.execute(statement).fetchone()
-        except duckdb.OutOfMemoryException:
-            if megabytes == _MEGABYTES[-1]:
-                raise
-        finally:
-            database.execute(f"SET memory_limit = '{_MEGABYTES[0]}MB'")
+    try:
+        return database.execute(statement).fetchone()
+    except duckdb.OutOfMemoryException:
+        if megabytes >= _MOST_MEGABYTES:
+            raise
+    try:
+        database.execute(f"SET memory_limit = '{4 * megabytes}MB'")
+        return execute(database, statement, 4 * megabytes)
+    finally:
+        database.execute(f"SET memory_limit = '{megabytes}MB'")
 
 
 def out_of_room(error: Exception) -> StorageError:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from ...core.archives import File
@@ -47,6 +48,8 @@ class Columns:
         """It adds to `variables` those that its paths start with."""
         self._names, self._bases, self._variables = names, dialect.bases, variables
         self._folded = {fold(name): name for name in reversed(names)}
+        self._spelt = cache(lambda name: self._folded.get(fold(name), name))
+        self.has_consumed = bool(columns_called(dialect.consumed, names))
         stated = {role: name for role in _USUAL if (name := getattr(options, f"{role}_column")) is not None}
         self.roles: dict[str, Any] = {role: self._stated(role, name) for role, name in stated.items()}
         for role, tiers in _USUAL.items():
@@ -71,7 +74,7 @@ class Columns:
 
     def value(self, fields: Fields, name: str) -> Any:
         """None where the column is absent or the cell is empty."""
-        value = fields.get(self._folded.get(fold(name), name))
+        value = fields.get(self._spelt(name))
         return None if value == "" else value
 
     def utterance(self, place: str, fields: Fields) -> ListedUtterance:
@@ -79,11 +82,11 @@ class Columns:
         if (utterance_id := _label(fields.get(roles["id"]), "id")) is None and roles["id"]:
             raise DamageError(f"its {roles['id']} is empty")
         audio = self._reference(fields, roles["audio"])
-        more_audio = {column: self._reference(fields, name) for column, name in self._more_audio.items()}
-        if any(
-            each.counts_samples and (each.start, each.end) != (audio.start, audio.end) for each in more_audio.values()
-        ):
-            raise DamageError("its two sides have different starts or stops. Cut them into files of their own")
+        more_audio = {}
+        for column, name in self._more_audio.items():
+            side = more_audio[column] = self._reference(fields, name)
+            if side.counts_samples and (side.start, side.end) != (audio.start, audio.end):
+                raise DamageError("its two sides have different starts or stops. Cut them into files of their own")
         return ListedUtterance(
             place,
             utterance_id,
@@ -107,9 +110,11 @@ class Columns:
         return audio if is_whole else audio.cut_samples(value.get("start", 0), value.get("stop"))
 
     def _path(self, value: Any, name: str) -> Reference:
-        if isinstance(value, list) and len(value) > 1:
-            raise DamageError(f"its {name} names several files. Name one, or join their channels in one")
-        if not isinstance(value, str | list) or not (path := (as_text(value or None, name) or "").strip()):
+        if isinstance(value, list):
+            if len(value) > 1:
+                raise DamageError(f"its {name} names several files. Name one, or join their channels in one")
+            value = as_text(value or None, name)
+        if not isinstance(value, str) or not (path := value.strip()):
             raise DamageError(f"its {name} names no audio file")
         if match := _VARIABLE.match(path):
             self._variables.add(match[1] or match[2])
@@ -136,4 +141,4 @@ class Columns:
 
 
 def _label(value: Any, role: str) -> str | None:
-    return (as_text(value, role) or "").strip() or None
+    return None if value is None else (as_text(value, role) or "").strip() or None

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...core.errors import DamageError
 from ...core.tables import DiskDict
 from ..document import Document
@@ -22,7 +24,7 @@ def read_kaldi(scp: Document) -> Iterator[ListedUtterance]:
             audio = _segment(line, paths) if segments else _recording(line)
             if sides and audio.channel is scp.options.channel is None:
                 side = sides.get(line.split()[0] if segments else key, "").rpartition(" ")[2]
-                audio = audio._replace(channel={"A": 0, "B": 1}.get(side), may_be_cut=True)
+                audio = replace(audio, channel={"A": 0, "B": 1}.get(side), may_be_cut=True)
             for file, value in ((text_file, text), (utt2spk, speaker)):
                 if file and value is None:
                     raise DamageError(f"it has no line in {file.name}")

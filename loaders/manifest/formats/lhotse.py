@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...core.corpus import UNMENTIONED, Omission
 from ...core.corpus.columns import as_text
 from ...core.errors import DamageError
@@ -129,7 +131,7 @@ def _reference(recording: Fields, start: float, length: float, channels: Any, ch
     rate = recording["sampling_rate"]
     first, last = round(start * rate), round(start * rate) + round(length * rate)
     audio = Reference(path, BESIDE_OR_HERE, part=part).cut(first / rate, last / rate, channel=channel)
-    return audio._replace(end=None) if last == recording["num_samples"] else audio
+    return replace(audio, end=None) if last == recording["num_samples"] else audio
 
 
 def _source(sources: list[Fields], channels: list[int] | None, chosen: int | None) -> tuple[Fields, int | None]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from ...core.corpus import Omission, fold
 from ...core.errors import DamageError
 from ..document import Document, Fields, Record
@@ -26,9 +28,11 @@ def read_nemo(document: Document, records: Iterable[Record], key: str) -> Iterat
     tar_bases = (".", "..", f"../../{document.folder.name}")
 
     def in_tar(audio: Reference, tar: str) -> Reference:
-        return audio._replace(path=tar, bases=tar_bases, part=_FURTHER_SEGMENT.sub("", audio.path))
+        return replace(audio, path=tar, bases=tar_bases, part=_FURTHER_SEGMENT.sub("", audio.path))
 
     def refine(row: ListedUtterance, fields: Fields, columns: Columns) -> bool:
+        if not columns.has_consumed and row.text is not None:
+            return True
         if columns.value(fields, "_skipme"):
             document.omissions.append(Omission(row.id or row.audio.path.rpartition("/")[2], None, "marked _skipme"))
             return False
@@ -40,7 +44,7 @@ def read_nemo(document: Document, records: Iterable[Record], key: str) -> Iterat
         if (selector := columns.value(fields, "channel_selector")) not in (None, "average"):
             if (channel := channel_number(selector)) is None:
                 raise DamageError(f"its channel_selector is {selector!r}, but must be one channel's number, or average")
-            row.audio = row.audio._replace(channel=channel)
+            row.audio = replace(row.audio, channel=channel)
         if (shard := columns.value(fields, "shard_id")) is not None and "/" not in row.audio.path:
             tar = f"audio_{int(seconds(shard, 'shard_id'))}.tar"
             row.audio = in_tar(row.audio, tar)

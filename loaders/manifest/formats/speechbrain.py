@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...core.corpus import fold
 from ...core.errors import DamageError
 from ..document import Document, Fields, Record
@@ -52,4 +54,4 @@ def _cut(audio: Reference, fields: Fields, columns: Columns) -> Reference | None
             return None
         audio = audio.cut_samples(columns.value(fields, "start") or 0, stop)
     channel = columns.value(fields, "channel")
-    return audio._replace(channel=channel_number(channel)) if channel in ("A", "B") else audio  # of telephone calls
+    return replace(audio, channel=channel_number(channel)) if channel in ("A", "B") else audio  # of telephone calls

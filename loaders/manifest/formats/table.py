@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from msgspec.structs import replace
+
 from ...core.errors import DamageError
 from ..document import Document, Fields, Record
 from ..listed import ListedUtterance
@@ -36,7 +38,7 @@ def read_table(
             elif columns.times and not row.audio.counts_samples:
                 row.audio = times.cut(row.audio, place, fields, columns.times)
                 if row.audio.channel is document.options.channel is None:
-                    row.audio = row.audio._replace(channel=channel_number(columns.value(fields, "channel")))
+                    row.audio = replace(row.audio, channel=channel_number(columns.value(fields, "channel")))
             yield row
         except DamageError as error:
             refusal = refusal or f"{error}."
