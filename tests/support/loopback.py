@@ -25,4 +25,8 @@ os.environ.update(
 for name in ("AWS_SESSION_TOKEN", "AWS_PROFILE", "HF_TOKEN"):
     os.environ.pop(name, None)
 _home = tempfile.TemporaryDirectory(prefix="speechshards-tests-")
-os.environ.update(HF_HOME=f"{_home.name}/huggingface", XDG_CACHE_HOME=f"{_home.name}/cache")
+os.environ.update(
+    HF_HOME=f"{_home.name}/huggingface",
+    SPEECHSHARDS_SCRATCH=f"{_home.name}/scratch",
+    XDG_CACHE_HOME=f"{_home.name}/cache",
+)
