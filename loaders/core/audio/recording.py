@@ -32,6 +32,7 @@ class Recording:
     frames: int | None = None  # None where only decoding tells
     is_seekable = False
     remarks = Remark(0)
+    follows_video = False  # set it to have the samples where a player puts them, if there is a picture
 
     def check(self) -> None:
         """Raises for whatever damage shows without decoding, and that opening did not look for."""

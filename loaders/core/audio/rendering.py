@@ -43,6 +43,7 @@ def render(
     try:
         content = _seekable(content) if file.size > _HELD_SIZE and encoding.codec else _hold(content)
         codec, recording = _open(content, segments[0].raw_rate)
+        recording.follows_video = segments[0].follows_video and bool(encoding.codec)  # what is kept is not moved
         if any(segment.may_be_cut for segment in segments):
             seconds, channels = (
                 (recording.frames or recording.survey()[0]) / recording.form.rate,

@@ -16,6 +16,7 @@ class Segment(NamedTuple):
     channel: int | None = None
     raw_rate: int | None = None  # of a file that has no header
     may_be_cut: bool = False  # the file may already be just this stretch, or just this channel
+    follows_video: bool = False  # the times are a player's, and do not count from the first sample
     gain: float | None = None  # in dB, in place of the gain that this segment would get by itself
 
     def within(self, seconds: float, channels: int) -> Segment:

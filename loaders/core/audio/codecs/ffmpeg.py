@@ -1,6 +1,8 @@
 """What libsndfile lacks or misreads, by PyAV. It is slow to import, so only what needs it does."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 # Never a playlist, which would have FFmpeg open whatever files or addresses it names.
 _DEMUXERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
 _MAX_JUMP = 0.25  # seconds between the end of one frame and the timestamp of the next
+_MAX_DRIFT = 0.04  # seconds between sound and picture
 
 
 class Ffmpeg(Recording):
@@ -42,7 +45,8 @@ class Ffmpeg(Recording):
 
         reader, count = Reader(self.file, av.FFmpegError), 0
         with reader.errors(), _container(reader) as container:
-            for block in blocks_of(_frames(container), self.form):
+            frames = _in_step_with_video(container) if self.follows_video else _frames(container)
+            for block in blocks_of(frames, self.form):
                 count += len(block)
                 yield block
         if self._promised:
@@ -84,6 +88,26 @@ def _frames(container: InputContainer) -> Iterator[AudioFrame]:
                 raise DamageError(f"its audio jumps from {expected:.2f} s to {time:.2f} s: a part is lost or added")
             expected = time + frame.samples / frame.sample_rate
         yield frame
+
+
+def _in_step_with_video(container: InputContainer) -> Iterator[AudioFrame]:
+    """Silence stands for the track's delay, and for small gaps once they add up."""
+    from av.filter import Graph
+
+    frames, graph = _frames(container), Graph()
+    starts = [each.start_time * each.time_base for each in container.streams.video if each.start_time is not None]
+    if not starts or not (first := next(frames, None)):
+        yield from frames
+        return
+    start = round(min(*starts, first.time or 0) * first.sample_rate)
+    source = graph.add_abuffer(None, first.sample_rate, first.format, first.layout, time_base=first.time_base)
+    aligner = graph.add("aresample", f"async=1:min_hard_comp={_MAX_DRIFT}:first_pts={start}")
+    graph.link_nodes(source, aligner, graph.add("abuffersink")).configure()
+    for frame in chain([first], frames, [None]):
+        graph.push(frame)
+        with suppress(BlockingIOError, EOFError):
+            while True:
+                yield graph.pull()  # type: ignore[misc]
 
 
 def _array(frame: AudioFrame | None, form: Form) -> np.ndarray:
