@@ -4,18 +4,19 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
-from ..loaders.core.archives import LooseFile, TarPass, zips
-from ..loaders.core.corpus import role_of
+from ..loaders.core.archives import File, LooseFile, TarPass, zips
+from ..loaders.core.corpus import ARCHIVE, role_of
 from ..loaders.core.errors import DamageError, DataError, SpeechShardsError
 from ..loaders.core.format import index_in
 from ..loaders.core.sources import CORPORA, SOURCES, module_of, source_type
 from ..loaders.core.storage import Folder, Location, open_folder
 
-_ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.\w+)?)(/|$)", re.IGNORECASE)
-_MOST_FILES, _MOST_ARCHIVES, _MOST_MEMBERS = 2000, 3, 100
+_ARCHIVE = re.compile(rf"{ARCHIVE}(/|$)", re.IGNORECASE)
+_MOST_FILES, _MOST_ARCHIVES, _MOST_MEMBERS, _MOST_INFLATED = 2000, 3, 100, 256 << 20
+_MANY_TEXTS = 10  # more than a table for each split
 
 
 @contextmanager
@@ -45,14 +46,16 @@ def _suitable(folder: Folder) -> str | None:
         return max(known, key=known.__getitem__)
     tests = {name: getattr(module_of(name), "recognises", None) for name in SOURCES}
     scores = {name: recognises(paths) for name, recognises in tests.items() if recognises}
+    scores |= {name: count for name, count in known.items() if 3 * count > len(paths)}  # options may need the rest
     return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 
 def _known_files(name: str, folder: Folder, paths: list[str]) -> int:
-    """Loose recordings say little without a text. In an archive, the texts may lie further on."""
+    """Loose recordings say little alone, and so do a few tables. In an archive, the rest may lie further on."""
     corpus = source_type(name)(folder)
-    roles = {path: role for path in paths if (role := role_of(path, corpus))}
-    return len(roles) * any(role.kind == "text" or _ARCHIVE.search(path) for path, role in roles.items())
+    kinds = {path: role.kind for path in paths if (role := role_of(path, corpus))}
+    texts = sum(kind == "text" for kind in kinds.values())
+    return len(kinds) * (0 < texts < len(kinds) or texts >= _MANY_TEXTS or any(map(_ARCHIVE.search, kinds)))
 
 
 def _paths(folder: Folder) -> Iterator[str]:
@@ -66,5 +69,16 @@ def _paths(folder: Folder) -> Iterator[str]:
             yield file.path
         elif (opened := opened + 1) <= _MOST_ARCHIVES:
             with suppress(DamageError):
-                members = zips.members(file) if name.lower().endswith(".zip") else TarPass(file)
-                yield from (member.path for member in islice(members, _MOST_MEMBERS))
+                yield from islice(_members(file), _MOST_MEMBERS)
+
+
+def _members(archive: File, is_inner: bool = False) -> Iterator[str]:
+    """A tar in a tar stands for its own."""
+    if archive.name.lower().endswith(".zip"):
+        yield from (member.path for member in zips.members(archive))
+        return
+    for member in takewhile(lambda each: each.offset < _MOST_INFLATED, tar := TarPass(archive)):
+        if _ARCHIVE.search(member.name) and member.size < _MOST_INFLATED and not is_inner:
+            yield from _members(tar.read(member), is_inner=True)
+        else:
+            yield member.path

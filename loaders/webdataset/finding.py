@@ -7,11 +7,12 @@ import re
 from braceexpand import UnbalancedBracesError, braceexpand
 
 from ..core.archives import LooseFile
+from ..core.corpus import TAR
 from ..core.errors import DataError, UsageError
 from ..core.storage import Entry, Folder
 from ..core.workers import map_ahead
 
-_TAR = re.compile(r"(?!(.*/)?\.).+\.(tar(\.(gz|bz2|xz|zstd?))?|t(gz|bz2?|xz|zst))", re.IGNORECASE)
+_TAR = re.compile(rf"(?!(.*/)?\.).+{TAR}", re.IGNORECASE)
 _GLOB = re.compile(r"[*?\[]")
 _REQUESTS = 16  # at once
 

@@ -1,10 +1,10 @@
 """A source's options, given as Python values or as the text of `--set KEY=VALUE`."""
 
 import math
-import os
 import typing
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from types import NoneType
 from typing import Annotated, Any, Literal, Self
 
 from ..errors import UsageError
@@ -22,10 +22,10 @@ def _rate(value: Any) -> int | None:
     return rate
 
 
-def _seconds(value: Any) -> float | None:
-    if value is not None and not 0 <= float(value) < math.inf:
+def _seconds(value: Any) -> float:
+    if not 0 <= (seconds := float(value)) < math.inf:
         raise ValueError
-    return None if value is None else float(value)
+    return seconds
 
 
 def _limits(value: Any) -> dict[str, int]:
@@ -45,6 +45,7 @@ def names(value: Any) -> tuple[str, ...]:
 
 
 type _Rate = Annotated[int | None, _rate, "a rate in Hz, such as 16000, or native"]
+type Seconds = Annotated[float, _seconds, "seconds, such as 0.5 or 30"]
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class Options:
     """What every source takes. A field's type says how it is parsed; `Annotated` adds a parser and its description."""
 
     sampling_rate: _Rate = 16000
-    min_duration: Annotated[float | None, _seconds, "seconds, such as 0.5"] = None
-    max_duration: Annotated[float | None, _seconds, "seconds, such as 30"] = None
+    min_duration: Seconds | None = None
+    max_duration: Seconds | None = None
     limit: Annotated[dict[str, int] | None, _limits, "a count, or counts such as train:1000,dev:100"] = None
 
     @classmethod
@@ -87,21 +88,22 @@ class NativeRateOptions(Options):
 
 
 def _parse(key: str, value: Any, hint: Any) -> Any:
-    if isinstance(hint, typing.TypeAliasType):
-        hint = hint.__value__
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    """msgspec would refuse much that users write, such as `.5`, `yes`, a path or a NumPy number."""
+    hint = getattr(hint, "__value__", hint)  # of an alias
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin is typing.Union:
-        return None if value is None else _parse(key, value, arguments[0])
+        return None if value is None else _parse(key, value, next(each for each in arguments if each is not NoneType))
+    if origin in (list, tuple):
+        parts = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+        return origin(_parse(key, part, arguments[0] if arguments else str) for part in parts or ())
     if origin is Annotated:
         parser, expected = arguments[1:]
-    elif origin is Literal or hint is bool:
-        choices = _BOOLEANS if hint is bool else {choice: choice for choice in arguments}
-        parser = lambda value: choices[str(value).lower()]  # noqa: E731
+    elif origin in (Literal, bool):
+        choices = _BOOLEANS if hint is bool else {str(choice).lower(): choice for choice in arguments}
+        parser, value = choices.__getitem__, str(value).lower()
         expected = "true or false" if hint is bool else "one of " + ", ".join(choices)
-    elif hint is str:
-        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     else:
-        parser, expected = hint, "a number"
+        parser, value, expected = hint, str(value), "a whole number" if hint is int else "a number"
     try:
         return parser(value)
     except KeyError, TypeError, ValueError:

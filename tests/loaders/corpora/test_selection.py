@@ -1,11 +1,16 @@
 """Splits, limits and durations."""
 
 from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
+import numpy as np
 import pytest
 
 from speechshards.converters import convert
 from speechshards.loaders import DataError, UsageError
+from speechshards.loaders.corpus import Options
 from support.copies import EVERY_CORPUS
 from support.corpora import CORPORA, read_shards, tree
 
@@ -82,3 +87,18 @@ def test_duration_bounds_are_inclusive(copy_of, shards, corpus):
 )
 def test_bad_options(swb, options, words):
     assert words in swb.refusal(UsageError, **options)
+
+
+@dataclass(frozen=True)
+class OwnOptions(Options):
+    take: Literal[1, 2] = 1
+    rooms: tuple[str, ...] = ()
+    count: None | int = None  # noqa: RUF036
+    folder: str | None = None
+
+
+def test_the_options_that_an_author_declares():
+    parsed = OwnOptions.parse({"take": "2", "rooms": "hall, den", "count": np.int64(3), "folder": Path("a")})
+    assert (parsed.take, parsed.rooms, parsed.count, parsed.folder) == (2, ("hall", "den"), 3, "a")
+    with pytest.raises(UsageError, match="a whole number"):
+        OwnOptions.parse({"count": 2.7})
