@@ -53,13 +53,12 @@ class Eval2000(LongFormCorpus[TagOptions]):
 
     def excerpts(self, inventory: Inventory) -> Iterator[Excerpt]:
         for line in read_stm(self, inventory, "reference", "test"):
-            call, side = line.file.lower(), "AB"[line.channel]
+            call, side = line.file.lower(), "B" if line.channel else "A"
             utterance_id = f"{call}-{side}_{round(line.start * 100):06d}-{round(line.end * 100):06d}"
             extras = {"conversation_id": call, "channel": side, "subset": _SUBSETS.get(call[:2]), "gender": line.gender}
             place, texts = (call, line.start, line.end, line.channel), (self._spoken(line.words), line.words)
-            yield Excerpt(
-                utterance_id, "test", *place, *texts, line.speaker, extras, IGNORED if line.is_ignored else None
-            )
+            left_out = IGNORED if line.is_ignored else None
+            yield Excerpt(utterance_id, "test", *place, *texts, line.speaker, extras, left_out)
 
     def _spoken(self, words: str) -> str:
         """Brackets mark what a recogniser may leave out. `%hesitation` stands for any of uh, um and the like."""

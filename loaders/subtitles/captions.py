@@ -1,27 +1,26 @@
-"""SRT and WebVTT. pysubs2 reads their cues, once what it would take for text or for times is out of the way."""
+"""SRT and WebVTT."""
 
 import html
 import re
-import warnings
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 from ..core.errors import DamageError
 from .cues import Cue
 
-_TIME = r"(?:\d{1,2}:)?\d\d:\d\d[.,]\d+"
-_TIMING = rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}"
+_TIME = r"(?:\d{1,3}:)?\d\d:\d\d[.,]\d+"
+_TIMING = rf"[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME}).*"
 _LIKE_TIMING = re.compile(r"[ \t]*-?(?:[\d:.,]+[ \t]*-->|\d+:\d\d:\d\d[.,]\d|\d\d:\d\d\.\d{3})")
-_NUMBER = re.compile(rf"^[ \t]*\d+\s*\n(?={_TIMING})", re.MULTILINE)
 _NOT_A_CUE = re.compile(rf"(?<=\n\n)(?:(?:NOTE|STYLE|REGION)\b.*(?:\n(?!{_TIMING}).+)*|(?!.*-->).+(?=\n{_TIMING}))")
+_NUMBER = re.compile(r"^[ \t]*\d+\s*\Z", re.MULTILINE)  # of the cue that follows
 _WORD_TIME = re.compile(rf"<{_TIME}>")
 _VOICE = re.compile(r"<v(?:\.\S+)?\s+([^>]+)>")
 _STYLING = re.compile(
     r"<rt\b.*?</rt>|</?\s*(?:[biuscv]|font|lang|ruby|span|em|strong)(?:[.\s][^<>]*)?>|\{\\[^}]*\}|\{/?[biu]\}",
     re.IGNORECASE,
 )
-_LINE_BREAK = re.compile(r"\\N|<br\s*/?>")
+_LINE_BREAK = re.compile(r"\n|\\N|<br\s*/?>")
 _ENTITY = re.compile(r"&#?\w+;")
 _TOUCHING = 0.05  # seconds
 
@@ -46,30 +45,23 @@ def read_captions(text: str) -> Iterator[Cue]:
 
 
 def _captions(text: str) -> Iterator[_Caption]:
-    from pysubs2 import SSAFile
-
-    timings = [(number, line) for number, line in enumerate(text.split("\n"), 1) if _LIKE_TIMING.match(line)]
-    for number, line in timings:
-        if not re.match(_TIMING, line):
+    for number, line in enumerate(text.split("\n"), 1):
+        if _LIKE_TIMING.match(line) and not re.match(_TIMING, line):
             raise DamageError(f"line {number} has {line!r:.50}. Write times as in 00:01:02,500 --> 00:01:04,000")
-    if not timings and text.strip() and not text.lstrip().startswith("WEBVTT"):
+    is_vtt = text.lstrip().startswith("WEBVTT")
+    head, *parts = re.split(rf"(?m)^{_TIMING}", _WORD_TIME.sub("", _NOT_A_CUE.sub("", text) if is_vtt else text))
+    if head.strip() and not (parts or is_vtt):
         raise DamageError("it has no line of times, such as 00:01:02,500 --> 00:01:04,000")
-    is_numbered = bool((first := _NUMBER.search(text)) and not re.search(_TIMING, text[: first.start()]))
-    if text.lstrip().startswith("WEBVTT"):
-        text = _NOT_A_CUE.sub("", text)
-    text = _WORD_TIME.sub("", _NUMBER.sub("", text) if is_numbered else text)
-    text = re.sub(rf"^{_TIMING}", lambda match: _with_hours(match[0]), text, flags=re.MULTILINE)
-    with warnings.catch_warnings(action="ignore"):
-        events = SSAFile.from_string(text, "srt", keep_html_tags=True)
-    if len(events) != len(timings):
-        raise DamageError("a line of its text holds two times, and so looks like the start of a cue. Reword it")
-    for event in events:
-        lines = [(plain, raw.strip()) for raw in _LINE_BREAK.split(event.text) if (plain := _plain(raw))]
-        yield _Caption(event.start / 1000, event.end / 1000, [line for line, _ in lines], [raw for _, raw in lines])
+    if _NUMBER.search(head):
+        parts[2:-1:3] = [_NUMBER.sub("", body) for body in parts[2:-1:3]]
+    for start, end, body in batched(parts, 3, strict=True):
+        lines = [(plain, raw.strip()) for raw in _LINE_BREAK.split(body) if (plain := _plain(raw))]
+        yield _Caption(_seconds(start), _seconds(end), [line for line, _ in lines], [raw for _, raw in lines])
 
 
-def _with_hours(timing: str) -> str:
-    return " --> ".join("00:" * (time.count(":") == 1) + time.strip() for time in timing.split("-->"))
+def _seconds(time: str) -> float:
+    parts = reversed(time.replace(",", ".").split(":"))
+    return round(sum(float(part) * 60**place for place, part in enumerate(parts)), 3)
 
 
 def _plain(line: str) -> str:

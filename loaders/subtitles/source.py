@@ -5,12 +5,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import pyarrow as pa
 
-from ..core.archives import File, check_size
+from ..core.archives import File
 from ..core.audio import Segment, codec_of_name
 from ..core.corpus import (
     NO_AUDIO,
@@ -22,33 +21,26 @@ from ..core.corpus import (
     Inventory,
     Omission,
     Role,
+    Seconds,
     Utterance,
     damage,
+    unpacked,
 )
 from ..core.corpus.imported import ImportOptions, TextEncoding, split_of_folder
 from ..core.digest import digest
 from ..core.errors import DamageError, DataError
 from ..core.format import origins_around
-from .captions import read_captions
 from .cues import Cue, joined
-from .transcripts import is_whisper, read_stm, read_whisper
+from .files import READERS, holds_subtitles, read_cues
 
-_READERS = {"srt": read_captions, "vtt": read_captions, "stm": read_stm, "json": read_whisper}
 _VIDEO = {"3gp", "avi", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "ogv", "ts", "webm", "wmv"}
 _MORE_AUDIO = {"ac3", "amr", "mp2", "wma"}
-_ARCHIVE = re.compile(r"(?<![^/])([^/]+?)\.(?:zip|t[gbx]z|tar(?:\.\w+)?)/(?:\1/)?", re.IGNORECASE)
 _QUALIFIER = re.compile(r"\.([a-z]{2,3}([-_][\w-]+)?|flac|mp[34]|m4a|opus|webm)$", re.IGNORECASE)  # as in talk.en.vtt
-
-
-def _join(value: Any) -> float:
-    if not 0 <= (seconds := float(value or 0)) < 1e9:
-        raise ValueError
-    return seconds
 
 
 @dataclass(frozen=True)
 class SubtitleOptions(ImportOptions):
-    join: Annotated[float, _join, "seconds, such as 30"] = 0
+    join: Seconds | None = None
     subtitles: str | None = None  # how the names of those to read end, such as `srt` or `en.vtt`
     encoding: TextEncoding = "utf-8"
 
@@ -70,9 +62,9 @@ class Subtitles(Corpus[SubtitleOptions]):
 
     def role(self, path: str) -> Role | None:
         """An archive counts as the folder that it would unpack to, so that an unpacked copy adds nothing."""
-        name = unicodedata.normalize("NFC", _ARCHIVE.sub(r"\1/", path))
+        name = unicodedata.normalize("NFC", unpacked(path))
         stem, _, extension = name.lower().rpartition(".")
-        if extension in _READERS:
+        if extension in READERS:
             is_wanted = name.lower().endswith(f".{(self.options.subtitles or extension).lower().lstrip('.')}")
             return Role("text", name) if is_wanted else None
         if stem and (extension in _VIDEO or extension in _MORE_AUDIO or codec_of_name(name)):
@@ -93,7 +85,7 @@ class Subtitles(Corpus[SubtitleOptions]):
         yield from self._notes
         candidates = defaultdict(list)
         for name, file in inventory.texts.items():
-            if self._holds_subtitles(file):
+            if holds_subtitles(file, self.options.encoding):
                 stem = name.rpartition(".")[0]
                 candidates[stem if stem in inventory.audio else _QUALIFIER.sub("", stem)].append(file)
         recordings = Counter(name.rpartition("/")[2] for name in inventory.audio)
@@ -103,15 +95,14 @@ class Subtitles(Corpus[SubtitleOptions]):
             recording_id = stem if recordings[stem] < 2 else name.partition("/")[2]
             audio, texts = inventory.audio.get(name), candidates.get(name)
             if not audio or not texts:
-                yield Omission(
-                    recording_id, split, UNMENTIONED if audio else NO_AUDIO, (audio or candidates[name][0]).path
-                )
+                alone = audio or candidates[name][0]
+                yield Omission(recording_id, split, UNMENTIONED if audio else NO_AUDIO, alone.path)
             elif self.wants(split):
                 yield from self._utterances(recording_id, split, audio, _only(audio, texts))
 
     def _utterances(self, recording_id: str, split: str, audio: File, text: File) -> Iterator[Finding]:
         try:
-            cues = list(_READERS[text.path.rpartition(".")[2].lower()](text.refetching(partial(self._text, text))))
+            cues = read_cues(text, self.options.encoding)
         except DamageError as error:
             yield damage(text.path, error, recording_id, split)
             return
@@ -130,29 +121,11 @@ class Subtitles(Corpus[SubtitleOptions]):
                 yield Omission(id_of(cue), split, "no length" if cue.text else NO_WORDS)
             if cue.text != "":  # nothing is joined across speech that is left out
                 spoken.append(cue if cue.end > cue.start else cue._replace(text=None))
-        for cue in joined(spoken, self.options.join):
+        for cue in joined(spoken, self.options.join or 0):
             if cue.text:
                 clip = Clip(audio, cue.start, cue.end, cue.channel, may_be_cut=cue.channel is not None)
                 extras = {"recording_id": recording_id, "start": cue.start, "end": cue.end}
                 yield Utterance(id_of(cue), split, clip, cue.text, cue.raw_text, cue.speaker, extras)
-
-    def _holds_subtitles(self, file: File) -> bool:
-        try:
-            return not file.path.lower().endswith(".json") or is_whisper(self._text(file))
-        except DamageError:  # reported when it is read
-            return True
-
-    def _text(self, file: File) -> str:
-        check_size(file.size)
-        try:
-            if "\0" in (text := file.read().decode(self.options.encoding)):
-                raise UnicodeError
-        except UnicodeError:
-            raise DamageError(
-                f"it is not {self.options.encoding.upper()} text. Save it as UTF-8, or name its encoding, "
-                "such as --set encoding=cp1252 or encoding=utf-16"
-            ) from None
-        return re.sub(r"\r+\n|\r", "\n", text.replace("\N{BYTE ORDER MARK}", ""))
 
 
 def _only(audio: File, texts: list[File]) -> File:

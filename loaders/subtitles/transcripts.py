@@ -6,30 +6,24 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..core.corpus.families.stm import STM_FORM, STM_LINE, StmLine
 from ..core.errors import DamageError
 from .cues import Cue
 
-_STM_LINE = re.compile(r"(\S+)\s+(\S+)\s+(\S+)\s+(\S+)\s+(\S+)(?:\s+<[^<>]*>)?(.*)")
-_SIDES = {"A": 0, "B": 1}
-_IGNORED = "ignore_time_segment_in_scoring"
 _WHISPER = re.compile(r'"(?:segments|chunks|transcription)"\s*:\s*\[|\A\s*\[\s*\{[^{}]*"start"')
 
 
 def read_stm(text: str) -> Iterator[Cue]:
-    """Each line has a recording, a channel, a speaker, a start, an end, perhaps labels, and the words."""
     recording = None
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if not line or line.startswith(";;"):
-            continue
-        if not (match := _STM_LINE.fullmatch(line)):
-            raise DamageError(f"line {number} lacks a recording, a channel, a speaker, a start or an end")
-        name, side, speaker, start, end, words = match.groups()
-        if name != (recording := recording or name):
-            raise DamageError(f"line {number} is of {name}, and not of {recording}. Give each recording its own file")
-        channel = max(0, int(side) - 1) if side.isdecimal() else _SIDES.get(side.upper())
-        said = None if words.strip().lower() == _IGNORED else " ".join(words.split())
-        first, last = (_seconds(time, f"line {number}") for time in (start, end))
-        yield Cue(first, last, said, words.strip(), speaker, channel)
+    for number, written in enumerate(map(str.strip, text.split("\n")), 1):
+        if match := re.fullmatch(STM_LINE, written):
+            line = StmLine.of(match)
+            if line.file != (recording := recording or line.file):
+                raise DamageError(f"line {number} is of {line.file}, not {recording}. Give each recording its own file")
+            said = None if line.is_ignored else line.words
+            yield Cue(line.start, line.end, said, match[7] or "", line.speaker, line.channel)
+        elif written and not written.startswith(";;"):
+            raise DamageError(f"line {number} is not `{STM_FORM}`, with times in seconds")
 
 
 def is_whisper(text: str) -> bool:

@@ -49,7 +49,7 @@ def test_the_links_in_tedlium_cost_no_pass(copy_of, monkeypatch, texts_first, pa
     ("line", "cause"),
     [
         ("DiGarden_2010P 1 Di 1,5 1,9 <o> commas", "DiGarden_2010P.stm: line 4 is not"),
-        ("DiGarden_2010P 1 Di 1.5 1.9 no labels", "DiGarden_2010P.stm: line 4 is not"),
+        ("DiGarden_2010P 3 Di 1.5 1.9 <o> no such channel", "DiGarden_2010P.stm: line 4 is not"),
         ("DiGarden_2010P 1 Di 1.9 1.5 <o> backwards", "no samples for DiGarden_2010P-0000190-0000150"),
         ("DiGarden_2010P 1 Di 1.5 9 <o> late", "ends at 9.00 s"),
     ],

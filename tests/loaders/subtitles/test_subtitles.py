@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,6 +88,15 @@ def test_voices_and_what_is_not_styling(home, talk):
     assert rows[1]["raw_text"] == "<v A>Hi\n<v B>Ho"
 
 
+def test_times_and_numbers_that_are_said(home, talk):
+    said = "from 01:00:00,000 to 02:00:00,000"
+    assert cues(home, "talk.srt", SRT.replace("1984", said))[1]["text"] == said
+    assert spans(cues(home, "talk.srt", "00:01,0 --> 00:02,0\nin\n1984\n\n00:02,0 --> 00:03,0\n7\n")) == [
+        (1, 2, "in 1984"),
+        (2, 3, "7"),
+    ]
+
+
 def test_rolling_captions_give_each_line_once(home, talk):
     rolling = [(0, 1, " \nso<00:00:00.500><c> then</c>"), (1, 1.01, "so then\n "), (1.01, 2, "so then\nno")]
     rolling += [(2, 2.01, "no\n "), (2.01, 3, "no\nno"), (3, 4, "no\nend")]
@@ -119,13 +129,12 @@ def test_stm_sides_are_cut_and_joined_apart(home):
     [
         ("talk.srt", SRT.replace("02,000 -->", "02,000 ->"), "line 7 has"),
         ("talk.srt", SRT.replace("00:00:02,000", "-00:00:02,000"), "line 7 has"),
-        ("talk.srt", SRT.replace("1984", "from 01:00:00,000 to 02:00:00,000"), "holds two times"),
         ("talk.srt", SRT.replace("04,250", "01,000"), "ends before it starts"),
         ("talk.srt", SRT.replace("04,250", "09,000"), "the audio ends at 6.00 s"),
         ("talk.srt", SRT.encode("utf-16"), "encoding=utf-16"),
         ("talk.srt", "Just words.", "no line of times"),
         ("talk.stm", "talk A ann 0 1 a\nother A ann 1 2 b\n", "its own file"),
-        ("talk.stm", "talk A ann 0,5 1 a\n", "line 1 has the time '0,5'"),
+        ("talk.stm", "talk A ann 0,5 1 a\n", "line 1 is not .* with times in seconds"),
         ("talk.json", SAVED["talk.json"][:-9], "not valid JSON"),
         ("talk.json", '{"chunks": [{"timestamp": [1, null], "text": "a"}]}', "segment 1 has the time None"),
     ],
@@ -165,13 +174,20 @@ def lectures(home):
     return home.folder / "lectures"
 
 
-@pytest.mark.parametrize("packing", ["zip", "gztar"])
+@pytest.mark.parametrize("packing", ["zip", "gztar", "zstdtar"])
 def test_an_archive_gives_what_its_folder_does(home, lectures, packing):
     recordings = {name: {row["recording_id"] for row in rows} for name, rows in read_shards(home.out).items()}
     assert recordings == {"train": {"train/a/1", "train/b/1"}, "dev": {"2"}}
     archive = shutil.make_archive(home.folder / "packed/lectures", packing, home.folder, "lectures")
     home.convert(archive, out="again")
     assert tree(home.folder / "again") == tree(home.out)
+
+
+def test_an_archive_beside_its_unpacked_copy_adds_nothing(home, lectures):
+    (both := home.folder / "both").mkdir()
+    Path(shutil.make_archive(both / "lectures", "zstdtar", home.folder, "lectures")).rename(both / "lectures.tzst")
+    shutil.copytree(lectures, both / "lectures")
+    assert len(home.convert(both, out="again")) == 6
 
 
 def test_buckets_and_manifests(home, lectures, bucket):

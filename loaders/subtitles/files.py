@@ -1,0 +1,40 @@
+"""A file of subtitles: whether it is one, and its cues."""
+
+import re
+from functools import partial
+
+from ..core.archives import File, check_size
+from ..core.errors import DamageError
+from .captions import read_captions
+from .cues import Cue
+from .transcripts import is_whisper, read_stm, read_whisper
+
+READERS = {"srt": read_captions, "vtt": read_captions, "stm": read_stm, "json": read_whisper}
+
+
+def holds_subtitles(file: File, encoding: str) -> bool:
+    try:
+        return _extension(file) != "json" or is_whisper(_text(file, encoding))
+    except DamageError:  # reported when it is read
+        return True
+
+
+def read_cues(file: File, encoding: str) -> list[Cue]:
+    return list(READERS[_extension(file)](file.refetching(partial(_text, file, encoding))))
+
+
+def _extension(file: File) -> str:
+    return file.path.rpartition(".")[2].lower()
+
+
+def _text(file: File, encoding: str) -> str:
+    check_size(file.size)
+    try:
+        if "\0" in (text := file.read().decode(encoding)):
+            raise UnicodeError
+    except UnicodeError:
+        raise DamageError(
+            f"it is not {encoding.upper()} text. Save it as UTF-8, or name its encoding, "
+            "such as --set encoding=cp1252 or encoding=utf-16"
+        ) from None
+    return re.sub(r"\r+\n|\r", "\n", text.replace("\N{BYTE ORDER MARK}", ""))
