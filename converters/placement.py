@@ -33,14 +33,13 @@ class Placements:
         self._formats = {name: request.formats.union(split.formats) for name, split in splits.items()}
         self._in_place = request.in_place or any(split.in_place for split in splits.values())
         # Only the source knows which splits are to come, so those that are new must fit in too.
-        self._possible = [request.formats, *self._formats.values()]
-        self._has_shards = any(SHARDS in formats for formats in self._possible)
-        manifests, encoding = FORMATS.keys() & frozenset().union(*self._possible), request.encoding
+        possible, encoding = request.formats.union(*self._formats.values()), request.encoding
+        self._has_shards, manifests = SHARDS in possible, sorted(possible - {SHARDS})
         lossy = encoding.audio_format if encoding.bitrate else None
         is_plain = (encoding.bits, encoding.channels) == (16, "mono") and encoding.audio_format != KEEP
         self._refuse_audio(manifests, lossy, is_plain)
         if self._in_place:
-            self._refuse_copies(sorted(manifests))
+            self._refuse_copies(manifests)
             if encoding.audio_format in LOSSY and not self._has_shards:
                 raise UsageError(
                     "--in-place without shards stores no audio. Leave out --audio, or add --to webdataset."

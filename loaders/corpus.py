@@ -31,6 +31,6 @@ from .core.corpus.families.librivox import LibriVoxCorpus
 from .core.corpus.families.long_form import SECONDS, Excerpt, LongFormCorpus
 from .core.corpus.families.multilingual import UNNAMED, MultilingualCorpus
 from .core.corpus.families.stm import IGNORED, StmLine, read_stm
-from .core.corpus.miniature import SENTENCES, Miniature, Truth, babble, call, miniature, pack, sphere
+from .core.corpus.miniature import SENTENCES, Miniature, Truth, babble, call, librivox_speakers, miniature, pack, sphere
 from .core.errors import DamageError, DataError, UsageError
 from .core.storage import Download, open_folder, openslr

@@ -83,6 +83,5 @@ def _places(index: Index, name: str, batch: pa.Table) -> Iterator[Iterator[Place
             yield map(Place, files, member.tolist(), offsets.tolist(), strict=True)
     else:
         for column in columns:
-            yield map(
-                Place, batch[path_column(column)].to_pylist(), batch[size_column(column)].to_pylist(), strict=True
-            )
+            paths, sizes = (batch[name(column)].to_pylist() for name in (path_column, size_column))
+            yield map(Place, paths, sizes, strict=True)

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from rich.filesize import decimal
+
 from ...loaders.core.format import remarks_in_words
 from .profile import QUANTILES
 
@@ -45,8 +47,9 @@ def split_table(facts: Facts) -> list[list[str]]:
     for name, split in facts["splits"].items():
         hours = f"{split['hours']:,.{decimals}f}"
         counts = (f"{split[key]:,}" if split[key] else "-" for key in ("speakers", "shards"))
+        size = decimal(split["bytes"]) if split["bytes"] else "-"
         durations = (f"{seconds:.2f}" for seconds in split["duration"].values())
-        rows.append([name, f"{split['utterances']:,}", hours, *counts, _size(split["bytes"]), *durations])
+        rows.append([name, f"{split['utterances']:,}", hours, *counts, size, *durations])
     return rows
 
 
@@ -103,10 +106,3 @@ def _settings(settings: Facts) -> str:
 
     settings = {key: "native" if (key, value) == ("sampling_rate", None) else value for key, value in settings.items()}
     return " ".join(f"{key}={show(value)}" for key, value in settings.items() if value is not None)
-
-
-def _size(count: int | None) -> str:
-    if count is None:
-        return "-"
-    unit = min((len(str(count)) - 1) // 3, 4)
-    return f"{count / 1000**unit:.1f} {('B', 'kB', 'MB', 'GB', 'TB')[unit]}"

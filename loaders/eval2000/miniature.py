@@ -18,10 +18,8 @@ def build(rng: np.random.Generator) -> Miniature:
         for channel, (side, lines) in enumerate(_LINES.items()):
             for number, words in enumerate(lines):
                 start = 70 * number + int(rng.integers(1, 10))  # in hundredths of a second
-                end, labels = (
-                    start + int(rng.integers(30, 60)),
-                    f"O,{name[:2]},{'FM'[channel]},{name[:2]}-{'FM'[channel]}",
-                )
+                end, gender = start + int(rng.integers(30, 60)), "FM"[channel]
+                labels = f"O,{name[:2]},{gender},{name[:2]}-{gender}"
                 reference += f"{name} {side} {name}_{side} {start / 100:.2f} {end / 100:.2f} <{labels}>  {words} \n"
                 if not words.startswith("IGNORE"):
                     truth = Truth("test", 8000, samples[80 * start : 80 * end, channel], words)

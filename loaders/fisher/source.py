@@ -64,31 +64,23 @@ class Fisher(LongFormCorpus[FisherOptions]):
         rows = (row for part in ("p1", "p2") for row in self.rows(inventory, part, ",", _COLUMNS, header=True))
         table = {int(row["call_id"]): row for row in rows}
         for call in (name for name in inventory.texts if name.startswith("fe_")):
-            facts = table.get(int(call[-5:]), {})
+            sides = {side: _facts(call, side, table.get(int(call[-5:]), {})) for side in "AB"}
             lines = self.matches(inventory, call, _LINE, "<start> <end> <A or B>: <words>", comment="#")
             for number, match in enumerate(lines, 1):
                 start, end, side, raw_text = float(match[1]), float(match[2]), match[3], " ".join(match[4].split())
-                speaker, sex = (facts.get(f"{side.lower()}{column}", "") for column in ("pin", "sx.dl"))
-                gender = sex[0].lower() if sex.lower().startswith(("f", "m")) else None
-                extras = {
-                    "conversation_id": call,
-                    "channel": side,
-                    "gender": gender,
-                    "topic": facts.get("topicid") or None,
-                }
                 place = call, _MENDED_STARTS.get((call, start, end), start), end, "AB".index(side)
                 texts, left_out = (text.normalize(raw_text, self.options.tags), raw_text), self._left_out(raw_text)
-                yield Excerpt(
-                    f"{call}-{side}-{number:04d}",
-                    "train",
-                    *place,
-                    *texts,
-                    speaker or f"{call}-{side}",
-                    extras,
-                    left_out,
-                )
+                yield Excerpt(f"{call}-{side}-{number:04d}", "train", *place, *texts, *sides[side], left_out)
 
     def _left_out(self, raw_text: str) -> str | None:
         if text.has_gap(raw_text) or ("((" in raw_text and not self.options.unsure):
             return "unsure transcript"
         return None if text.normalize(raw_text, tags=False) else NO_WORDS
+
+
+def _facts(call: str, side: str, row: dict[str, str]) -> tuple[str, dict[str, Any]]:
+    """The speaker and the further columns of one side, from the call's row in the table, which may be empty."""
+    speaker, sex = (row.get(f"{side.lower()}{column}", "") for column in ("pin", "sx.dl"))
+    gender = sex[0].lower() if sex.lower().startswith(("f", "m")) else None
+    extras = {"conversation_id": call, "channel": side, "gender": gender, "topic": row.get("topicid") or None}
+    return speaker or f"{call}-{side}", extras

@@ -10,23 +10,21 @@ _SENTENCES = {
     "en_us": ('"The ferry left at 5," she said.', "the ferry left at 5 she said"),
     "ko_kr": ("배는 새벽에 떠났다.", "배는 새벽에 떠났다"),
 }
+_READERS = {"train": ("FEMALE", "MALE"), "dev": ("OTHER",), "test": ("MALE",)}
 
 
 def build(rng: np.random.Generator) -> Miniature:
     corpus = Miniature()
     for language, (raw_text, text) in _SENTENCES.items():
         members = corpus.archives[f"{language}.tar.gz"] = {}
-        for sentence_id, (split, genders) in enumerate(
-            {"train": ("FEMALE", "MALE"), "dev": ("OTHER",), "test": ("MALE",)}.items()
-        ):
+        for sentence_id, (split, genders) in enumerate(_READERS.items()):
             table, characters = "", " ".join(text.replace(" ", "|")) + " |"
             for gender in genders:
                 utterance_id, samples = str(rng.integers(1 << 63)), babble(rng.uniform(0.3, 0.5), 16000, rng) // 8
                 members[f"{language}/audio/{split}/{utterance_id}.wav"] = _float_wav(samples)
                 corpus.truth[utterance_id] = Truth(split, 16000, samples, raw_text)
-                table += (
-                    f"{sentence_id}\t{utterance_id}.wav\t{raw_text}\t{text}\t{characters}\t{len(samples)}\t{gender}\n"
-                )
+                cells = sentence_id, f"{utterance_id}.wav", raw_text, text, characters, len(samples), gender
+                table += "\t".join(map(str, cells)) + "\n"
             members[f"{language}/{split}.tsv"] = table.encode()
     return corpus
 

@@ -53,9 +53,8 @@ class Fleurs(MultilingualCorpus):
         folders = (split_name(name.removesuffix(".tar.gz")) for name in reversed(path.split("/")))
         if not self.wants_language(language := next(filter(_archives().__contains__, folders), UNNAMED)):
             return None
-        return (
-            Role("audio", f"{language}/{match[1]}/{match[2]}") if match[2] else Role("text", f"{language}/{match[1]}")
-        )
+        table = f"{language}/{match[1]}"
+        return Role("audio", f"{table}/{match[2]}") if match[2] else Role("text", table)
 
     def downloads(self) -> list[Download]:
         return [_archives()[code] for code in self.languages_to_download()]

@@ -2,20 +2,15 @@
 
 import numpy as np
 
-from ..corpus import SENTENCES, Miniature, Truth, babble, encode, split_name
+from ..corpus import SENTENCES, Miniature, Truth, babble, encode, librivox_speakers, split_name
 
 _READERS = {"train-clean-100": {"19": "F", "26": "M", "103": "F", "118": "M"}, "dev-clean": {"84": "F", "174": "M"}}
 
 
 def build(rng: np.random.Generator) -> Miniature:
     corpus = Miniature()
-    table = ";ID  |SEX| SUBSET           |MINUTES| NAME\n" + "".join(
-        f"{speaker:<5}| {gender} | {subset:<17}| 0.10 | Reader {speaker}\n"
-        for subset, readers in _READERS.items()
-        for speaker, gender in readers.items()
-    )
     for subset, readers in _READERS.items():
-        members = corpus.archives[f"{subset}.tar.gz"] = {"LibriSpeech/SPEAKERS.TXT": table.encode()}
+        members = corpus.archives[f"{subset}.tar.gz"] = {"LibriSpeech/SPEAKERS.TXT": librivox_speakers(_READERS)}
         for speaker in readers:
             chapter, transcript = f"{speaker}0{speaker[0]}", ""
             folder = f"LibriSpeech/{subset}/{speaker}/{chapter}"

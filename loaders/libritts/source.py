@@ -80,9 +80,8 @@ class LibriTts(LibriVoxCorpus[LibriTtsOptions]):
         for (chapter, subset), texts in groupby(self.texts_in_subsets(inventory), _chapter_of):
             book = self.matches(inventory, f"{chapter}.book", _SNR, "<utterance id> ... <SNR>", subset)
             snrs = {match[1]: snr for match in book if math.isfinite(snr := float(match[2]))}
-            for utterance_id, raw_text, text in self._transcripts(
-                inventory, chapter, subset, [name for name, _ in texts]
-            ):
+            names = [name for name, _ in texts]
+            for utterance_id, raw_text, text in self._transcripts(inventory, chapter, subset, names):
                 speaker, chapter_id = utterance_id.split("_")[:2]
                 extras = {"chapter_id": chapter_id, "gender": genders.get(speaker), "snr": snrs.get(utterance_id)}
                 finding = self.pair(inventory, f"{subset}/{utterance_id}", subset, text, raw_text, speaker, **extras)

@@ -23,10 +23,8 @@ def build(rng: np.random.Generator) -> Miniature:
         if speaker != "p315":
             members[f"txt/{speaker}/{utterance_id}.txt"] = f"{text}\n".encode()
         for microphone in "1" if speaker == "p280" else "12":
-            samples = babble(seconds, RATE, rng)
-            members[f"wav48_silence_trimmed/{speaker}/{utterance_id}_mic{microphone}.flac"] = encode(
-                samples, RATE, "flac"
-            )
+            samples, name = babble(seconds, RATE, rng), f"{utterance_id}_mic{microphone}.flac"
+            members[f"wav48_silence_trimmed/{speaker}/{name}"] = encode(samples, RATE, "flac")
         if speaker not in ("p280", "p315"):
             corpus.truth[utterance_id] = Truth("train", RATE, samples, text)
     return corpus

@@ -68,10 +68,9 @@ class Vctk(Corpus[VctkOptions]):
                 facts = speakers.get(speaker) or dict.fromkeys(self.extra_columns())
                 yield self.pair(inventory, f"audio/{utterance_id}", "train", text, text, speaker, **facts)
         for name in inventory.audio.unclaimed():
-            if f"text/{(utterance_id := name.removeprefix('audio/'))}" in inventory.unreadable:
-                yield self.untranscribed(
-                    inventory, inventory.audio[name], f"text/{utterance_id}", utterance_id, "train"
-                )
+            utterance_id = name.removeprefix("audio/")
+            if (text := f"text/{utterance_id}") in inventory.unreadable:
+                yield self.untranscribed(inventory, inventory.audio[name], text, utterance_id, "train")
             else:
                 yield Omission(utterance_id, "train", NO_TEXT)
 

@@ -64,16 +64,11 @@ def babble(seconds: float, rate: int, rng: np.random.Generator) -> np.ndarray:
 
 def sphere(samples: np.ndarray, rate: int = 8000, coding: str = "ulaw") -> bytes:
     """A NIST SPHERE file, whose coding is `ulaw` or `pcm`."""
-    fields = {
-        "channel_count": f"-i {samples[0].size}",
-        "sample_count": f"-i {len(samples)}",
-        "sample_rate": f"-i {rate}",
-    }
-    fields |= (
-        {"sample_n_bytes": "-i 2", "sample_byte_format": "-s2 10"} if coding == "pcm" else {"sample_n_bytes": "-i 1"}
+    header = (
+        f"NIST_1A\n   1024\nchannel_count -i {samples[0].size}\nsample_count -i {len(samples)}\nsample_rate -i {rate}\n"
+        + ("sample_n_bytes -i 2\nsample_byte_format -s2 10\n" if coding == "pcm" else "sample_n_bytes -i 1\n")
+        + f"sample_coding -s{len(coding)} {coding}\nend_head\n"
     )
-    fields |= {"sample_coding": f"-s{len(coding)} {coding}"}
-    header = "\n".join(("NIST_1A", "   1024", *map(" ".join, fields.items()), "end_head\n"))
     data = io.BytesIO()
     soundfile.write(data, samples, rate, "PCM_16" if coding == "pcm" else "ULAW", "BIG", "RAW")
     return header.encode().ljust(1024) + data.getvalue()
@@ -83,6 +78,16 @@ def call(seconds: float, rng: np.random.Generator) -> tuple[bytes, np.ndarray]:
     """Two sides of a telephone call in a SPHERE file, and the samples that it holds."""
     data = sphere(np.stack([babble(seconds, 8000, rng) for _ in "AB"], axis=1))
     return data, soundfile.read(io.BytesIO(data), dtype="int16")[0]
+
+
+def librivox_speakers(readers: Mapping[str, Mapping[str, str]]) -> bytes:
+    """SPEAKERS.TXT, from each subset's speakers with their genders."""
+    rows = (
+        f"{speaker:<5}| {gender} | {subset:<17}| 0.10 | Reader {speaker}\n"
+        for subset, genders in readers.items()
+        for speaker, gender in genders.items()
+    )
+    return "".join((";ID  |SEX| SUBSET           |MINUTES| NAME\n", *rows)).encode()
 
 
 def pack(name: str, members: dict[str, bytes], links: Mapping[str, str] | None = None) -> bytes:
