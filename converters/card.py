@@ -37,7 +37,7 @@ def card(index: Index, schema: pa.Schema) -> bytes:
         _text(about.description),
         "\n".join(("| split | utterances | hours | shards | formats |", "|---|--:|--:|--:|---|", *splits)),
         f"Converted by speechshards with these settings: {_text(settings)}.",
-        f"`{INDEX}` and each split's `index.parquet` give every utterance's place and checksum. "
+        f"`{INDEX}` and each split's `index*.parquet` give every utterance's place and checksum. "
         f"`{SKIPPED}` lists what was left out, and why.",
         "## Licence and credit",
         _licence(about),
@@ -50,7 +50,7 @@ def card(index: Index, schema: pa.Schema) -> bytes:
 
 def default_config(index: Index, data_files: list[dict[str, Any]]) -> dict[str, Any]:
     """`datasets` names a local folder's cache after its card alone, so the card must change with the data."""
-    version = digest([split.table.checksum for split in index.splits.values()], index.settings)[:16]
+    version = digest([table.checksum for split in index.splits.values() for table in split.tables], index.settings)[:16]
     return {"config_name": "default", "description": f"Content {version}", "data_files": data_files}
 
 

@@ -86,12 +86,11 @@ def _not_checked(profile: Profile) -> Iterator[tuple[str, str]]:
 
 def _selected(folder: Folder, index: Index, where: str) -> dict[str, Any]:
     """What the condition keeps and drops of each split."""
-    splits = {}
+    splits, condition = {}, Condition(where, index.schema(folder))
     for name in index.splits:
-        table, counts = index.open_table(folder, name), np.zeros((2, 2))
-        condition = Condition(where, pa.schema(map(table.schema_arrow.field, index.columns)))
-        for batch in table.iter_batches(1 << 17, columns={"duration", *condition.columns}, use_threads=False):
-            kept = condition.mask(rows := pa.Table.from_batches([batch]))
+        counts = np.zeros((2, 2))
+        for rows in index.table_parts(folder, name, list({"duration", *condition.columns}), 1 << 17):
+            kept = condition.mask(rows)
             counts += np.bincount(kept, minlength=2), np.bincount(kept, as_array(rows["duration"]) / 3600, 2)
         sides = ({"utterances": int(count), "hours": hours} for count, hours in counts.T.tolist())
         splits[name] = dict(zip(("dropped", "kept"), sides, strict=True))
