@@ -1,5 +1,6 @@
 """Where a conversion's tasks run."""
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
@@ -7,7 +8,9 @@ from typing import Any, NamedTuple
 
 from ..loaders.core.errors import StorageError, UsageError
 from ..loaders.core.prepare import warm_up
-from ..loaders.core.workers import Workers, start_workers
+from ..loaders.core.workers import Workers, start_workers, usable_cores
+
+_SPARE = 4 * 10**9
 
 
 class Compute(NamedTuple):
@@ -15,6 +18,12 @@ class Compute(NamedTuple):
     executor: Executor | None
     scheduler: str | None
     progress: bool
+
+    def reserve(self, shard_size: int) -> float:
+        """The room to leave on this machine's disk: all of it, where the workers may not see that disk."""
+        if self.executor is not None or self.scheduler is not None:
+            return math.inf
+        return _SPARE + (self.workers or usable_cores()) * shard_size
 
     @contextmanager
     def start(self) -> Iterator[Workers]:

@@ -136,7 +136,7 @@ def _carry_out(source: Source[Any], output: Output, request: Request, compute: C
     refuse_strangers(output, source, request, placements)
     try:
         with compute.start() as workers:
-            write = partial(_write, source, output, request, placements, workers)
+            write = partial(_write, source, output, request, placements, workers, compute.reserve(request.shard_size))
             try:  # what an interrupted run trimmed off the spool is in its finished files
                 index, prepared = write(accept_trimmed=True)
             except TrimmedError:  # unless those are lost or outdated
@@ -157,14 +157,16 @@ def _write(
     request: Request,
     placements: Placements,
     workers: Workers,
+    reserve: float,
     accept_trimmed: bool,
 ) -> tuple[Index, Prepared]:
     encoding = placements.spool_encoding()
     scratch = output.scratch(digest(source.name, source.requested, request.settings(source), encoding.audio_format))
-    spool = Spool(scratch / "spool", encoding, request.seed)
+    nearby = output.nearby(scratch, reserve)
+    spool = Spool(nearby / "spool", encoding, request.seed)
     if not accept_trimmed:
         spool.forget_trimmed()
-    prepared = prepare(source, spool, scratch, workers, request.skip_damaged, request.where)
+    prepared = prepare(source, spool, nearby, workers, request.skip_damaged, request.where)
     for name, split in prepared.splits.items():
         placements.refuse_kept(name, split)
     prepared, contents, base = _fit_in(prepared, source, output, request, placements)

@@ -1,22 +1,24 @@
 """The output folder, with one writer. New files are staged in a hidden work folder, then committed together."""
 
+import math
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from ...loaders.core.errors import DamageError, DataError, MissingFileError
 from ...loaders.core.format import INDEX, WORK, Index
-from ...loaders.core.storage import Folder, lock, remove_drafts
+from ...loaders.core.storage import Folder, OverflowFolder, lock, remove_drafts
 from .journal import JOURNAL, SCRATCH, Journal, commit, finish_commit, flush
+from .local_work import is_disk_allowed, local_work
 from .obstacles import refuse_obstacles
 
 _CLUTTER = (".DS_Store", "Thumbs.db")
 
 
 class Output:
-    def __init__(self, folder: Folder, check_lock: Callable[[], None]) -> None:
+    def __init__(self, folder: Folder, check_lock: Callable[[], None], local: Folder | None) -> None:
         self.folder = folder
-        self._check_lock = check_lock
+        self._check_lock, self._local = check_lock, local
         finish_commit(folder)
         try:
             self.index = Index.read(folder) if folder.stat(INDEX) else None
@@ -32,8 +34,18 @@ class Output:
         remove_drafts(scratch)
         return scratch
 
+    def nearby(self, scratch: Folder, reserve: float) -> Folder:
+        """For what is not part of the output. A bucket's stays on this machine while `reserve` bytes are free."""
+        if not self._local:
+            return scratch
+        remove_drafts(disk := sole_folder(self._local, scratch.name))
+        (folder := OverflowFolder(disk, scratch, reserve if is_disk_allowed() else math.inf)).make_room()
+        return folder if folder.reserve < math.inf else scratch
+
     def discard_work(self) -> None:
         self._check_lock()  # or it is the work of the run that took over
+        if self._local:
+            self._local.destroy()
         (self.folder / SCRATCH).destroy()
 
     def commit(self, index: Index, staged: Folder, names: list[str], staying: Collection[str]) -> None:
@@ -111,8 +123,8 @@ def claim(folder: Folder) -> Iterator[Output]:
         raise DataError(f"{folder}: holds other files, such as {stranger}. Choose a new or empty folder as OUT.")
     is_new = folder.is_local and not os.path.exists(folder.url)
     try:
-        with lock(folder / WORK, folder) as check_lock:
-            yield Output(folder, check_lock)
+        with lock(folder / WORK, folder) as check_lock, local_work(folder) as local:
+            yield Output(folder, check_lock, local)
     finally:
         if folder.is_local:
             for path in (folder.locate(SCRATCH), folder.locate(WORK), *[folder.url] * is_new):

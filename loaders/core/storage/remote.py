@@ -90,7 +90,7 @@ class RemoteFolder(Folder):
         with temporary_file() as file:
             yield file
             file.flush()
-            self._upload(name, file)
+            self.upload(name, file)
 
     def stat(self, name: str) -> Entry | None:
         with suppress(MissingFileError):
@@ -140,12 +140,12 @@ class RemoteFolder(Folder):
     def _delete(self, fs: Any, path: str) -> None:
         fs.rm_file(path)
 
-    def _upload(self, name: str, file: IO[bytes]) -> None:
-        def upload(fs: Any, path: str) -> None:
+    def upload(self, name: str, file: IO[bytes]) -> None:
+        def put(fs: Any, path: str) -> None:
             file.seek(0)
             fs.put_file(f"/dev/fd/{file.fileno()}", path)
 
-        self._change(name, upload)
+        self._change(name, put)
 
     def _get(self, fs: Any, path: str, start: int, end: int | None) -> Reply:
         if fs.async_impl:

@@ -110,7 +110,7 @@ class S3Folder(RemoteFolder):
     def _delete(self, fs: Any, path: str) -> None:
         _request(fs, path, "delete_object")
 
-    def _upload(self, name: str, file: IO[bytes]) -> None:
+    def upload(self, name: str, file: IO[bytes]) -> None:
         def content(start: int, end: int) -> dict[str, Any]:
             """The client hashes and sends it bit by bit, so it takes no memory."""
             return {"Body": Cursor(lambda offset, size: os.pread(file.fileno(), size, start + offset), end - start)}
