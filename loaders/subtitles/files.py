@@ -19,6 +19,10 @@ def holds_subtitles(file: File, encoding: str) -> bool:
         return True
 
 
+def are_captions(file: File) -> bool:
+    return READERS[_extension(file)] is read_captions
+
+
 def read_cues(file: File, encoding: str) -> list[Cue]:
     return list(READERS[_extension(file)](file.refetching(partial(_text, file, encoding))))
 

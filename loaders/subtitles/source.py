@@ -31,7 +31,7 @@ from ..core.digest import digest
 from ..core.errors import DamageError, DataError
 from ..core.format import origins_around
 from .cues import Cue, joined
-from .files import READERS, holds_subtitles, read_cues
+from .files import READERS, are_captions, holds_subtitles, read_cues
 
 _VIDEO = {"3gp", "avi", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "ogv", "ts", "webm", "wmv"}
 _MORE_AUDIO = {"ac3", "amr", "mp2", "wma"}
@@ -109,6 +109,7 @@ class Subtitles(Corpus[SubtitleOptions]):
         if not cues:
             yield Omission(recording_id, split, NO_WORDS, text.path)
         has_sides, spoken = len({cue.channel for cue in cues}) > 1, []
+        follows_video = are_captions(text)  # recognisers and scorers count from the first sample
 
         def id_of(cue: Cue) -> str:
             side = f"-{cue.channel}" * has_sides
@@ -123,7 +124,8 @@ class Subtitles(Corpus[SubtitleOptions]):
                 spoken.append(cue if cue.end > cue.start else cue._replace(text=None))
         for cue in joined(spoken, self.options.join or 0):
             if cue.text:
-                clip = Clip(audio, cue.start, cue.end, cue.channel, may_be_cut=cue.channel is not None)
+                stretch = cue.start, cue.end, cue.channel
+                clip = Clip(audio, *stretch, may_be_cut=cue.channel is not None, follows_video=follows_video)
                 extras = {"recording_id": recording_id, "start": cue.start, "end": cue.end}
                 yield Utterance(id_of(cue), split, clip, cue.text, cue.raw_text, cue.speaker, extras)
 

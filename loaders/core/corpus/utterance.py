@@ -23,6 +23,7 @@ class Clip(NamedTuple):
     channel: int | None = None  # None takes them all
     raw_rate: int | None = None  # of a file that has no header
     may_be_cut: bool = False  # the file may already be just this stretch, or just this channel
+    follows_video: bool = False  # the times are a player's, and do not count from the first sample
 
 
 @dataclass(slots=True)

@@ -1,7 +1,9 @@
+import io
 import json
 import shutil
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
@@ -163,6 +165,36 @@ def test_several_files_of_subtitles_need_a_choice(home, talk):
 def test_video(home, talk):
     home.write("in/film.mkv", by_ffmpeg("matroska", "flac", video="mpeg4")(talk[:, None], 16000))
     assert np.array_equal(cues(home, "film.srt", SRT)[1]["audio"], talk[32000:68000])
+
+
+def film(samples, container, codec, times):
+    """At 16 kHz. `times` has the second at which each tenth of a second of the sound is played."""
+    with av.open(out := io.BytesIO(), "w", container) as file:
+        picture = file.add_stream("mpeg4", 5, width=32, height=32)
+        sound = file.add_stream(codec, 16000, layout="mono")
+        black = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+        file.mux(picture.encode(black) + picture.encode(None))
+        for time, part in zip(times, samples.reshape(-1, 1, 1600), strict=True):
+            frame = av.AudioFrame.from_ndarray(part, "s16", "mono")
+            frame.sample_rate, frame.pts = 16000, round(time * 16000)
+            file.mux(sound.encode(frame))
+        file.mux(sound.encode(None))
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("name", ["film.srt", "film.vtt", "film.json"])
+@pytest.mark.parametrize(("container", "codec"), [("matroska", "flac"), ("mov", "alac"), ("matroska", "pcm_s16le")])
+def test_captions_follow_the_picture_and_whisper_the_samples(home, talk, container, codec, name):
+    home.write("in/film.mkv", film(talk, container, codec, 0.4 + np.arange(60) / 10))
+    first = 32000 if name == "film.json" else 32000 - 6400
+    row = cues(home, name, SAVED[name.replace("film", "talk")])[1]
+    assert (row["start"], row["end"]) == (2, 4.25) and np.array_equal(row["audio"], talk[first : first + 36000])
+
+
+def test_gaps_in_a_video_do_not_add_up(home, talk):
+    times = np.arange(60) / 10 + np.minimum(np.arange(60), 10) * 0.05
+    home.write("in/film.mkv", film(talk, "matroska", "pcm_s16le", times))
+    assert np.array_equal(cues(home, "film.srt", SRT)[1]["audio"], talk[24000:60000])
 
 
 @pytest.fixture
