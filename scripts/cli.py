@@ -1,5 +1,6 @@
 """The `speechshards` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import json
 import os
@@ -236,6 +237,7 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own allocator holds on to 60 MB more
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # with one thread, workers can be forked
     gc.set_threshold(50_000)  # we make many objects and few cycles
+    atexit.register(gc.freeze)  # collecting them on the way out would take a tenth of a second
     sys.exit(cli(prog_name="speechshards"))
 
 

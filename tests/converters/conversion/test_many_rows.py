@@ -71,3 +71,32 @@ def test_every_column_keeps_its_type_and_its_values(out):
 def test_manifests_are_in_order_of_id(out):
     lines = (out / "nemo/train.json").read_text().splitlines()
     assert [json.loads(line)["id"] for line in lines] == sorted(map(id_of, range(COUNT)))
+
+
+class Listed(Source):
+    """Clips of these ids and lengths."""
+
+    name = "listed"
+
+    def __init__(self, clips, **options):
+        super().__init__(None, options=options)
+        self.clips = clips
+
+    def utterances(self, workspace):
+        for name, frames in self.clips:
+            data = encode(np.full(frames, 9, np.int16), 16000, "wav")
+            yield Utterance(name, "train", Clip(KeptFile(f"{name}.wav", len(data), data)), "a", None, None)
+
+
+def test_an_id_is_known_again_however_long_ago_it_came(tmp_path):
+    repeated = [0, 1023, 1024, 2500, 3299]
+    source = Listed([(f"u{n}", 16) for n in range(3300)] + [(f"u{n}", 32) for n in repeated])
+    result = convert(source, tmp_path, audio="wav", skip_damaged=True, workers=1, progress=False)
+    assert [each.id for each in result.account.omissions] == [f"u{n}" for n in repeated]
+    assert result.index.splits["train"].seconds == 3.3
+
+
+def test_the_limits_of_duration_hold_to_the_sample(tmp_path):
+    source = Listed([(str(n), n) for n in (1599, 1600, 1601, 4799, 4800, 4801)], min_duration=0.1, max_duration=0.3)
+    convert(source, tmp_path, audio="wav", workers=1, progress=False)
+    assert sorted(row["id"] for row in read_shards(tmp_path)["train"]) == ["1600", "1601", "4799", "4800"]
