@@ -82,14 +82,12 @@ class Processor:
         if samples.shape[1] > channels:
             samples, is_mixed = mix_down(samples)
             self.remarks |= Remark.MIXED_DOWN if is_mixed else Remark.ONE_CHANNEL
-        if not is_exact:
-            samples = samples * np.float32(FULL_SCALE)
-        if rate == self._rate:
-            return samples
-        if is_last and not self._parts:
-            return resample(samples, self._rate, rate)
-        self._resampler = self._resampler or resampler(self._rate, rate, channels)
-        return self._resampler.resample_chunk(np.ascontiguousarray(samples, np.float32), is_last)
+        if rate != self._rate and is_last and not self._parts:
+            samples = resample(samples, self._rate, rate)
+        elif rate != self._rate:
+            self._resampler = self._resampler or resampler(self._rate, rate, channels)
+            samples = self._resampler.resample_chunk(np.ascontiguousarray(samples, np.float32), is_last)
+        return samples if is_exact else samples * np.float32(FULL_SCALE)
 
     def _gain(self, samples: np.ndarray) -> float:
         gain = self.segment.gain

@@ -46,14 +46,14 @@ class Ffmpeg(Recording):
         reader, count = Reader(self.file, av.FFmpegError), 0
         with reader.errors(), _container(reader) as container:
             frames = _in_step_with_video(container) if self.follows_video else _frames(container)
-            for block in blocks_of(frames, self.form):
+            for block in _blocks_of(frames, self.form):
                 count += len(block)
                 yield block
         if self._promised:
             check_length(self._promised, count)
 
 
-def blocks_of(frames: Iterable[AudioFrame], form: Form) -> Iterator[np.ndarray]:
+def _blocks_of(frames: Iterable[AudioFrame], form: Form) -> Iterator[np.ndarray]:
     import av
 
     queue = av.AudioFifo()

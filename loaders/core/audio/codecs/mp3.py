@@ -10,7 +10,7 @@ from ...archives import File
 from ...errors import DamageError
 from ..recording import Form, Recording, check_length
 from .chunks import check_end
-from .ffmpeg import Ffmpeg, blocks_of, changed
+from .ffmpeg import Ffmpeg, changed
 from .reader import undecodable
 from .tags import behind_tags
 
@@ -18,7 +18,8 @@ _RATES = {3: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 
 _KILOBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _LOW_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _DECODER_DELAY = 529
-_RUN_SIZE = 1 << 17
+_RUN_SIZE = 1 << 15  # bytes that are decoded at a time, which even at the lowest bitrate fit a window
+_SEARCH_SIZE = 1 << 17
 _SIZES: dict[Form, dict[bytes, int]] = {}  # of the frames met so far, by their headers
 _SYNC = re.compile(b"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])")
 
@@ -46,21 +47,20 @@ class Mp3(Recording):
     def blocks(self) -> Iterator[np.ndarray]:
         import av
 
-        def frames() -> Iterator[av.AudioFrame]:
-            decoder = av.CodecContext.create("mp3float", "r")
-            for start, size, count in self._runs:
-                decoded = decoder.decode(av.Packet(self.file.read(start, size)))
-                if len(decoded) != count:
-                    raise DamageError("it cannot be decoded (one of its frames is broken)")
-                yield from decoded  # type: ignore[misc]
-
-        position = -self._delay
-        try:
-            for block in blocks_of(frames(), self.form):
-                yield block[max(0, -position) : max(0, self.frames - position)]
-                position += len(block)
-        except av.FFmpegError as error:
-            raise undecodable(error) from None
+        decoder, position = av.CodecContext.create("mp3float", "r"), -self._delay
+        channels = range(self.form.channels)
+        for start, size, count in self._runs:
+            try:
+                frames = decoder.decode(av.Packet(self.file.read(start, size)))
+            except av.FFmpegError as error:
+                raise undecodable(error) from None
+            if len(frames) != count:
+                raise DamageError("it cannot be decoded (one of its frames is broken)")
+            planes = b"".join([frame.planes[channel] for channel in channels for frame in frames])  # type: ignore
+            padded = np.frombuffer(planes, np.float32).reshape(len(channels), count, -1)
+            block = padded[..., : self._per_frame].reshape(len(channels), -1).T
+            yield block[max(0, -position) : max(0, self.frames - position)]
+            position += len(block)
 
     def survey(self) -> tuple[int, bool]:
         return self.frames, False
@@ -84,7 +84,7 @@ class Mp3(Recording):
             return
         if size or (len(data) < 4 and data[0] == 255):
             raise DamageError("it is cut off in the middle of a frame")
-        if _find_frames(data) is not None or self.file.size - start > _RUN_SIZE:
+        if _find_frames(self.file, start) is not None or self.file.size - start > _SEARCH_SIZE:
             seconds = total * self._per_frame / self.form.rate
             raise DamageError(f"its frames break off at {seconds:.2f} s: a part is lost, or is not MP3")
         if not data.startswith(b"LYRICSBEGIN"):
@@ -101,7 +101,7 @@ class Mp3(Recording):
 
 def open(file: File) -> Recording:
     """Other layers, and a free bitrate, are left to FFmpeg."""
-    start = 0 if _frame(file.read(0, 4)) else _find_frames(bytes(file.read(0, _RUN_SIZE))) or 0
+    start = 0 if _frame(file.read(0, 4)) else _find_frames(file, 0) or 0
     return Mp3(file, start, first) if (first := _frame(file.read(start, 4))) else Ffmpeg(file)
 
 
@@ -123,8 +123,9 @@ def _alike(data: bytes, size: int) -> tuple[int, int]:
     return (count * size, count) if is_constant else (0, 0)
 
 
-def _find_frames(data: bytes) -> int | None:
+def _find_frames(file: File, start: int) -> int | None:
     """The first three in a row, which other bytes hardly ever imitate."""
+    data = bytes(file.read(start, _SEARCH_SIZE))
 
     def lead(position: int, count: int) -> bool:
         frame = _frame(data[position : position + 4])

@@ -49,3 +49,17 @@ def pages(file: File) -> Iterator[Page]:
         if reader.read(4) == b"OggS":
             raise DamageError(JOINED)
     check_end(file, start)
+
+
+def packets(file: File) -> Iterator[tuple[int, list[bytes]]]:
+    """Each page's position, and the packets that end on it."""
+    begun = b""
+    for position, lacing, body in pages(file):
+        whole, start, end = [], 0, 0
+        for size in lacing:
+            end += size
+            if size < 255:
+                whole.append(begun + body[start:end])
+                begun, start = b"", end
+        begun += body[start:]
+        yield position, whole

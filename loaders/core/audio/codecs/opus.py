@@ -1,56 +1,80 @@
 """Opus in Ogg."""
 
 import io
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
 from ...archives import File
 from ...errors import DamageError
 from ..recording import Form, Recording
+from . import libopus, ogg
 from .ffmpeg import Ffmpeg
-from .ogg import Page, pages
 from .sndfile import Sndfile
 
 RATES = (8000, 12000, 16000, 24000, 48000)
 _OPTIONS = {"compression_level": "5"}  # the complexity: recognised as well as 10, and four times as fast
-_FRAME_SIZES = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 480, 960) * 4  # at 48 kHz, by configuration
-_LONGEST_PACKET = 5760
+_HEAD = struct.Struct("<36xBBHIhB")  # from the start of the file
 
 
-class _Counted(Sndfile):
-    """Its length has been checked against its packets. Unlike FFmpeg, libsndfile gives the rate it was made from."""
+class Opus(Recording):
+    """Mono or stereo. Unlike FFmpeg, it gives the rate that it was made from."""
+
+    frames: int
+
+    def __init__(self, file: File, end: int) -> None:
+        _, channels, delay, made_from, gain, _ = _HEAD.unpack(file.read(0, _HEAD.size))
+        rate = next((each for each in RATES if each >= made_from > 0), libopus.RATE)
+        self.file, self.form, self._gain = file, Form(rate, channels, None), np.float32(10 ** (gain / 256 / 20))
+        self._delay, self.frames = delay * rate // libopus.RATE, max(0, end - delay) * rate // libopus.RATE
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        position = -self._delay
+        for block in libopus.decode(chain.from_iterable(packets for _, packets in _audio(self.file)), self.form):
+            wanted = block[max(0, -position) : max(0, self.frames - position)]
+            yield wanted if self._gain == 1 else wanted * self._gain
+            position += len(block)
 
     def survey(self) -> tuple[int, bool]:
         return self.frames, False
 
 
+class _Surround(Sndfile):
+    def survey(self) -> tuple[int, bool]:
+        return self.frames, False
+
+
 def open(file: File) -> Recording:
-    """libsndfile believes the pages' positions, which recorders and remuxers can get wrong. FFmpeg needs none."""
-    if _positions_are_right(pages(file)):
-        with suppress(DamageError):
-            return _Counted(file)
+    """Recorders and remuxers can get the pages' positions wrong. FFmpeg needs none."""
+    if not (end := _checked_end(file)):
+        return Ffmpeg(file)
+    version, channels, *_, family = _HEAD.unpack(file.read(0, _HEAD.size))
+    if version < 16 and channels in (1, 2) and not family:
+        return Opus(file, end)
+    with suppress(DamageError):
+        return _Surround(file)
     return Ffmpeg(file)
 
 
-def _positions_are_right(pages: Iterable[Page]) -> bool:
-    """A packet's first bytes give its length. Only the last page may fall short, which drops the encoder's padding."""
-    are_right, total, spare, is_continued = True, 0, 0, False
-    for position, lacing, body in pages:
-        start = 0
-        for size in lacing:
-            if not is_continued:
-                code = body[start] if size else 0
-                samples = _FRAME_SIZES[code >> 3] * (1, 2, 2, size > 1 and body[start + 1] & 63)[code & 3]
-            if not (is_continued := size == 255):
-                total += samples
-            start += size
-        if not position:  # the headers
-            total = 0
-        elif position != -1:  # as where no packet ends
+def _audio(file: File) -> Iterator[tuple[int, list[bytes]]]:
+    """As `ogg.packets`, without the two headers and any that are empty."""
+    headers = 2
+    for position, packets in ogg.packets(file):
+        yield position, [*filter(None, packets[headers:])]
+        headers = max(0, headers - len(packets))
+
+
+def _checked_end(file: File) -> int | None:
+    """The last page's position, if all agree with the packets. Only it may fall short, to drop the encoder's padding."""
+    are_right, total, spare = True, 0, 0
+    for position, packets in _audio(file):
+        total += sum(map(libopus.length, packets))
+        if position != -1:  # as where no packet ends
             are_right, spare = are_right and not spare, total - position
-    return are_right and total > 0 and 0 <= spare <= _LONGEST_PACKET
+    return total - spare if are_right and 0 <= spare <= min(total, libopus.LONGEST_PACKET) else None
 
 
 def write(samples: np.ndarray, form: Form, bitrate: int) -> bytes:
