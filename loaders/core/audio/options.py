@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..errors import UsageError
 from .codecs import CODECS, Codec
-from .recording import Form
+from .recording import Form, form_of
 
 KEEP = "keep"
 _AUDIO_FORMATS = (*(name for name, codec in CODECS.items() if codec.write), KEEP)
@@ -77,7 +77,7 @@ class Encoding:
         rate = self.sampling_rate or source.rate
         if (codec := self.codec) and codec.rates:
             rate = next((each for each in codec.rates if each >= rate), codec.rates[-1])
-        return Form(rate, source.channels if self.channels == KEEP else 1, self.bits)
+        return form_of(rate, source.channels if self.channels == KEEP else 1, self.bits)
 
 
 def _check_choice(option: str, value: object, choices: tuple[object, ...]) -> None:

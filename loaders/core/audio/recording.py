@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ class Form(NamedTuple):
     rate: int
     channels: int = 1
     bits: int | None = 16  # None unless the file holds integers, and holds them as we could have written them
+
+
+form_of = lru_cache(Form)  # quicker than making one for each file
 
 
 class Recording:

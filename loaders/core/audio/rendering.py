@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ..archives import File, KeptFile, LooseFile, Spill, ZipMember, check_size
 from ..errors import DamageError, DataError
 from ..storage import temporary_file
-from .codecs import OTHER, Codec, codec_of, open_file, pcm
+from .codecs import OTHER, Codec, behind_tags, codec_of, flac, open_file, pcm
 from .cutting import cut
 from .options import KEEP, Encoding
 from .processing import Processor
@@ -19,8 +21,9 @@ from .stored import audio_hash
 _HELD_SIZE = 64 << 20  # larger recordings are read as they are needed
 
 
-class Audio(NamedTuple):
+class Audio(Struct, frozen=True, gc=False):
     data: bytes
+    codec: str
     frames: int
     rate: int
     hash: int  # see `audio_hash`
@@ -41,14 +44,12 @@ def render(
         return
     content = content or file
     try:
-        content = _seekable(content) if file.size > _HELD_SIZE and encoding.codec else _hold(content)
+        content = _hold(content) if _is_held(file, content) or not encoding.codec else _seekable(content)
         codec, recording = _open(content, segments[0].raw_rate)
         recording.follows_video = segments[0].follows_video and bool(encoding.codec)  # what is kept is not moved
         if any(segment.may_be_cut for segment in segments):
-            seconds, channels = (
-                (recording.frames or recording.survey()[0]) / recording.form.rate,
-                recording.form.channels,
-            )
+            rate, channels, _ = recording.form
+            seconds = (recording.frames or recording.survey()[0]) / rate
             segments = [each.within(seconds, channels) if each.may_be_cut else each for each in segments]
         is_copied = _is_copied(codec, recording, segments, encoding)
         if is_copied and not isinstance(content, KeptFile):
@@ -80,6 +81,13 @@ def _open(file: File, raw_rate: int | None) -> tuple[Codec, Recording]:
     if recording.form.rate <= 0 or recording.form.channels <= 0:
         raise DamageError("its header gives no sampling rate, or no channels")
     return codec, recording
+
+
+def _is_held(file: File, content: File) -> bool:
+    """A copy on disk stays there, unless it is FLAC, which is checked and decoded best in memory."""
+    if file.size > _HELD_SIZE or content is file or isinstance(content, KeptFile):
+        return file.size <= _HELD_SIZE
+    return content.read(behind_tags(content), 4) == flac.MAGIC
 
 
 def _seekable(file: File) -> File:
@@ -141,7 +149,9 @@ def _copy(file: File, data: bytes, codec: Codec, recording: Recording, segment: 
         raise DataError(
             f"{file.path}: cannot be kept as it is, since {segment.utterance_id} {cause}. Use --audio flac or opus."
         )
-    return Audio(b"" if is_in_place else data, frames, rate, digest, frames / rate, remarks, channels)
+    if is_in_place:
+        data, codec = b"", OTHER  # so a split may mix them
+    return Audio(data, codec.name, frames, rate, digest, frames / rate, remarks, channels)
 
 
 def _encode(processor: Processor | DamageError, recording: Recording, encoding: Encoding) -> Result:
@@ -162,7 +172,7 @@ def _encode(processor: Processor | DamageError, recording: Recording, encoding: 
     except DamageError as error:
         return error
     seconds = processor.source_frames / recording.form.rate
-    return Audio(data, len(samples), rate, digest, seconds, processor.remarks, channels, gain)
+    return Audio(data, codec.name, len(samples), rate, digest, seconds, processor.remarks, channels, gain)
 
 
 def _in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:
@@ -175,12 +185,12 @@ def _in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:
             if number != turn and isinstance(result, Audio):
                 parked = parked or stack.enter_context(temporary_file())
                 start, size = parked.seek(0, 2), parked.write(result.data)
-                result = result._replace(data=b"")
+                result = replace(result, data=b"")
             early[number] = result, start, size
             while turn in early:
                 result, start, size = early.pop(turn)
                 if parked and size and isinstance(result, Audio):
                     parked.seek(start)
-                    result = result._replace(data=parked.read(size))
+                    result = replace(result, data=parked.read(size))
                 turn += 1
                 yield result

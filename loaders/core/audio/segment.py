@@ -1,7 +1,9 @@
 """The part of a recording that one utterance takes."""
 
 import sys
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ..errors import DamageError
 
@@ -9,7 +11,7 @@ _MAX_OVERRUN = 0.5  # seconds by which a segment may pass the end of its recordi
 LISTED_SLACK = 0.1  # seconds by which a listed duration may fall short, being rounded or another decoder's
 
 
-class Segment(NamedTuple):
+class Segment(Struct, frozen=True, gc=False):
     utterance_id: str
     start: float = 0.0
     end: float | None = None
@@ -21,9 +23,9 @@ class Segment(NamedTuple):
 
     def within(self, seconds: float, channels: int) -> Segment:
         """Without what has been done to such a recording already."""
-        segment = self._replace(channel=None) if channels == 1 else self
+        segment = replace(self, channel=None) if channels == 1 else self
         is_all = self.end is not None and -LISTED_SLACK <= self.end - self.start - seconds <= _MAX_OVERRUN
-        return segment._replace(start=0.0, end=None) if is_all else segment
+        return replace(segment, start=0.0, end=None) if is_all else segment
 
     def span(self, frames: int | None, rate: int) -> tuple[int, int]:
         """Its first frame and the one after its last, in a recording whose length may be unknown."""

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from ..audio import Audio, Remark, codec_of
+from ..audio import Audio, Remark
 from ..corpus import TOO_LONG, TOO_SHORT, Note, Omission, Options, damage
 from ..errors import DamageError
 from .account import Account
@@ -33,8 +33,8 @@ class Outcome(NamedTuple):
     def of(cls, audio: Audio | DamageError) -> Self:
         if isinstance(audio, DamageError):
             return cls(damage=str(audio).encode(errors="replace").decode())
-        lengths, codec = (audio.frames, audio.rate, audio.source_seconds), codec_of(audio.data).name
-        return cls(*lengths, audio.channels, audio.hash, codec, audio.gain, audio.remarks.value)
+        lengths = audio.frames, audio.rate, audio.source_seconds
+        return cls(*lengths, audio.channels, audio.hash, audio.codec, audio.gain, int(audio.remarks))
 
     @property
     def duration(self) -> float:

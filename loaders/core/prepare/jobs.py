@@ -3,11 +3,11 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
-from ..archives import CompressedTarMember, File, Spill, TarReader, read_ahead
+from ..archives import CompressedTarMember, Extent, File, KeptFile, Spill, TarReader, read_ahead
 from ..audio import Audio, Encoding, Segment, looks_ready, render
 from ..errors import DamageError
 from ..storage import fetches
@@ -16,10 +16,10 @@ from ..workers import in_groups, map_ahead
 type Rendered = tuple[File, Segment, Audio | DamageError]
 
 _GROUP_SIZE = 2 << 20  # handing a small file to a thread, or fetching it alone, would cost more than copying it
-_HELD_AUDIO = 16 << 20  # of one group, while it waits its turn
+_ROOM = 32 << 20  # in memory for the results that wait, and twice that for recordings, shared out among the threads
 
 
-class Job(NamedTuple):
+class Job(Struct, gc=False):
     """A recording, which is read once for all its segments."""
 
     file: File
@@ -31,7 +31,7 @@ def jobs_for(clips: Iterable[tuple[File, Segment]]) -> dict[File | None, list[Jo
     """By the compressed tar that they lie in, if any. Those of a tar are in its order."""
     jobs: dict[File, Job] = {}
     for file, segment in clips:
-        (jobs.get(file) or jobs.setdefault(file, Job(file, []))).segments.append(segment)
+        jobs.setdefault(file, Job(file, [])).segments.append(segment)
     groups: dict[File | None, list[Job]] = {None: []}
     for file, job in jobs.items():
         groups.setdefault(file.parent if isinstance(file, CompressedTarMember) else None, []).append(job)
@@ -41,12 +41,13 @@ def jobs_for(clips: Iterable[tuple[File, Segment]]) -> dict[File | None, list[Jo
 
 
 def with_data(jobs: Iterable[Job], tar: TarReader) -> Iterator[Job]:
-    return (job._replace(content=tar.read(job.file)) for job in jobs)
+    return (Job(job.file, job.segments, tar.read(job.file)) for job in jobs)
 
 
 def render_jobs(jobs: Iterable[Job], encoding_of: Callable[[File], Encoding], threads: int = 1) -> Iterator[Rendered]:
     def run(group: list[Job]) -> Iterator[Rendered]:
-        _held = read_ahead(job.file for job in group if job.content is None and job.file.size <= 2 * _GROUP_SIZE)
+        members = (job.file for job in group if job.content is None and isinstance(job.file, Extent))
+        _held = read_ahead(file for file in members if file.size <= 2 * _GROUP_SIZE)
         for job in group:
             yield from _run(job, encoding_of(job.file))
 
@@ -57,7 +58,9 @@ def render_jobs(jobs: Iterable[Job], encoding_of: Callable[[File], Encoding], th
     # Threads that only check and copy would spend their time waiting for each other's interpreter lock.
     if threads == 1 or all(looks_ready(job.content, encoding_of(job.file)) for job in first):
         return chain.from_iterable(map(run, groups))
-    return chain.from_iterable(map_ahead(lambda group: _finished(run(group)), groups, threads))
+    room = _ROOM // threads
+    groups = ([_spilled(job) if job.file.size > 2 * room else job for job in group] for group in groups)
+    return chain.from_iterable(map_ahead(lambda group: _finished(run(group), room), groups, threads))
 
 
 def audio_size(rendered: Rendered) -> int:
@@ -69,10 +72,16 @@ def warm_up() -> None:
     np.empty(31 << 20, np.uint8)
 
 
-def _finished(results: Iterator[Rendered]) -> Iterable[Rendered]:
+def _spilled(job: Job) -> Job:
+    if not isinstance(job.content, KeptFile):
+        return job
+    return Job(job.file, job.segments, Spill([job.content.data], job.file.path))
+
+
+def _finished(results: Iterator[Rendered], room: int) -> Iterable[Rendered]:
     """Does all the work now. A long recording gives hours of audio, so most of that waits on disk."""
-    held, clips = next(in_groups(results, audio_size, _HELD_AUDIO), []), list[tuple[File, Segment]]()
-    if sum(map(audio_size, held)) < _HELD_AUDIO:
+    held, clips = next(in_groups(results, audio_size, room), []), list[tuple[File, Segment]]()
+    if sum(map(audio_size, held)) < room:
         return held
 
     def pickled() -> Iterator[bytes]:
@@ -86,7 +95,7 @@ def _finished(results: Iterator[Rendered]) -> Iterable[Rendered]:
 
 def _run(job: Job, encoding: Encoding, turns: Iterator[bool] | None = None) -> Iterator[Rendered]:
     """From the first damage in a remote file on, its segments are fetched again."""
-    file, segments, content = job
+    file, segments, content = job.file, job.segments, job.content
     for number, result in enumerate(render(file, segments, encoding, content)):
         if isinstance(result, DamageError) and content is None:
             turns = turns or islice(fetches(file), 1, None)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from ..archives import File
 from ..audio import KEEP, Remark, Segment, codec_of_name
@@ -94,7 +95,7 @@ def _with_one_gain(pair: Utterance, sides: Sequence[Outcome]) -> _Wanted:
     gain = min((side.gain for side in sides if not side.remarks & Remark.SILENT), default=0.0)
     clips = zip(pair.segments(), sides, strict=True)
     return pair, [
-        (file, segment if side.gain == gain else segment._replace(gain=gain)) for (file, segment), side in clips
+        (file, segment if side.gain == gain else replace(segment, gain=gain)) for (file, segment), side in clips
     ]
 
 

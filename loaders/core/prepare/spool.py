@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import xxhash
+from msgspec.structs import astuple
 
 from ..archives import File
 from ..audio import Audio, Encoding, Segment
@@ -22,7 +23,7 @@ from ..errors import StorageError
 from ..format import as_array, checksum
 from ..spans import Span, coalesce
 from ..storage import Folder
-from ..tables import Table, lacks  # noqa: F401
+from ..tables import Table
 from ..workers import in_groups, map_ahead
 from .admission import OUTCOME, Outcome
 from .jobs import Rendered, audio_size
@@ -63,7 +64,9 @@ def spooled(rows: pa.Table, field: str) -> np.ndarray:
 
 
 def clip_key(file: File, segment: Segment) -> int:
-    return checksum(marshal.dumps((file.stamp, file.path, file.place[1], segment[1:]), 2))  # later versions vary
+    return checksum(
+        marshal.dumps((file.stamp, file.path, file.place[1], astuple(segment)[1:]), 2)
+    )  # later versions vary
 
 
 def shuffle_key(utterance_id: str, seed: int) -> int:

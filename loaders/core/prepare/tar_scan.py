@@ -10,10 +10,11 @@ from ..audio import Segment
 from ..corpus import FileRules, Inventory, Role, SegmentFinder, check_text_size, is_needed, is_needed_archive, role_of
 from ..errors import DamageError
 from ..storage import Folder, fetches
+from ..tables import lacks
 from .encoding import TarProgress, encode
 from .jobs import Job
 from .listing import Listing
-from .spool import Spool, clip_key, lacks
+from .spool import Spool, clip_key
 
 _HELD_TEXT_SIZE = 32 << 20  # a larger one is set aside
 

@@ -13,7 +13,7 @@ from miniaudio import ffi, lib
 
 from ...archives import File, KeptFile
 from ...errors import DamageError
-from ..recording import BLOCK, Form, Recording, check_length, held, part, select
+from ..recording import BLOCK, Form, Recording, check_length, form_of, held, part, select
 from .chunks import JOINED, OVERLONG, STRAY_SIZE
 from .ffmpeg import Ffmpeg
 from .sndfile import Sndfile, Sound
@@ -36,7 +36,7 @@ class Flac(Recording):
             raise DamageError("the FLAC header is cut off")
         bits = int.from_bytes(head[18:26])
         self.file, self._md5 = file, bytes(head[26:])
-        self.form = Form(bits >> 44, (bits >> 41 & 7) + 1, (bits >> 36 & 31) + 1)
+        self.form = form_of(bits >> 44, (bits >> 41 & 7) + 1, (bits >> 36 & 31) + 1)
         self.frames = bits & (1 << 36) - 1  # 0 where the encoder did not know
 
     def check(self) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -101,10 +102,11 @@ class Mp3(Recording):
 
 def open(file: File) -> Recording:
     """Other layers, and a free bitrate, are left to FFmpeg."""
-    start = 0 if _frame(file.read(0, 4)) else _find_frames(file, 0) or 0
-    return Mp3(file, start, first) if (first := _frame(file.read(start, 4))) else Ffmpeg(file)
+    start = 0 if _frame(bytes(file.read(0, 4))) else _find_frames(file, 0) or 0
+    return Mp3(file, start, first) if (first := _frame(bytes(file.read(start, 4)))) else Ffmpeg(file)
 
 
+@lru_cache(4096)
 def _frame(head: bytes) -> _Frame | None:
     """From a header of layer III."""
     bits = int.from_bytes(head)

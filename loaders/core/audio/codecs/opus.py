@@ -68,7 +68,7 @@ def _audio(file: File) -> Iterator[tuple[int, list[bytes]]]:
 
 
 def _checked_end(file: File) -> int | None:
-    """The last page's position, if all agree with the packets. Only it may fall short, to drop the encoder's padding."""
+    """The last page's position, if all agree with the packets. It alone may fall short, by the encoder's padding."""
     are_right, total, spare = True, 0, 0
     for position, packets in _audio(file):
         total += sum(map(libopus.length, packets))

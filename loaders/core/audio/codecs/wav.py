@@ -1,12 +1,11 @@
 """WAV, and its kin RIFX, RF64 and Wave64."""
 
 import struct
-from functools import lru_cache
 
 import numpy as np
 
 from ...archives import File
-from ..recording import Form, Recording, part
+from ..recording import Form, Recording, form_of, part
 from ..samples import little_endian
 from .chunks import Framing, chunks, size_of_samples
 from .containers import open_any
@@ -20,7 +19,6 @@ _FRAMINGS = {b"RIFX": Framing(12, ">4sI", 2), b"riff": Framing(40, "<16sQ", 8, c
 _PCM, _FLOAT, _A_LAW, _MU_LAW, _MP2, _MP3, _EXTENSIBLE = 1, 3, 6, 7, 0x50, 0x55, 0xFFFE
 _SUBTYPES = {(_PCM, 8): "PCM_U8", (_A_LAW, 8): "ALAW", (_MU_LAW, 8): "ULAW", (_FLOAT, 32): "FLOAT"}
 _SUBTYPES |= {(_FLOAT, 64): "DOUBLE"} | {(_PCM, bits): f"PCM_{bits}" for bits in (16, 24, 32)}
-_mono = lru_cache(Form)
 
 
 def open(file: File) -> Recording:
@@ -28,7 +26,7 @@ def open(file: File) -> Recording:
     if (size := file.size - _HEADER.size) > 0:
         _, _, _, length, tag, channels, rate, _, _, bits, name, promised = _HEADER.unpack(file.read(0, _HEADER.size))
         if (length, tag, channels, bits, name, promised) == (16, _PCM, 1, 16, b"data", size):
-            return Pcm(file, _mono(rate), _HEADER.size, size // 2)
+            return Pcm(file, form_of(rate), _HEADER.size, size // 2)
     return _open_chunked(file)
 
 

@@ -5,11 +5,14 @@ import random
 import subprocess
 import sys
 
+import anycrc
+import av
 import numpy as np
 import pytest
 import soundfile
 
 from speechshards.loaders import DataError
+from speechshards.loaders.core.audio import decode
 from support import media
 from support.media import KINDS, MONO_ONLY, RATE, SIZED, made, sound
 
@@ -239,3 +242,25 @@ def test_plain_audio_needs_no_pyav(corpus):
     script = "import sys; from speechshards.converters import convert; sys.modules['av'] = None\n"
     script += "convert('manifest', *sys.argv[1:], workers=1, progress=False)"
     subprocess.run([sys.executable, "-c", script, corpus.folder / "train.json", corpus.folder / "again"], check=True)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize(
+    ("bitrate", "milliseconds", "gain"),
+    [(6000, 60, 0), (16000, 20, -700), (32000, 2.5, 0), (64000, 120, 300), (250000, 20, 0)],
+)
+def test_opus_decodes_as_libsndfile_decodes_it(bitrate, milliseconds, gain, channels):
+    """These give each of its modes, and packets of one frame and of several, short and long."""
+    out, layout = io.BytesIO(), ("mono", "stereo")[channels - 1]
+    frame = av.AudioFrame.from_ndarray(sound(1.3, 24000, channels).reshape(1, -1), "s16", layout)
+    frame.sample_rate, frame.pts = 24000, 0
+    with av.open(out, "w", "ogg") as container:
+        options = {"frame_duration": str(milliseconds), "b": str(bitrate), "compression_level": "2"}
+        stream = container.add_stream("libopus", 24000, options, layout=layout, format="s16")
+        container.mux(stream.encode(frame) + stream.encode(None))
+    data = bytearray(out.getvalue())
+    data[22:26], data[44:46] = bytes(4), gain.to_bytes(2, "little", signed=True)
+    data[22:26] = anycrc.CRC(32, 0x04C11DB7, 0, False, False, 0).calc(data[:47]).to_bytes(4, "little")
+    expected, rate = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
+    found, its_rate = decode(bytes(data), np.float32, mono=False)
+    assert (found.T.shape, its_rate) == (expected.shape, rate) and np.abs(found.T - expected).max() < 1e-4

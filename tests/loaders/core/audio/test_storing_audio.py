@@ -79,7 +79,8 @@ def test_a_kept_file_is_untouched_and_decodes_as_its_conversion(kind):
     assert kept.data == data and codec_of(data).name == kind.rpartition(".")[2].replace("mp4", "m4a")
     encoded = Encoded(memoryview(data))
     encoded.check()
-    assert kept[1:4] == (encoded.frames, encoded.rate, encoded.hash) == (*converted[1:3], kept.hash)
+    assert (kept.frames, kept.rate) == (encoded.frames, encoded.rate) == (converted.frames, converted.rate)
+    assert kept.hash == encoded.hash and kept.codec == codec_of(data).name
     padded = np.zeros((kept.channels, kept.frames + 7), np.float32)
     encoded.decode_into(padded[:, :-7])
     assert np.abs(padded[:, :-7] - read(converted).T).max() <= 0.5 / 32768
