@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from ..loaders.core.corpus import Omission, Source
 from ..loaders.core.digest import digest
-from ..loaders.core.format import RATE, Index, Split, still_true, write_table
+from ..loaders.core.format import RATE, Index, Split, still_true
 from ..loaders.core.prepare import Prepared, drain
 from ..loaders.core.storage import Folder
 from ..loaders.core.workers import Workers
@@ -67,7 +67,7 @@ class Stage:
                 seconds=round(pc.sum(rows.column("duration").combine_chunks()).as_py(), 6),
                 sampling_rates=sorted(rows.column(RATE).unique().to_pylist()),
                 content=contents[name].digest,
-                table=write_table(self.base.table_with(name, parts), self.folder, f"{name}/index.parquet"),
+                table=self.base.write_table(name, parts, self.folder),
                 shards=[replace(each, version=digest(checksums[each])[:16]) for each in plan.shards] if plan else [],
                 codec=split.codec if plan else "",
                 channels=split.channels(),

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...loaders.core.corpus import About, AttributionOptions, Source
-from ...loaders.core.format import Index, Split
+from ...loaders.core.format import Append, Index, Sidecar, Split, write_table
 from ...loaders.core.storage import Folder
 from ..request import Request
 
@@ -20,15 +20,11 @@ class Base:
         self.splits = {name: index.splits[name] for name in staying if index}
 
     @cached_property
-    def stored_schema(self) -> pa.Schema:
-        assert self._index
-        return self._index.schema(self.folder, *self.splits)
-
-    @cached_property
     def annotations(self) -> pa.Schema:
         """New rows get these columns too."""
-        names = self._index.annotations if self._index and self.splits else []
-        return pa.schema([self.stored_schema.field(name) for name in names])
+        if not (self._index and self._index.annotations and self.splits):
+            return pa.schema([])
+        return pa.schema(map(self._index.schema(self.folder, *self.splits).field, self._index.annotations))
 
     def in_tars(self, schema: pa.Schema) -> pa.Schema:
         return pa.schema(field for field in schema if field.name not in self.annotations.names)
@@ -45,17 +41,14 @@ class Base:
     def shard_count(self, split: str) -> int:
         return len(self.splits[split].shards) if split in self.splits else 0
 
-    def table_with(self, split: str, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        """The rows that the split has, then these."""
-        schema = None
-        for part in self._index.table_parts(self.folder, split) if self._index and split in self.splits else ():
-            schema = part.schema
-            yield part
-        for part in parts:
-            for field in self.annotations:
-                if field.name not in part.column_names:
-                    part = part.append_column(field, pa.nulls(len(part), field.type))
-            yield part.select(schema.names).cast(schema) if schema else part
+    def write_table(self, split: str, parts: Iterable[pa.Table], staged: Folder) -> Sidecar:
+        """For new rows. In a split that is there, it is a further table with just the same columns."""
+        parts = self._annotated(parts)
+        if not (self._index and (old := self.splits.get(split))):
+            return write_table(parts, staged, f"{split}/index.parquet")
+        schema = self._index.table_schema(self.folder, split)
+        parts = (part.select(schema.names).cast(schema) for part in parts)
+        return write_table(parts, staged, f"{split}/index_{len(old.tables)}.parquet")
 
     def split_with(self, name: str, new: Split) -> Split:
         if not (old := self.splits.get(name)):
@@ -65,12 +58,19 @@ class Base:
             utterances=old.utterances + new.utterances,
             seconds=round(old.seconds + new.seconds, 6),
             sampling_rates=sorted({*old.sampling_rates, *new.sampling_rates}),
-            table=new.table,
             shards=old.shards + new.shards,
+            appends=[*old.appends, Append(new.table, new.utterances)],
             channels=sorted({*old.channels, *new.channels}),
             remarks=None if old.remarks is None else dict(Counter(old.remarks) + Counter(new.remarks)),
             curated=True,
         )
+
+    def _annotated(self, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        for part in parts:
+            for field in self.annotations:
+                if field.name not in part.column_names:
+                    part = part.append_column(field, pa.nulls(len(part), field.type))
+            yield part
 
 
 def stricter(old: About, new: About) -> About:

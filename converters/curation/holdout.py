@@ -2,43 +2,74 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...loaders.core.corpus import Note
 from ...loaders.core.errors import DataError, UsageError
-from ...loaders.core.format import Index
+from ...loaders.core.format import Index, RowGroups
 from ...loaders.core.prepare import Prepared, PreparedSplit, shuffle_key
 from ...loaders.core.storage import Folder
 from ...loaders.core.tables import Table, quoted
 from ..request import Request
 
 
+class Holdouts(NamedTuple):
+    """Those of one conversion."""
+
+    sizes: dict[str, str]  # by split, such as 2% or 10h
+    by: str
+
+
+def holdouts_in(index: Index) -> list[Holdouts]:
+    """Its own, and before them those that it has from the folders that it is a copy of."""
+    found, names, settings = list[Holdouts](), set(index.splits), index.settings
+    while settings:
+        if sizes := {name: size for name, size in settings.get("holdout", {}).items() if name in names}:
+            found.insert(0, Holdouts(sizes, settings["by"]))
+            names -= sizes.keys()
+        settings = settings.get("made_from", {})
+    return found
+
+
 def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | None) -> Prepared:
     """A value that is held out is in no other split, of the data or of `old`, the index that is appended to."""
-    if not (request.holdouts and prepared.splits):
-        return prepared
-    origin, by = _origin(prepared, request, old), _column(prepared, request.by)
-    homes = _homes(prepared, origin, by, folder, old)
-    for name, other in product(homes.keys() & request.holdouts, homes.keys() - {origin, *request.holdouts}):
-        if shared := homes[name] & homes[other]:
-            raise DataError(
-                f"{folder}: holds out the {by} {min(shared)!r} in {name}, so {other} cannot have it too. "
-                f"Append those utterances to {origin}, or leave them out with --where."
-            )
-    if origin not in prepared.splits:
-        return prepared
-    names, (rows, codec) = [origin, *request.holdouts], prepared.splits[origin]
+    if taken := sorted(request.holdouts.keys() & prepared.splits.keys()):
+        raise UsageError(f"The data has a split {taken[0]} of its own. Give the holdout another name, or use --split.")
+    every = holdouts_in(old) if old else [Holdouts(request.holdouts, request.by)] * bool(request.holdouts)
+    others = {*prepared.splits, *(old.splits if old else ())}.difference(*(each.sizes for each in every))
+    for holdouts in every if prepared.splits else ():
+        by = _column(prepared, holdouts.by)
+        # Data that brings these splits, as the original of a copy does, has been parted already.
+        origin = None if holdouts.sizes.keys() & prepared.splits.keys() else _origin(others)
+        homes = _homes(prepared, origin, by, folder, old)
+        for name, other in product(holdouts.sizes, sorted(homes.keys() - {origin})):
+            if other != name and (shared := homes.get(name, set()) & homes[other]):
+                raise DataError(
+                    f"{folder}: holds out the {by} {min(shared)!r} in {name}, so {other} cannot have it too. "
+                    f"Append those utterances to {origin or name}, or leave them out with --where."
+                )
+        if origin and origin in prepared.splits:
+            prepared = _parted(prepared, origin, holdouts, homes, old, request.seed)
+    return prepared
+
+
+def _parted(
+    prepared: Prepared, origin: str, holdouts: Holdouts, homes: dict[str, set[Any]], old: Index | None, seed: int
+) -> Prepared:
+    sizes, by = holdouts
+    names, (rows, codec) = [origin, *sizes], prepared.splits[origin]
     groups = _groups(rows, by)
     sides = {value: name if name in names else origin for name in homes for value in homes[name] & groups.keys()}
     seconds = {name: old.splits[name].seconds if old and name in old.splits else 0.0 for name in names}
     for value, side in sides.items():
         seconds[side] += groups[value]
     total = sum(seconds.values()) + sum(length for value, length in groups.items() if value not in sides)
-    free = sorted(groups.keys() - sides.keys(), key=lambda value: (shuffle_key(f"{by} {value}", request.seed), value))
+    free = sorted(groups.keys() - sides.keys(), key=lambda value: (shuffle_key(f"{by} {value}", seed), value))
     choices = len(free)
-    for name, size in request.holdouts.items():
+    for name, size in sizes.items():
         target = float(size[:-1]) * (total / 100 if size.endswith("%") else 3600)
         # A value comes along if that brings the split nearer to its size.
         taken = []
@@ -52,7 +83,7 @@ def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | 
         free = [value for value in free if value not in sides]
         reached = f"{name} has {seconds[name] / 3600:,.3f} h, {seconds[name] / total:.1%} (asked for: {size})"
         prepared.account.record(Note(f"held out by {by}", reached, None))
-    if not (free or seconds[origin]) or not all(seconds[name] for name in request.holdouts):
+    if not (free or seconds[origin]) or not all(seconds[name] for name in sizes):
         raise DataError(
             f"The holdouts would leave a split empty, since {origin} has {total / 3600:,.3f} h and {choices:,} values "
             f"of {by} that no other split has. Hold out less, or choose another column with --by."
@@ -70,10 +101,7 @@ def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | 
     return replace(prepared, splits=splits | {name: PreparedSplit(part, codec) for name, part in parts.items() if part})
 
 
-def _origin(prepared: Prepared, request: Request, old: Index | None) -> str:
-    if taken := sorted(request.holdouts.keys() & prepared.splits.keys()):
-        raise UsageError(f"The data has a split {taken[0]} of its own. Give the holdout another name, or use --split.")
-    others = (old.splits.keys() - request.holdouts.keys() if old else set()) | prepared.splits.keys()
+def _origin(others: set[str]) -> str:
     if len(candidates := others & {"train"} or others) > 1:
         raise UsageError(
             f"--holdout takes from train, or the only split. Give --split, from: {', '.join(sorted(others))}."
@@ -102,13 +130,13 @@ def _groups(rows: Table, by: str) -> dict[Any, float]:
     return groups
 
 
-def _homes(prepared: Prepared, origin: str, by: str, folder: Folder, old: Index | None) -> dict[str, set[Any]]:
+def _homes(prepared: Prepared, origin: str | None, by: str, folder: Folder, old: Index | None) -> dict[str, set[Any]]:
     """For each other split, new or old, and for the old `origin`: those of its values that the new rows have."""
-    new = {name: set(rows.column(by).unique().to_pylist()) for name, (rows, _) in prepared.splits.items()}
-    wanted = set().union(*new.values())
-    homes = {name: values for name, values in new.items() if name != origin}
-    if old:
-        for name in old.splits:
-            for part in old.table_parts(folder, name, [by]):
-                homes.setdefault(name, set()).update(wanted.intersection(part[by].unique().to_pylist()))
+    new = {name: rows.column(by).unique() for name, (rows, _) in prepared.splits.items()}
+    homes = {name: set(values.to_pylist()) for name, values in new.items() if name != origin}
+    wanted = pa.concat_arrays(new.values()).drop_null()
+    for name, split in old.splits.items() if old else ():
+        groups = RowGroups(folder, split.tables)
+        for values in (groups.read(span, [by], needs_check=False)[by] for span in groups.spans):
+            homes.setdefault(name, set()).update(values.filter(pc.is_in(values, wanted)).unique().to_pylist())
     return homes

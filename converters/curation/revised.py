@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -20,14 +22,17 @@ from ...loaders.core.format import (
     TRAILER,
     Index,
     Shard,
+    Sidecar,
     Split,
     as_array,
+    read_parts,
     shard_spans,
     write_table,
 )
 from ...loaders.core.storage import Folder
 from ...loaders.core.tables import Table
 from ...loaders.core.workers import Deferred, Task, Workers
+from .holdout import holdouts_in
 from .matching import GIVEN, Matches
 from .rewriting import Rewritten, rewrite
 from .values import conformed, examples, same_values
@@ -51,7 +56,7 @@ class RevisedSplit:
     def find_changes(self, overwrite: bool) -> int:
         """Raises for one that is not allowed."""
         stale, places = set(), [SHARD] if self._split.shards else []
-        for old, new in self._parts(["id", *self._existing, *places]) if self._existing else ():
+        for _, old, new in self._parts(["id", *self._existing, *places]) if self._existing else ():
             differs = {name: ~same_values(old[name].cast(new[name].type), new[name]) for name in self._existing}
             for name, rows in differs.items():
                 lost = rows if name in self._in_tars else rows & np.asarray(old[name].is_valid())
@@ -66,14 +71,17 @@ class RevisedSplit:
 
     def write(self, staged: Folder, workers: Workers) -> Split:
         rewritten = self._rewrite(staged, workers) if self.shards else {}
-        table = write_table(self._with_places(rewritten), staged, self._split.table.name)
+        tables = [
+            write_table((rows for _, rows in parts), staged, table.name)
+            for table, parts in groupby(self._with_places(rewritten), itemgetter(0))
+        ]
         shards = [_renewed(shard, rewritten[shard]) if shard in rewritten else shard for shard in self._split.shards]
-        return replace(self._split, table=table, shards=shards, curated=True)
+        return replace(self._split.with_tables(tables), shards=shards, curated=True)
 
     def _objection(self, column: str, overwrite: bool) -> str | None:
         if column in OF_THE_AUDIO:
             return "It follows from the audio: remove it"
-        if column == self._index.settings.get("by"):
+        if any(column == each.by for each in holdouts_in(self._index)):
             return "The holdouts go by it, so a value could end up in two splits. Give it another name"
         if self._split.tars is not None and column in self._in_tars:
             return "It comes from indexed tars, which are never written to. Rename it, or use `convert shards` first"
@@ -81,7 +89,7 @@ class RevisedSplit:
 
     def _rewrite(self, staged: Folder, workers: Workers) -> dict[Shard, Rewritten]:
         columns = ["id", OFFSET, SIZE, CHECKSUM, *self._in_tars]
-        rows = Table(new.select(columns) for _, new in self._parts(columns))
+        rows = Table(new.select(columns) for *_, new in self._parts(columns))
 
         def call(shard: Shard, first: int, last: int) -> partial[Rewritten]:
             return partial(rewrite, self._folder, shard, rows.read(None, first, last), self._in_tars, staged)
@@ -90,12 +98,12 @@ class RevisedSplit:
         results = workers.run("Rewriting shards", [Task(Deferred(call, *span), span[0].size) for span in spans])
         return dict(zip(self.shards, results, strict=True))
 
-    def _with_places(self, rewritten: dict[Shard, Rewritten]) -> Iterator[pa.Table]:
+    def _with_places(self, rewritten: dict[Shard, Rewritten]) -> Iterator[tuple[Sidecar, pa.Table]]:
         moved = [
             (a, b, rewritten[shard].places()) for shard, a, b in shard_spans(self._split.shards) if shard in rewritten
         ]
         first = 0
-        for _, rows in self._parts(None):
+        for table, _, rows in self._parts(None):
             last = first + len(rows)
             for name in (OFFSET, SIZE, CHECKSUM) if moved else ():
                 values = as_array(rows[name]).copy()
@@ -103,20 +111,19 @@ class RevisedSplit:
                     if (start := max(a, first)) < (end := min(b, last)):
                         values[start - first : end - first] = places[name][start - a : end - a]
                 rows = rows.set_column(rows.column_names.index(name), name, [values])
-            yield rows
+            yield table, rows
             first = last
 
-    def _parts(self, columns: list[str] | None) -> Iterator[tuple[pa.Table, pa.Table]]:
-        """The rows as they are, and as they will be. Without `columns` that is all, the new ones included."""
+    def _parts(self, columns: list[str] | None) -> Iterator[tuple[Sidecar, pa.Table, pa.Table]]:
+        """A table's rows as they are, and as they will be. Without `columns` that is all, the new ones included."""
         first = self._matches.first if self._matches else 0
-        for batch in self._index.open_table(self._folder, self._name).iter_batches(
-            _PART, columns=columns, use_threads=False
-        ):
-            old = pa.Table.from_batches([batch])
-            given = self._matches.read(first, first := first + len(old)) if self._matches else None
-            fields = (field for field in self._schema if columns is None or field.name in columns)
-            new = {field.name: self._merged(field, old, given) for field in fields}
-            yield old, pa.Table.from_pydict(new | {name: old[name] for name in old.column_names if name not in new})
+        for table in self._split.tables:
+            for old in read_parts(self._folder, table, columns, _PART):
+                given = self._matches.read(first, first := first + len(old)) if self._matches else None
+                fields = (field for field in self._schema if columns is None or field.name in columns)
+                new = {field.name: self._merged(field, old, given) for field in fields}
+                others = {name: old[name] for name in old.column_names if name not in new}
+                yield table, old, pa.Table.from_pydict(new | others)
 
     def _merged(self, field: pa.Field, old: pa.Table, given: pa.Table | None) -> pa.ChunkedArray:
         there = old[field.name].cast(field.type) if field.name in old.column_names else pa.nulls(len(old), field.type)

@@ -10,9 +10,9 @@ import xxhash
 
 from ..core.differences import differences
 from ..core.errors import UsageError
-from .catalog import Catalog
+from .catalog import Catalog, Component
 from .former import SavedComponent, describe, find_component, rebuild
-from .plan import Inherited, Leg, Limits, Mix, Position, Runs, Shape
+from .plan import Former, Inherited, Leg, Limits, Mix, Position, Runs, Shape, Walk
 from .version1 import OldState, unseen_rows
 
 STATE_VERSION = 2
@@ -76,14 +76,17 @@ class States:
         self._check_settings(state.settings)
         legs = tuple(Leg(Limits(*leg[:2]), Shape(*leg[2:7]), leg[7]) for leg in state.history)
         position = Position(state.epoch, tuple(state.starts), tuple(state.ends), legs, tuple(state.owed))
-        if state.data != describe(self.catalog, self.mix):
-            seed = self.settings["seed"] if self.settings["shuffle"] else None
-            former = rebuild(state.data, self._find_components(state.data), self.catalog, self.mix, seed)
-            if not state.inherited:
-                return replace(position, former=former) if legs else former.present_start(position)
+        former = self._former(state.data)
         if state.inherited:
-            return replace(position, inherited=self._migrate(state.inherited).inherited)
-        return position
+            return replace(position, former=former, inherited=self._inherit(state.inherited, former))
+        return former.present_start(position) if former and not legs else replace(position, former=former)
+
+    def _former(self, data: list[SavedComponent]) -> Former | None:
+        """None if the data is as it was."""
+        if data == describe(self.catalog, self.mix):
+            return None
+        seed = self.settings["seed"] if self.settings["shuffle"] else None
+        return rebuild(data, self._find_components(data), self.catalog, self.mix, seed)
 
     def _find_components(self, data: list[SavedComponent]) -> list[int]:
         numbers, unclaimed = [], list(range(len(self.mix.walks)))
@@ -99,17 +102,26 @@ class States:
         return numbers
 
     def _migrate(self, old: OldState) -> Position:
+        """It was saved before any append, and its epoch ends on the rows of that time."""
         self._check_settings(old.settings)
+        former = self._former(list(map(self._before_appends, self.catalog.components, self.mix.walks, strict=True)))
+        start, inherited = Position(old.epoch, (0,) * len(self.mix.walks)), self._inherit(old, former)
+        return replace(start, former=former, inherited=inherited) if old.history or old.unfinished else start
+
+    def _before_appends(self, component: Component, walk: Walk) -> SavedComponent:
+        counts = [stored.first_count for stored in component.splits]
+        return SavedComponent(
+            component.entry.name, counts, self.catalog.fingerprint(component, counts), walk.block_rows
+        )
+
+    def _inherit(self, old: OldState, former: Former | None) -> Inherited:
         rows, fingerprint = unseen_rows(old, self.catalog)
+        lengths = former.mix.walks[0].blocks.lengths if former else self.catalog.lengths
         if rows is None:
             was = {key: old.data[key] for key in ("utterances", "fingerprint")}
-            now = {"utterances": len(self.catalog.lengths), "fingerprint": fingerprint}
+            now = {"utterances": len(lengths), "fingerprint": fingerprint}
             _refuse(f"other data ({differences(was, now, _WORDING)})")
-        starts = (0,) * len(self.mix.walks)
-        if not (old.history or old.unfinished):
-            return Position(old.epoch, starts)
-        inherited = Inherited(old, old.step, Runs.of(self.catalog.lengths, rows))
-        return Position(old.epoch, starts, inherited=inherited)
+        return Inherited(old, old.step, Runs.of(lengths, rows))
 
     def _check_settings(self, saved: Mapping[str, Any]) -> None:
         if changes := differences({name: saved[name] for name in self.settings}, self.settings, _WORDING):

@@ -1,6 +1,7 @@
 """Each folder here was written by a release, from the VoiceBank miniature. Add to them, but never make one anew."""
 
 import json
+import shutil
 from itertools import chain, islice
 from pathlib import Path
 
@@ -18,6 +19,15 @@ from support.links import enlarge
 HERE = Path(__file__).parent
 FOLDERS, STATES = sorted(HERE.glob("shards-*")), sorted(HERE.glob("state-*.json"))
 OLD_SHARDS, OLD_RUNS = HERE / "states-1/shards", json.loads((HERE / "states-1/states.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def grown(tmp_path_factory):
+    """The data of the old runs, twice."""
+    out = shutil.copytree(OLD_SHARDS, tmp_path_factory.mktemp("grown") / "out")
+    rows = load_dataset(out, split="train").map(lambda each: {"id": f"new-{each}"}, input_columns="id")
+    convert(rows, out, append=True, workers=1, progress=False)
+    return out
 
 
 def test_every_version_has_a_fixture():
@@ -68,6 +78,23 @@ def test_a_state_of_version_1_goes_on_with_the_unseen_utterances(run, tmp_path):
     assert [len(seen), xxhash.xxh3_64_hexdigest(" ".join(sorted(seen)).encode())] == run["rest"]
     stream.set_epoch(run["state"]["epoch"] + 1)
     assert run["enlarged"] or sum(len(batch["id"]) for batch in stream) == stream.utterances
+
+
+@pytest.mark.parametrize("run", [run for run in OLD_RUNS if not run["enlarged"]], ids=lambda run: run["name"])
+def test_a_state_of_version_1_takes_in_appended_rows_with_its_next_epoch(run, grown):
+    state, seen = run["state"], []
+    for steps in 1, 999:  # by way of a state of today
+        stream = ShardStream(grown, **run["arguments"])
+        stream.load_state_dict(state)
+        seen += chain(*(batch["id"] for batch in islice(stream, min(steps, len(stream) - stream.step))))
+        state = json.loads(json.dumps(stream.state_dict()))
+    stream.set_epoch(run["state"]["epoch"] + 1)
+    everything = sorted(chain(*(batch["id"] for batch in stream)))
+    assert len(everything) == stream.utterances and any(key.startswith("new") for key in everything)
+    if run["state"]["history"] or run["state"]["unfinished"]:
+        assert [len(seen), xxhash.xxh3_64_hexdigest(" ".join(sorted(seen)).encode())] == run["rest"]
+    else:
+        assert sorted(seen) == everything
 
 
 def test_a_state_of_version_1_is_refused_for_other_data_or_after_an_edit():

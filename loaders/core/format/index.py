@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..corpus import About, split_name
 from ..errors import DamageError, DataError, MissingFileError
@@ -17,7 +16,7 @@ from .columns import RowGroups
 from .files import INDEX, Sidecar
 from .foreign import Layout
 from .sample import audio_field, checksum, sample_key
-from .table import PART_ROWS, open_table, read_parts
+from .table import PART_ROWS, read_parts
 
 FORMAT_VERSION = 2
 
@@ -157,9 +156,6 @@ class Index:
             bare = ", ".join(name for name in names if name not in sharded)
             raise DataError(f"{folder}: has manifests but no shards for {bare}. Convert with `--to webdataset`.")
         return sharded
-
-    def open_table(self, folder: Folder, split: str) -> pq.ParquetFile:
-        return open_table(folder, self.splits[split].table)
 
     def read_table(self, folder: Folder, split: str, columns: Sequence[str] | None = None) -> pa.Table:
         return pa.concat_tables(self.table_parts(folder, split, columns))

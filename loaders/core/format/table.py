@@ -40,17 +40,14 @@ def size_column(audio_column: str) -> str:
     return f"_{audio_column}_size"
 
 
-def open_table(folder: Folder, table: Sidecar) -> pq.ParquetFile:
-    if not folder.is_local:
-        return pq.ParquetFile(pa.BufferReader(table.read(folder)))
-    table.check(folder)
-    return pq.ParquetFile(pa.OSFile(os.fsencode(folder.locate(table.name))), pre_buffer=False)
-
-
 def read_parts(
     folder: Folder, table: Sidecar, columns: Sequence[str] | None = None, rows: int = PART_ROWS
 ) -> Iterator[pa.Table]:
-    batches = open_table(folder, table).iter_batches(rows, columns=columns, use_threads=False)
+    """Once the file has passed its checksum."""
+    if folder.is_local:
+        table.check(folder)
+    file = pa.OSFile(os.fsencode(folder.locate(table.name))) if folder.is_local else pa.BufferReader(table.read(folder))
+    batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, columns=columns, use_threads=False)
     return (pa.Table.from_batches([batch]) for batch in batches)
 
 

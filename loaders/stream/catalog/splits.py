@@ -20,6 +20,7 @@ class StoredSplit:
         self.table, self._retry_seconds = folder.refetching(lambda: RowGroups(folder, self.split.tables)), retry_seconds
         self.home = home  # of its shards, which may be other people's tars
         self.identity = digest(self.split.content, self.split.shards[0])[:16]  # it outlasts annotations and appends
+        self.first_count = self.split.tables[self.split.table]  # before any append
         self.spans = self.table.spans  # of rows that are best read together
         self.shard_ends = np.cumsum([shard.utterances for shard in self.split.shards])
         self.shard_sizes = np.array([shard.size for shard in self.split.shards])

@@ -29,7 +29,10 @@ class OldState(Struct):
 
 
 def unseen_rows(state: OldState, catalog: Catalog) -> tuple[np.ndarray | None, str]:
-    """The rows, unless the data is another, and the data's fingerprint. A `ValueError` means an edited state."""
+    """The rows, unless the data is another, and the data's fingerprint. A `ValueError` means an edited state.
+
+    That version knew no appends, so appended rows have no part in either, and are not counted.
+    """
     planner, kept, fingerprint = _planner(state.settings, catalog)
     if fingerprint != state.data["fingerprint"]:
         return None, fingerprint
@@ -57,14 +60,17 @@ def _planner(settings: dict[str, Any], catalog: Catalog) -> tuple[OldPlanner, np
     digest, lengths, sizes, masks, edges = xxhash.xxh3_64(), [], [], [], [np.zeros(1, np.int64)]
     rate, names = catalog.selection.rate, [FRAMES, SIZE, CHECKSUM]
     for _, stored, span, *_ in catalog.groups:
+        if span.start >= (count := stored.first_count):
+            continue
         values = stored.numbers(stored.read(span, names), names)
         lengths.append(resampled_length(values[FRAMES], values[RATE].astype(np.int64), rate).astype(np.int32))
         sizes.append(values[SIZE].astype(np.uint32))
         masks.append(catalog.selection.ticks(values[FRAMES], values[RATE]) > 0)
         digest.update(values[CHECKSUM].astype("<u8").tobytes())
-        if span.stop == stored.split.utterances:
-            digest.update(stored.shard_ends.astype("<u8").tobytes())
-            edges.append(edges[-1][-1] + stored.shard_ends)
+        if span.stop == count:
+            ends = stored.shard_ends[stored.shard_ends <= count]
+            digest.update(ends.astype("<u8").tobytes())
+            edges.append(edges[-1][-1] + ends)
 
     kept = np.flatnonzero(np.concatenate(masks))
     seconds = settings["batch_seconds"]

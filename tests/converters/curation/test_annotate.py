@@ -10,27 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from speechshards.converters import annotate as annotate_loudly
-from speechshards.converters import convert as convert_loudly
 from speechshards.converters import info, push, verify
 from speechshards.loaders import DataError, ShardStream, load_dataset, register
 from speechshards.loaders.corpus import open_folder
 from support.corpora import ROOT, read_shards, run_cli, tree, upload
+from support.curating import annotate, column, convert, tars
 from support.renames import interrupted_at
-
-annotate = partial(annotate_loudly, workers=1, progress=False)
-convert = partial(convert_loudly, workers=1, progress=False)
-
-
-def column(out, name, split="*"):
-    tables = [pq.read_table(path) for path in out.glob(f"{split}/index.parquet")]
-    return {
-        key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
-    }
-
-
-def tars(out):
-    return {name: data for name, data in tree(out).items() if name.endswith(".tar")}
 
 
 def test_a_new_column_changes_no_shard_and_reaches_the_readers(out, tmp_path):

@@ -3,30 +3,14 @@ from functools import partial
 
 import datasets
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from speechshards.converters import annotate as annotate_loudly
-from speechshards.converters import convert as convert_loudly
-from speechshards.converters import push, verify
-from speechshards.loaders import DataError, ShardStream, load_dataset, register
+from speechshards.converters import info, push, verify
+from speechshards.loaders import DataError, ShardStream, SpeechShardsError, load_dataset, register
 from speechshards.loaders.corpus import open_folder
 from support.corpora import ROOT, read_shards, run_cli, tree
+from support.curating import annotate, column, convert, tars
 from support.renames import interrupted_at
-
-annotate = partial(annotate_loudly, workers=1, progress=False)
-convert = partial(convert_loudly, workers=1, progress=False)
-
-
-def column(out, name, split="*"):
-    tables = [pq.read_table(path) for path in out.glob(f"{split}/index.parquet")]
-    return {
-        key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
-    }
-
-
-def tars(out):
-    return {name: data for name, data in tree(out).items() if name.endswith(".tar")}
 
 
 @pytest.mark.parametrize("to", [["webdataset"], ["webdataset", "nemo", "kaldi"], ["lhotse"]], ids="+".join)
@@ -34,9 +18,9 @@ def test_old_files_stay_and_a_repeat_adds_nothing(to, week, tmp_path):
     convert(
         "manifest", week(range(10)), out := tmp_path / "out", to=to, audio="wav", sampling_rate=8000, shard_size="20kB"
     )
-    audio = {name: data for name, data in tree(out).items() if name.endswith((".tar", ".wav"))}
+    old = {name: data for name, data in tree(out).items() if name.endswith((".tar", ".wav", "index.parquet"))}
     told = run_cli("convert", "manifest", second := week(range(8, 15), "second"), out, "--append").stderr
-    assert "there already: u008, u009" in told and audio.items() < tree(out).items()
+    assert "there already: u008, u009" in told and old.items() < tree(out).items()
     convert("manifest", week(range(15), "both"), whole := tmp_path / "whole", to=to, audio="wav", sampling_rate=8000)
     assert all(column(out, name) == column(whole, name) for name in ("text", "_audio_hash", "duration"))
     split = verify(out, decode=True, workers=1).splits["train"]
@@ -119,7 +103,7 @@ def test_licences_combine_to_the_stricter(corpora, week, tmp_path):
         push(out, "me/mixed", public=True)
 
 
-@pytest.mark.parametrize("moment", [".tar", "journal.json", "out/train/index.parquet", "out/index.json"])
+@pytest.mark.parametrize("moment", [".tar", "journal.json", "out/train/index_1.parquet", "out/index.json"])
 def test_an_interrupted_append_is_finished_by_the_next(moment, week, tmp_path):
     first, second = week(range(5)), week(range(5, 9), "second")
     for name in "expected", "out":
@@ -155,6 +139,40 @@ def test_a_push_sends_only_what_is_new(week, tmp_path, hub):
     push(out, "me/weeks", progress=False)
     before = tree(out)
     convert("manifest", week([9], "second"), out, append=True)
-    new = [data for name, data in tree(out).items() if name.startswith("train/") and before.get(name) != data]
+    new = [data for name, data in tree(out).items() if name not in before]
     assert len(new) == 2 and push(out, "me/weeks", progress=False).uploaded_bytes == sum(map(len, new))
     assert verify("hf://datasets/me/weeks", workers=1).splits["train"].utterances == 10
+    annotate(out, pa.table({"id": ["u000"], "wer": [0.5]}))
+    push(out, "me/weeks", progress=False)
+    annotate(out, pa.table({"id": ["u009"], "wer": [0.25]}))
+    assert push(out, "me/weeks", progress=False).uploaded_bytes == (out / "train/index_1.parquet").stat().st_size
+
+
+def test_appended_rows_are_curated_like_the_first(week, tmp_path):
+    for name, numbers in ("a", range(4)), ("b", range(4, 7)), ("c", range(7, 9)):
+        convert("manifest", week(numbers, name), out := tmp_path / "out", to=["webdataset", "nemo"], append=True)
+    table = {"id": ["u008", "u001", "u005"], "wer": [0.1, 0.2, 0.9], "text": [None, None, "mended " * 99]}
+    assert annotate(out, pa.table(table), overwrite=True).rewritten == 1
+    kept = {
+        key: wer
+        for batch in ShardStream(out, where="wer < 0.5")
+        for key, wer in zip(batch["id"], batch["wer"], strict=True)
+    }
+    assert kept == {"u008": 0.1, "u001": 0.2}
+    assert info(out, where="wer < 0.5").to_dict()["where"]["splits"]["train"]["kept"]["utterances"] == 2
+    assert len(lines := (out / "nemo/train.json").read_text().splitlines()) == 9 and "mended" in lines[5]
+    verify(out, workers=1)
+    convert("manifest", week([9], "d"), out, overwrite=True)
+    assert [path.name for path in out.glob("train/*.parquet")] == ["index.parquet"]
+
+
+@pytest.mark.parametrize("content", [None, b"PAR1"], ids=["missing", "damaged"])
+def test_a_lost_table_of_an_append_is_named(content, week, tmp_path):
+    for name, numbers in ("a", [0]), ("b", [1]):
+        convert("manifest", week(numbers, name), out := tmp_path / "out", append=True)
+    (table := out / "train/index_1.parquet").unlink()
+    if content:
+        table.write_bytes(content)
+    for read in verify, info, ShardStream, partial(convert, "manifest", week([2], "c"), append=True):
+        with pytest.raises(SpeechShardsError, match=r"index_1\.parquet"):
+            read(out)

@@ -1,29 +1,18 @@
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from speechshards.converters import annotate as annotate_loudly
-from speechshards.converters import convert as convert_loudly
 from speechshards.converters import verify
 from speechshards.loaders import DataError, UsageError
 from support.corpora import run_cli, tree
-
-annotate = partial(annotate_loudly, workers=1, progress=False)
-convert = partial(convert_loudly, workers=1, progress=False)
-
-
-def column(out, name, split="*"):
-    tables = [pq.read_table(path) for path in out.glob(f"{split}/index.parquet")]
-    return {
-        key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
-    }
+from support.curating import annotate, column, convert
 
 
 def speakers(out):
     return {
-        path.parent.name: set(pq.read_table(path)["speaker_id"].to_pylist()) for path in out.glob("*/index.parquet")
+        path.parent.name: set(column(out, "speaker_id", path.parent.name).values())
+        for path in out.glob("*/index.parquet")
     }
 
 
@@ -67,6 +56,30 @@ def test_nothing_gets_a_held_out_value_or_id_into_another_split(week, tmp_path):
     convert("manifest", week(range(40, 120, 2), "extra"), out, append=True, options={"split": "extra"})
     convert("manifest", week(range(41, 120, 2), "later"), out, append=True)
     assert not speakers(out)["dev"] & (speakers(out)["extra"] | speakers(out)["train"])
+
+
+def test_a_copy_keeps_its_holdouts_apart(week, tmp_path):
+    convert("manifest", week(range(0, 80, 2)), out := tmp_path / "out", holdout="dev=20%", by="speaker_id")
+    convert("shards", out, tmp_path / "copy", where="id != 'u000'")
+    convert("shards", tmp_path / "copy", copy := tmp_path / "again", holdout="test=10%")
+    before, speaker = speakers(copy), min(speakers(copy)["dev"])
+    convert("manifest", week(range(1, 120), "second"), copy, append=True)
+    after = speakers(copy)
+    assert before["dev"] < after["dev"] and not after["dev"] & (after["train"] | after["test"])
+    assert sum(split.utterances for split in verify(copy, workers=1).splits.values()) == 119
+    with pytest.raises(DataError, match="holdouts go by it"):
+        annotate(copy, pa.table({"id": [min(column(copy, "id", "train"))], "speaker_id": [speaker]}), overwrite=True)
+    (stray := week([200], "stray")).write_text(stray.read_text().replace("s50", min(after["train"])))
+    with pytest.raises(DataError, match="in dev, so train cannot"):
+        convert("manifest", stray, copy, append=True, options={"split": "dev"})
+
+
+def test_a_copy_follows_its_original(week, tmp_path):
+    out, copy = tmp_path / "out", tmp_path / "copy"
+    for name, numbers in ("a", range(0, 40, 2)), ("b", range(60)):
+        convert("manifest", week(numbers, name), out, holdout="dev=20%", by="speaker_id", append=True)
+        convert("shards", out, copy, append=True)
+    assert speakers(copy) == speakers(out) and len(column(copy, "id")) == 60
 
 
 def test_a_holdout_is_overwritten_along_with_its_split(corpora, tmp_path):

@@ -1,22 +1,12 @@
 import json
 from functools import partial
 
-import pyarrow.parquet as pq
 import pytest
 
-from speechshards.converters import convert as convert_loudly
 from speechshards.converters import info
 from speechshards.loaders import DataError, UsageError
 from support.corpora import read_shards, run_cli
-
-convert = partial(convert_loudly, workers=1, progress=False)
-
-
-def column(out, name, split="*"):
-    tables = [pq.read_table(path) for path in out.glob(f"{split}/index.parquet")]
-    return {
-        key: value for each in tables for key, value in zip(each["id"].to_pylist(), each[name].to_pylist(), strict=True)
-    }
+from support.curating import column, convert
 
 
 @pytest.mark.parametrize(
