@@ -20,6 +20,7 @@ from .corpora import ksponspeech, write_archives
 from .measure import Bench, Command, Peaks, clear, execute, peaks, print_table, speechshards
 
 _ROWS, _REAL_ROWS = 5_000_000, 2_500
+_KINDS = "csv", "tsv", "jsonl", "parquet"
 _COPY = "import pyarrow.parquet as q, sys; q.write_table(q.read_table(sys.argv[1]), sys.argv[2], compression='zstd')"
 _START = (
     "import sys, speechshards.loaders as l; next(iter(l.ShardStream(sys.argv[1], 'train', where=sys.argv[2] or None)))"
@@ -35,8 +36,7 @@ def run(bench: Bench) -> None:
         out, table = work / "out", work / "large/train/index.parquet"
         commands: dict[str, Command] = {
             "pyarrow reads and writes the table": [sys.executable, "-c", _COPY, table, work / "copy"],
-            "annotate, from CSV": speechshards("annotate", out, work / "scores.csv"),
-            "annotate, from Parquet": speechshards("annotate", out, work / "scores.parquet"),
+            **{f"annotate, from {kind}": speechshards("annotate", out, work / f"scores.{kind}") for kind in _KINDS},
             "first batch": [sys.executable, "-c", _START, out, ""],
             "first batch, with `wer < 0.3`": [sys.executable, "-c", _START, out, "wer < 0.3"],
             f"append {_REAL_ROWS:,} utterances": [*convert, out, "--split", "train", "--append"],
@@ -84,4 +84,7 @@ def _enlarge(real: Path, out: Path, rng: np.random.Generator) -> None:
         shutil.copy(real / sidecar.name, out)
     scores = pa.table({"id": ids.take(rng.permutation(len(ids))), "wer": rng.random(len(ids)).round(4)})
     pq.write_table(scores, out.parent / "scores.parquet")
-    pyarrow.csv.write_csv(scores, out.parent / "scores.csv")
+    frame = scores.to_pandas()
+    frame.to_csv(out.parent / "scores.csv", index=False)
+    frame.to_csv(out.parent / "scores.tsv", index=False, sep="\t")
+    frame.to_json(out.parent / "scores.jsonl", orient="records", lines=True)

@@ -15,7 +15,7 @@ from ..output.edits import keep_edits
 from ..output.folder import claim
 from ..request import listed
 from ..sidecars import omissions_in, write_sidecars
-from .annotations import name_of, read_annotations
+from .given import name_of, read_annotations
 from .matching import match_rows
 from .revised import OF_THE_AUDIO, RevisedSplit
 

@@ -63,6 +63,42 @@ def test_every_kind_of_table_gives_the_same(kind, tmp_path, week):
     assert stored.equals(pa.table(values).sort_by("id"))
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sep=;\r\nid;snr;day\r\nA;-1,5;2026-01-31\r\nB;2;\r\n",
+        "Scores, by id of utterance\n,,\nID,snr,day,,\nA,-1.5,2026-01-31,,\n  \n,,\nB,2,,,\n",
+        'id, snr, day\rA, \N{MINUS SIGN}1.5, "2026-01-31"\rB, 2,\r',
+        "id\tsnr\tday\nA\t-1.5\t2026-01-31\r\nid\tsnr\tday\nB\t2\t",
+        '{"id": "A", "snr": -1.5, "day": "2026-01-31"}\n\n{"snr": 2, "id": "B"}',
+        '{"id": "A", "snr": -1.5, "day": "2026-01-31"}\r\n{"id": "B", "snr": 2, "day": NaN}',
+    ],
+    ids=["sep line", "title and blank rows", "spaces and a minus sign", "joined files", "json", "json with NaN"],
+)
+def test_a_table_as_people_save_it(content, week, tmp_path):
+    convert("manifest", week(range(2)), out := tmp_path / "out")
+    (table := tmp_path / "a [1]*.gz").write_bytes(content.replace("A", "u000").replace("B", "u001").encode())
+    assert annotate(out, table).added == ["snr", "day"]
+    assert column(out, "snr") == {"u000": -1.5, "u001": 2} and column(out, "day") == {
+        "u000": "2026-01-31",
+        "u001": None,
+    }
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_the_end_of_a_long_file_has_its_say(kind, week, tmp_path):
+    convert("manifest", week(range(2)), out := tmp_path / "out")
+    lines = ["id,snr,note\nu000,1,", "u001,0.5,late", "u001"]
+    if kind == "jsonl":
+        lines = ['{"id": "u000", "snr": 1}', '{"id": "u001", "snr": 0.5, "note": "late"}', "{"]
+    (table := tmp_path / "table").write_text(text := lines[0] + f"\n{' ' * 9999}" * 500 + f"\n{lines[1]}\n")
+    annotate(out, table)
+    assert (column(out, "snr"), column(out, "note")) == ({"u000": 1, "u001": 0.5}, {"u000": None, "u001": "late"})
+    table.write_text(text + lines[2])
+    with pytest.raises(DataError, match=f"line {text.count('\n') + 1} "):
+        annotate(out, table)
+
+
 @pytest.mark.parametrize("kind", ["parquet", "frame", "indexed", "arrow"])
 def test_a_filtered_frame_with_failed_scores(kind, out, tmp_path):
     ids = sorted(column(out, "id"))[:4]
@@ -97,6 +133,11 @@ def test_a_scored_dataset_can_be_given_whole(out):
         ("id,wer\nA,0.5\nB,1\nnobody,failed\n", "has 'failed' among its numbers"),
         ("id\tcount\nA\t1.200\nB\t5\n", "decimal marks or thousands marks"),
         ("id,wer\nA,0,25\n", "line 2 has 3 cells"),
+        ("Scores\n\nid,wer\nA,1\n\nB\n", "line 6 has 1 cells"),
+        ('id,note\nA,"open\nB,words\n', "line 2 cannot be read"),
+        ("id,wer,wer\nA,1,2\n", "two columns named 'wer'"),
+        ('[\n {"id": "A", "wer": 1}]', "a JSON array"),
+        ('{"id": "A", "hash": 18446744073709551615}', "one type for each column"),
         ("id;wer\nA;1.250\n", "decimal marks or thousands marks"),
         ('id,wer\nA,"1,250"\n', "decimal marks or thousands marks"),
         ("id;wer\nA;0.5\nB;0,5\n", "decimal marks or thousands marks"),

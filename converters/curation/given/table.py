@@ -1,21 +1,21 @@
-"""The table that `annotate` is given: a file as people save it, or an object. Its ids become text."""
+"""A file as people save it, or an object. Its ids become text."""
 
 import io
-import json
 import os
+import re
 from collections.abc import Iterator
-from itertools import batched
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ...loaders.core.archives import LooseFile
-from ...loaders.core.errors import DataError, UsageError
-from ...loaders.core.storage import open_folder
-from ...loaders.core.tables import Table
+from ....loaders.core.archives import LooseFile
+from ....loaders.core.errors import DataError, UsageError
+from ....loaders.core.storage import open_folder
+from ....loaders.core.tables import Table
 from .delimited import read_delimited
+from .json_lines import read_json_lines
 
 _BATCH = 1 << 17
 
@@ -48,31 +48,15 @@ def _read_file(path: str | os.PathLike[str], known: pa.Schema, storage_options: 
         return (
             pa.Table.from_batches([batch]) for batch in pq.ParquetFile(file).iter_batches(_BATCH, use_threads=False)
         )
-    lines = io.TextIOWrapper(file, "utf-8-sig", newline="")
-    first = next((line for line in lines if line.strip()), "")
-    lines.seek(0)
-    if "\0" in first:
+    text = io.TextIOWrapper(file, "utf-8-sig")
+    start = text.read(1 << 12)
+    text.seek(0)
+    if "\0" in start:
         raise UnicodeError
-    return (
-        _json_lines(lines, str(location))
-        if first.lstrip()[:1] == "{"
-        else read_delimited(lines, first, known, str(location))
-    )
-
-
-def _json_lines(lines: io.TextIOWrapper, subject: str) -> Iterator[pa.Table]:
-    def records() -> Iterator[dict[str, Any]]:
-        for number, line in enumerate(lines, 1):
-            try:
-                yield from [dict(**json.loads(line))] if line.strip() else ()
-            except ValueError, TypeError:
-                raise DataError(f"{subject}: line {number} is not a JSON object. Give one on each line.") from None
-
-    parts = []
-    for batch in batched(records(), _BATCH, strict=False):
-        names = dict.fromkeys(name for record in batch for name in record)
-        parts.append(pa.table({name: pa.array([each.get(name) for each in batch], from_pandas=True) for name in names}))
-    return _parts_of(pa.concat_tables(parts, promote_options="permissive"))
+    if re.match(r"\s*\[\s*\{", start):
+        raise DataError(f"{location}: starts like a JSON array. Give one object on each line, as `lines=True` does.")
+    is_json = start.lstrip().startswith("{")
+    return read_json_lines(text, str(location)) if is_json else read_delimited(text, known, str(location))
 
 
 def _parts_of(table: Any) -> Iterator[pa.Table]:

@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.core.errors import DataError
+from ....loaders.core.errors import DataError
 
-_MISSING = r"(?i)^(|#?n/?a|nan|null|none)$"
+_MISSING = "", "na", "n/a", "#na", "#n/a", "<na>", "nan", "null", "none"
 _DIGITS = r"[+-]?(0|[1-9]\d{0,17})"  # with a leading zero, as in 007, it is a code
 _PATTERNS = {
     "boolean": r"(?i)^(true|false)$",
@@ -22,28 +22,25 @@ class Cells:
         self._is_id = name.lower() == "id"
         is_text = name in known.names and known.field(name).type in (pa.string(), pa.large_string())
         self._possible = set() if self._is_id or is_text else set(_PATTERNS)
+        self._is_tidy = True  # as programs write it, which spares a third of the reading
         self._has_unmarked = False  # a program that writes 1.200 for 1.2 would write 5.000 for 5
         self._usual_mark, self._subject = "," if delimiter == ";" else ".", f"{subject}: its column {name!r}"
         self._marks: dict[str, bool] = {}  # each that occurs, and whether it is surely a decimal mark
 
-    def see(self, cells: pa.Array) -> None:
-        if self._possible:
-            filled = _filled(cells).drop_null()
-            could_be_numbers = "number" in self._possible
-            self._possible = {
-                kind
-                for kind in self._possible
-                if not len(filled) or pc.all(pc.match_substring_regex(filled, _PATTERNS[kind])).as_py()
-            }
-            if could_be_numbers and not self._possible:
-                _refuse_strays(filled, self._subject)
-            for mark in ".,":
-                if len(marked := filled.filter(pc.match_substring(filled, mark))):
-                    self._has_unmarked |= len(marked) < len(filled)
-                    is_doubtful = pc.all(pc.match_substring_regex(marked, _MAYBE_THOUSANDS)).as_py()
-                    self._marks[mark] = self._marks.get(mark, False) or not is_doubtful
+    def see(self, cells: pa.ChunkedArray) -> None:
+        if not self._possible:
+            return
+        if not (kinds := self._kinds(filled := cells.drop_null())):
+            kinds, self._is_tidy = self._kinds(filled := _tidied(cells).drop_null()), False
+        if "number" in self._possible and not kinds:
+            _refuse_strays(filled, self._subject)
+        self._possible = kinds
+        for mark in ".,":
+            if not self._marks.get(mark) and len(marked := filled.filter(pc.match_substring(filled, mark))):
+                self._marks[mark] = not _all_match(marked, _MAYBE_THOUSANDS)
+        self._has_unmarked |= not any(self._marks.values()) and not _all_match(filled, "[.,]")
 
-    def parse(self, cells: pa.Array) -> pa.Array:
+    def parse(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         if not self._possible:
             return pc.utf8_trim_whitespace(cells) if self._is_id else pc.if_else(pc.equal(cells, ""), None, cells)
         if len(self._marks) > 1 or any(
@@ -53,10 +50,18 @@ class Cells:
         if len(self._possible) == len(_PATTERNS):  # no cell is filled
             return pa.nulls(len(cells))
         kind = pa.int64() if "whole" in self._possible else pa.float64() if "number" in self._possible else pa.bool_()
-        return pc.utf8_ltrim(pc.replace_substring(_filled(cells), ",", "."), "+").cast(kind)
+        cells = cells if self._is_tidy else _tidied(cells)
+        return pc.utf8_ltrim(pc.replace_substring(cells, ",", ".") if "," in self._marks else cells, "+").cast(kind)
+
+    def _kinds(self, filled: pa.ChunkedArray) -> set[str]:
+        return {kind for kind in self._possible if _all_match(filled, _PATTERNS[kind])}
 
 
-def _refuse_strays(filled: pa.Array, subject: str) -> None:
+def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    return pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py()
+
+
+def _refuse_strays(filled: pa.ChunkedArray, subject: str) -> None:
     """One failed score must not turn all the others into text."""
     is_number = pc.match_substring_regex(filled, _PATTERNS["number"])
     numbers, strays = filled.filter(is_number), filled.filter(pc.invert(is_number))
@@ -67,6 +72,6 @@ def _refuse_strays(filled: pa.Array, subject: str) -> None:
         )
 
 
-def _filled(cells: pa.Array) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.match_substring_regex(cells, _MISSING), None, cells)
+def _tidied(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\N{MINUS SIGN}", "-")
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_MISSING)), None, cells)

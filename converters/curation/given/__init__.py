@@ -1,0 +1,3 @@
+"""The table that `annotate` is given."""
+
+from .table import name_of, read_annotations
