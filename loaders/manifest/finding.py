@@ -12,6 +12,7 @@ from ..core.sources import CORPORA
 from ..core.storage import Folder
 from .formats import FOLDER_MANIFESTS
 
+_OTHER_TABLE = re.compile(r"(?!index(_\d+)?\.).*\.parquet", re.IGNORECASE)  # than those of our splits
 _MANIFEST_NAME = re.compile(r"(?!speechshards-)[^/]+\.(csv|tsv|jsonl?)(\.gz)?", re.IGNORECASE)
 _SUFFIX = re.compile(r"(\.(csv|tsv|txt|list|jsonl?|ndjson)|(-\d+-of-\d+[^.]*)?\.parquet)?(\.gz)?$", re.IGNORECASE)
 _KIND = "(cuts|recordings|supervisions)"
@@ -44,7 +45,7 @@ def find_manifests(path: Folder) -> list[Found]:
             folders.add(folder)
         elif _MANIFEST_NAME.fullmatch(entry.name):
             examples.add(name)
-        elif name.lower().endswith(".parquet") and name != "index.parquet" and "/." not in f"/{entry.name}":
+        elif _OTHER_TABLE.fullmatch(name) and "/." not in f"/{entry.name}":
             tables.append(entry.name)
     if tops := sorted(folder for folder in folders if folder.rpartition("/")[0] not in folders):
         return [Found(path / folder, [str(_marker(path / folder))]) for folder in tops]

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -53,18 +55,21 @@ def read_parts(
 
 def write_table(parts: Iterable[pa.Table], folder: Folder, name: str) -> Sidecar:
     """The bytes do not depend on where the parts end."""
-    parts = iter(parts)
-    held = next(parts)
+    first = next(groups := _row_groups(iter(parts)))
+    options = {"compression": "zstd", "use_dictionary": False, "write_page_checksum": True}
     with folder.create(name) as file:
-        with pq.ParquetWriter(
-            file, held.schema, compression="zstd", use_dictionary=False, write_page_checksum=True
-        ) as writer:
-            for part in parts:
-                if len(held := pa.concat_tables([held, part])) > _ROW_GROUP:
-                    writer.write_table(held[:_ROW_GROUP].combine_chunks())
-                    held = held[_ROW_GROUP:]
-            writer.write_table(held.combine_chunks())
+        with pq.ParquetWriter(file, first.schema, **options) as writer, ThreadPoolExecutor(1) as thread:
+            list(thread.map(writer.write_table, chain([first], groups), buffersize=1))  # while the next group is made
         return Sidecar.of_file(name, file)
+
+
+def _row_groups(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    held = next(parts)
+    for part in parts:
+        if len(held := pa.concat_tables([held, part])) > _ROW_GROUP:
+            yield held[:_ROW_GROUP].combine_chunks()
+            held = held[_ROW_GROUP:]
+    yield held.combine_chunks()
 
 
 def as_stored(schema: pa.Schema) -> pa.Schema:
