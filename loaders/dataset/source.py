@@ -1,6 +1,5 @@
 """A `Dataset`, an `IterableDataset` or a dict of them as a source."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,15 +24,13 @@ from ..core.corpus import (
 )
 from ..core.corpus.columns import as_text
 from ..core.errors import DamageError, DataError, UsageError
-from ..core.format.origins import origins_around
-from ..core.hf.info import infos_as_prepared, origins_of
 from ..core.hf.patches import audio_without_torchcodec
 from ..core.hf.splits import split_names
-from ..core.storage import open_folder
 from ..core.tables import DiskDict
 from .columns import audio_columns, extra_columns, row_ids, text_and_speaker
 from .files import as_files
-from .rows import Rows, read_rows
+from .origins import Origins
+from .rows import read_rows
 
 _ROWS_AT_ONCE = 32
 
@@ -64,11 +61,10 @@ class DatasetSource(Source[DatasetOptions]):
         self._empty_splits = sorted(self._datasets.keys() - heads.keys())
         self._audio = audio_columns(heads)
         self._extra_columns: dict[str, pa.DataType] = {}
-        prepared = [(infos_as_prepared(each), each.info) for each in self._datasets.values()]
-        self._origins = {about for infos, own in prepared for info in infos or [own] for about in origins_of(info)}
-        self._is_as_prepared = all(infos for infos, _ in prepared)
-        self._folders: set[str] = set()
-        self._attribute(*heads.values())
+        self._origins = Origins(self._datasets.values())
+        for head in heads.values():
+            self._origins.see(head)
+        self.about, _ = self._origins.attribute(self.options)
         declared = [(self._datasets[split].features or {}).get(self._audio["audio"]) for split in heads]
         rates = {feature.sampling_rate if isinstance(feature, Audio) else None for feature in declared}
         if len(rates) == 1 and None not in rates:
@@ -87,6 +83,7 @@ class DatasetSource(Source[DatasetOptions]):
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
         with audio_without_torchcodec():
             copied = self._copy(workspace)
+        self.about, notes = self._origins.attribute(self.options)
         for split, rows in copied.values():
             for utterance_id, row, *files in rows:
                 audio = [Clip(file) for file in files if file]
@@ -103,7 +100,7 @@ class DatasetSource(Source[DatasetOptions]):
                     yield Note("splits with rows that have no text. If they have, give text_column=", split)
                 extras = {name: row.get(name) for name in self._extra_columns}
                 yield Utterance(utterance_id, split, audio[0], text, raw_text, speaker, extras, tuple(audio[1:]))
-        yield from self._notes
+        yield from notes
         yield from (Note("splits with no rows", split) for split in self._empty_splits)
 
     def __str__(self) -> str:
@@ -115,7 +112,7 @@ class DatasetSource(Source[DatasetOptions]):
         for split, dataset in self._datasets.items():
             first, taken = 0, set[str]()
             for rows in read_rows(dataset, _ROWS_AT_ONCE):
-                self._attribute(rows)
+                self._origins.see(rows)
                 ids = row_ids(rows, split, first, self._audio["audio"], taken)
                 files = [
                     as_files(rows.audio[column], [f"{split}/{each} ({column})" for each in ids], workspace.scratch)
@@ -128,20 +125,6 @@ class DatasetSource(Source[DatasetOptions]):
                 first += len(ids)
         self._extra_columns = extra_columns(schemas)
         return copied
-
-    def _attribute(self, *seen: Rows) -> None:
-        """Stock `datasets` loads our exports and shards without their licence, but says where their files lie."""
-        paths = [cell["path"] for rows in seen for cells in rows.audio.values() for cell in cells if cell]
-        paths += [
-            url
-            for rows in seen
-            if "__url__" in rows.columns.column_names
-            for url in rows.columns["__url__"].to_pylist()
-        ]
-        folders = {os.path.dirname(path) for path in paths if path and "/" in path and "://" not in path}
-        self._origins |= origins_around(map(open_folder, folders - self._folders))
-        self._folders |= folders
-        self.about, self._notes = self.options.attribute(self._origins, covers_all=self._is_as_prepared)
 
 
 def _by_split(dataset: Any, requested: Sequence[str] | None) -> dict[str, Dataset | IterableDataset]:

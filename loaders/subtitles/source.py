@@ -87,16 +87,15 @@ class Subtitles(Corpus[SubtitleOptions]):
         for name, file in inventory.texts.items():
             if holds_subtitles(file, self.options.encoding):
                 stem = name.rpartition(".")[0]
-                candidates[stem if stem in inventory.audio else _QUALIFIER.sub("", stem)].append(file)
+                candidates[stem if stem in inventory.audio else _QUALIFIER.sub("", stem)].append(name)
         recordings = Counter(name.rpartition("/")[2] for name in inventory.audio)
         for name in sorted({*inventory.audio, *candidates}):
             folder, _, stem = name.rpartition("/")
             split = self.options.split or split_of_folder(folder)
             recording_id = stem if recordings[stem] < 2 else name.partition("/")[2]
-            audio, texts = inventory.audio.get(name), candidates.get(name)
+            audio, texts = inventory.audio.get(name), [inventory.texts[each] for each in candidates[name]]
             if not audio or not texts:
-                alone = audio or candidates[name][0]
-                yield Omission(recording_id, split, UNMENTIONED if audio else NO_AUDIO, alone.path)
+                yield Omission(recording_id, split, UNMENTIONED if audio else NO_AUDIO, (audio or texts[0]).path)
             elif self.wants(split):
                 yield from self._utterances(recording_id, split, audio, _only(audio, texts))
 

@@ -3,44 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from ..core.archives import CHUNK_SIZE, CorruptStreamError, LooseFile, tars
-from ..core.audio import Encoded, codec_of
-from ..core.corpus.columns import Fields
 from ..core.digest import digest
 from ..core.errors import DamageError, DataError, StorageError
-from ..core.format import checksum
-from ..core.format.foreign import Read, TarSample, audio_fields, fields_of, tar_samples
+from ..core.format.foreign import Read, TarSample, tar_samples
 from ..core.storage import Folder, OpenFile, fetches
 from ..core.workers import map_ahead
+from .listed import ListedSample, listed_sample
 
 _REQUEST_SIZE, _REQUESTS = 8 << 20, 4  # at once
 _PLAIN, _COMPRESSED = b"plain\n", b"inflated\n"  # the last line of a listing
-
-
-class ListedAudio(NamedTuple):
-    field: str
-    offset: int
-    size: int
-    # Only where it was measured:
-    frames: int = 0
-    rate: int = 0
-    channels: int = 0
-    codec: str = ""
-    hash: int = 0
-
-
-class ListedSample(msgspec.Struct, array_like=True):
-    key: str | None  # None for the damage that has ended the pass
-    offset: int = 0
-    size: int = 0
-    checksum: int = 0
-    audio: list[ListedAudio] = []
-    fields: Fields = {}
-    damage: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,7 +91,7 @@ class Scan:
         """Damage in a remote sample is looked at again, since it may have been spoilt on its way."""
         for _ in fetches(self.tar):
             try:
-                return self._read(sample, read)
+                return listed_sample(sample, read, self.members, self.measures)
             except DamageError as error:
                 listed = ListedSample(sample.key, damage=str(error))
             except DataError as error:
@@ -125,16 +101,6 @@ class Scan:
             read = self.tar.fetch
         return listed
 
-    def _read(self, sample: TarSample, read: Read) -> ListedSample:
-        members = sample.by_field()
-        audio = [ListedAudio(name, *members[name][2:4]) for name in audio_fields(members, *self.members)]
-        listed = ListedSample(sample.key, sample.offset, sample.size, 0, audio, fields_of(members, read))
-        if self.measures:
-            data = memoryview(read(sample.offset, sample.size))
-            listed.checksum = checksum(data)
-            listed.audio = [_measured(each, data[each.offset - sample.offset :][: each.size]) for each in audio]
-        return listed
-
 
 def refuse_compressed(tar: LooseFile) -> None:
     if tars.decompressor(tar):
@@ -142,14 +108,6 @@ def refuse_compressed(tar: LooseFile) -> None:
             f"{tar.folder.locate(tar.stored_as)}: is compressed, so its samples cannot be read where they lie. "
             "Use `speechshards convert webdataset`, or decompress it."
         )
-
-
-def _measured(audio: ListedAudio, data: memoryview) -> ListedAudio:
-    """The hash is of its bytes, since the usual one, an MD5, would take longer than all the rest."""
-    (encoded := Encoded(data)).check()
-    if encoded.frames <= 0 or encoded.rate <= 0:
-        raise DamageError(f"its {audio.field} holds no samples")
-    return ListedAudio(*audio[:3], encoded.frames, encoded.rate, encoded.channels, codec_of(data).name, checksum(data))
 
 
 class _Tape:

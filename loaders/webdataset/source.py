@@ -12,8 +12,9 @@ from ..core.corpus.imported import split_of_shard
 from ..core.digest import digest
 from ..core.format import origins_around
 from ..core.storage import Folder
-from .contents import Contents, Row, TarOptions
+from .contents import Contents, Row
 from .finding import find_tars
+from .options import TarOptions
 
 
 class WebDataset(Source[TarOptions]):
