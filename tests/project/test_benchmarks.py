@@ -8,6 +8,7 @@ import pytest
 from support.corpora import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks use Linux's CPU affinity and memory figures")
 def test_the_benchmark_prints_a_ratio_for_each_corpus(tmp_path):
     options = "convert --hours 0.01 --repeats 1 --corpus swb --corpus ksponspeech --without lhotse --scratch"

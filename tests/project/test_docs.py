@@ -10,7 +10,7 @@ import pytest
 
 from support.corpora import ROOT, STRICT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+README, MANUAL = ROOT / "README.md", sorted((ROOT / "docs").rglob("*.md"))
 BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(python|bash)\n((?s:.*?))^```", re.MULTILINE)
 COUNT_RUNS = 'open("runs", "a").write("once")\n'  # a worker must not run the script again
 
@@ -32,7 +32,9 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", list(filter(program, PAGES)), ids=name)
+@pytest.mark.parametrize(
+    "page", [README, *(pytest.param(page, marks=pytest.mark.slow) for page in MANUAL if program(page))], ids=name
+)
 def test_the_code_runs(page, corpora, shards, hub, tmp_path):
     shutil.copytree(corpora, tmp_path / "speechshards-demo/corpora")
     shutil.copytree(shards, tmp_path / "speechshards-demo/shards")
@@ -44,7 +46,7 @@ def test_the_code_runs(page, corpora, shards, hub, tmp_path):
     assert (tmp_path / "runs").read_text() == "once"
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name)
+@pytest.mark.parametrize("page", [README, *MANUAL, ROOT / "CHANGELOG.md"], ids=name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -56,4 +58,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page for page in PAGES[1:] if f"({name(page)})" not in PAGES[0].read_text()] == []
+    assert [page for page in MANUAL if f"({name(page)})" not in README.read_text()] == []
