@@ -1,4 +1,4 @@
-"""The rates that the example prints are those of the loose files. Set SPEECHSHARDS_TEST_MODELS=1."""
+"""The rates that the example prints are those of the loose files."""
 
 import os
 import re
@@ -12,10 +12,7 @@ import soundfile
 from speechshards.converters import convert
 from support.corpora import ROOT
 
-pytestmark = pytest.mark.skipif(
-    os.environ.get("SPEECHSHARDS_TEST_MODELS") != "1",
-    reason="set SPEECHSHARDS_TEST_MODELS=1 to download a 150 MB model",
-)
+pytestmark = pytest.mark.slow  # it downloads a 150 MB model
 
 
 def listen(folder, files):

@@ -1,4 +1,4 @@
-"""A real model hears the same through `ShardStream` as from the loose files. Set SPEECHSHARDS_TEST_MODELS=1."""
+"""A real model hears the same through `ShardStream` as from the loose files."""
 
 import json
 import os
@@ -17,10 +17,7 @@ from support.corpora import read_shards
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "score_wer.py"
 MODEL = "facebook/wav2vec2-base-960h"
-pytestmark = pytest.mark.skipif(
-    os.environ.get("SPEECHSHARDS_TEST_MODELS") != "1",
-    reason="set SPEECHSHARDS_TEST_MODELS=1 to download a 380 MB model",
-)
+pytestmark = pytest.mark.slow  # it downloads a 380 MB model
 
 
 @pytest.fixture(scope="module")

@@ -40,6 +40,7 @@ def test_an_unpacked_corpus_in_a_bucket_gives_the_local_bytes(corpora, shards, b
     assert tree(tmp_path / "out/dev_clean") == tree(shards / "librispeech/dev_clean")
 
 
+@pytest.mark.slow
 def test_a_killed_run_on_a_bucket_leaves_no_lock_and_no_litter(corpora, shards, bucket, s3_proxy):
     arguments = ["convert", "swb", str(corpora / "swb"), f"{bucket}/out"]
     s3_proxy.stall(times=math.inf, match=r"PUT .*/out/train/audio_0\.tar")
@@ -75,6 +76,7 @@ def test_a_missing_extra_gives_the_install_command():
     assert result.returncode == 1 and "pip install s3fs" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runs", [2, 4])
 def test_of_runs_that_start_together_one_goes_on(runs, corpora, shards, bucket, s3_proxy):
     def hold_until_all_have_announced(client):

@@ -21,6 +21,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_a_worker_killed_mid_run_changes_no_byte(client, corpora, shards, tmp_path):
     class DieOnce(WorkerPlugin):
         def transition(self, key, start, finish, **_):

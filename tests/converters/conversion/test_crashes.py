@@ -53,6 +53,7 @@ def is_running(pid):
         return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["swb", "voicebank"])
 def test_a_kill_at_any_step_is_mended_by_a_rerun(name, corpora, tmp_path):
     job = Job(tmp_path, name, corpora / name, "--workers", "2")
@@ -73,6 +74,7 @@ def test_a_kill_at_any_step_is_mended_by_a_rerun(name, corpora, tmp_path):
         shutil.rmtree(job.out)
 
 
+@pytest.mark.slow
 def test_finished_work_is_not_redone(corpora, tmp_path):
     job = Job(tmp_path, "voicebank", corpora / "voicebank", "--workers", "1")
     expected = job.rehearse()
@@ -101,6 +103,7 @@ def test_other_mishaps_end_with_a_message_and_can_be_resumed(kind, code, message
     assert (job.run(), tree(job.out)) == (0, expected)
 
 
+@pytest.mark.slow
 def test_input_that_changes_between_two_tries_is_not_mixed_in(tmp_path):
     miniature("librispeech").write(tmp_path / "in")
     job = Job(tmp_path, "librispeech", tmp_path / "in", "--workers", "1")
@@ -113,6 +116,7 @@ def test_input_that_changes_between_two_tries_is_not_mixed_in(tmp_path):
     assert resumed == job.rehearse()
 
 
+@pytest.mark.slow
 def test_a_killed_overwrite_leaves_the_old_or_the_new_dataset(corpora, shards, tmp_path):
     job = Job(tmp_path, "swb", corpora / "swb", "--workers", "1", "--overwrite")
     shutil.copytree(shards / "swb", job.out)
@@ -128,6 +132,7 @@ def test_a_killed_overwrite_leaves_the_old_or_the_new_dataset(corpora, shards, t
     assert (job.run(), tree(job.out)) == (0, expected)
 
 
+@pytest.mark.slow
 def test_a_second_run_on_one_folder_is_turned_away(corpora, tmp_path):
     job = Job(tmp_path, "swb", corpora / "swb")
     expected = job.rehearse()

@@ -43,6 +43,7 @@ def test_a_corrected_transcript_is_kept_when_a_split_is_added(corpora, tmp_path)
     verify(tmp_path, workers=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rerun", [{}, {"split": "dev"}, {"overwrite": True, "splits": "none"}], ids=str)
 def test_every_file_of_every_format_is_kept(rerun, corpora, tmp_path):
     index = convert("swb", corpora / "swb", tmp_path, to=EVERY_FORMAT).index

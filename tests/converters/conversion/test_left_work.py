@@ -165,6 +165,7 @@ def test_a_damaged_table_beside_loose_audio_is_mended(overwrite, corpora, tmp_pa
     assert tree(tmp_path) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [b"", bytes(300), b'{"staged": ', b"null", b"{}"], ids=repr)
 @pytest.mark.parametrize("moves", ["none", "some", "all"])
 def test_a_journal_lost_in_a_power_failure_is_recovered_from(content, moves, corpora, tmp_path):

@@ -50,6 +50,7 @@ def out(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_every_row_keeps_its_own_audio(out):
     rows = read_shards(out)["train"]
     assert sorted(int(row["text"]) for row in rows) == list(range(COUNT))

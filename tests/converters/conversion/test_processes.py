@@ -76,6 +76,7 @@ assert errors == [Silence, UsageError]
 """
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_guard(corpora, shards, tmp_path):
     (tmp_path / "script.py").write_text(f"DATA = {str(corpora / 'swb')!r}\n{PROGRAM}")
     result = subprocess.run([*STRICT, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=200)
@@ -83,6 +84,7 @@ def test_a_script_needs_no_guard(corpora, shards, tmp_path):
     assert (tmp_path / "runs").read_text() == "once" and tree(tmp_path / "out") == tree(shards / "swb")
 
 
+@pytest.mark.slow
 def test_a_notebook_can_do_the_same(corpora, shards, tmp_path, monkeypatch):
     for name in "IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR":
         monkeypatch.setenv(name, str(tmp_path / name))
@@ -93,6 +95,7 @@ def test_a_notebook_can_do_the_same(corpora, shards, tmp_path, monkeypatch):
     assert tree(tmp_path / "out") == tree(shards / "swb")
 
 
+@pytest.mark.slow
 def test_the_command_line_warns_of_nothing(corpora, bucket, tmp_path):
     for out in tmp_path, f"{bucket}/out":  # a bucket's client has threads
         command = [*STRICT, *CLI[1:], "convert", "swb", corpora / "swb", out, "--workers", "2"]
@@ -147,6 +150,7 @@ def have_ended(workers):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", ["threads", "no threads"])
 @pytest.mark.parametrize("sign", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "stuck"])
 def test_idle_workers_cannot_hold_up_the_end(sign, threads, corpora, shards, tmp_path):
@@ -159,6 +163,7 @@ def test_idle_workers_cannot_hold_up_the_end(sign, threads, corpora, shards, tmp
     assert tree(tmp_path) == tree(shards / "swb")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", ["threads", "no threads"])
 @pytest.mark.parametrize("end", ["Ctrl-C", "kill"])
 def test_workers_end_with_their_parent(end, threads, corpora, shards, tmp_path):
@@ -200,6 +205,7 @@ def test_a_worker_cannot_die_halfway_through_its_result(tmp_path):
     assert "A worker died" in result.stdout and not list(tmp_path.iterdir()), result.stderr
 
 
+@pytest.mark.slow
 def test_a_loaders_workers_end_with_a_parent_that_is_killed_as_they_start(shards):
     program = f"""
 from speechshards.loaders import ShardStream

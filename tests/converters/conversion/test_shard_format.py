@@ -15,6 +15,7 @@ from speechshards.loaders.core.format.sample import sample_key
 from support.corpora import CORPORA, make_shards, read_shards, tree
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", list(CORPORA))
 @pytest.mark.parametrize("audio", ["flac", "wav"])
 def test_native_rate_gives_the_original_samples(name, audio, corpora, tmp_path):
@@ -36,6 +37,7 @@ def test_librispeech_flac_is_copied_byte_for_byte(shards):
         assert {m.name: tar.extractfile(m).read() for m in tar if m.name.endswith(".flac")} == originals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", list(CORPORA))
 def test_bytes_do_not_depend_on_workers_or_member_order(name, corpora, shards, tmp_path):
     (tmp_path / "in").mkdir()

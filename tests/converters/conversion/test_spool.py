@@ -12,6 +12,7 @@ from support.renames import before_naming, interrupted_at
 convert = partial(convert_loudly, workers=1, progress=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("to", "durations", "most"),
     [("webdataset", [2.0] * 150, 1.2), ("nemo", [0.01] * 12_300, 1.45)],

@@ -120,6 +120,7 @@ def test_a_missing_edited_or_newer_index_says_so(out):
         verify(out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["dev/audio_0.tar", "dev/index.parquet", "nemo/audio/dev/*.flac", "nemo/dev.json"])
 @pytest.mark.parametrize("verified", ["here", "on another machine"])
 def test_the_remedy_mends_bit_rot(victim, verified, corpora, tmp_path, monkeypatch):

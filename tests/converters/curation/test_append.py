@@ -103,6 +103,7 @@ def test_licences_combine_to_the_stricter(corpora, week, tmp_path):
         push(out, "me/mixed", public=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", [".tar", "journal.json", "out/train/index_1.parquet", "out/index.json"])
 def test_an_interrupted_append_is_finished_by_the_next(moment, week, tmp_path):
     first, second = week(range(5)), week(range(5, 9), "second")

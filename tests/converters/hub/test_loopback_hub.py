@@ -9,6 +9,7 @@ from huggingface_hub import HfApi, hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError
 
 
+@pytest.mark.slow
 def test_stock_push_to_hub_and_load_dataset(hub):
     rows = {"id": ["a", "b", "c"], "length": [1, 2, 3]}
     datasets.Dataset.from_dict(rows).push_to_hub("tester/rows", private=True)

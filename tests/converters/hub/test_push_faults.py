@@ -63,6 +63,7 @@ def start_with(hub, out):
     hub.write(REPO, {name: data for name, data in tree(out).items() if not name.startswith(".")})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("counts", [(191, 2), (3, 2, 96, 3)])
 def test_readers_see_one_version_at_every_commit(hub, lfs, versions, counts):
     before = None
@@ -80,6 +81,7 @@ def test_readers_see_one_version_at_every_commit(hub, lfs, versions, counts):
         before = count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("commits_made", "then"), [(0, 96), (1, 96), (1, 3), (1, 95), (2, 96), (2, 3), (2, 95)])
 def test_any_interrupted_replacement_is_finished_or_undone(hub, lfs, versions, impatient, commits_made, then):
     """Its three commits prepare, switch and tidy."""

@@ -42,6 +42,7 @@ def test_formats_share_one_copy(formats, folder, ending, corpora, tmp_path):
         verify(tmp_path, workers=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "runs",
     [
@@ -178,6 +179,7 @@ def test_a_rerun_redoes_only_the_unfinished_files(corpora, tmp_path, monkeypatch
     assert len(attempts) < len(audio_files(out)) + 15  # finished splits were kept
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_finished_by_the_next(corpora, tmp_path):
     out, log = tmp_path / "out", tmp_path / "log"
 

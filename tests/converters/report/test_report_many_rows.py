@@ -25,6 +25,7 @@ def made_up(rng, split, count, speakers, letters):
         }
 
 
+@pytest.mark.slow
 def test_every_figure_and_finding(dataset):
     rng = random.Random(0)
     given = [

@@ -87,6 +87,7 @@ def test_a_pair_lies_side_by_side_and_plays(show, browser, shards):
     assert browser.evaluate(play) == pytest.approx(noisy["seconds"], abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "to", "in_place"),
     [("voicebank", "nemo", False), ("swb", "deepspeech", False), ("librispeech", "nemo", True)],

@@ -133,6 +133,7 @@ def test_the_command_exits_1_and_a_mended_copy_converts_into_the_same_folder(lib
     assert tree(tmp_path / "out") == tree(shards / "librispeech")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", CORPORA)
 @pytest.mark.parametrize(
     "harm", [half, lambda _: b"", lambda _: b"<html>Not found</html>" * 50], ids=["cut", "0", "page"]
@@ -216,6 +217,7 @@ SAVINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", EVERY_CORPUS)
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_texts_as_people_save_them(copy_of, published, corpus, saving):

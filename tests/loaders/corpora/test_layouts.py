@@ -335,6 +335,7 @@ PARTICULAR = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "arrange"),
     [

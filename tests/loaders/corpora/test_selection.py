@@ -17,6 +17,7 @@ from support.corpora import CORPORA, read_shards, tree
 TEST_SET = {"clean_testset_wav.zip", "noisy_testset_wav.zip", "testset_txt.zip", "logfiles.zip"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "split", "needed"),
     [
@@ -36,6 +37,7 @@ def test_a_split_touches_only_its_archives(copy_of, corpus, split, needed):
     assert copy.rows.keys() == {key for key, truth in copy.truth.items() if truth.split == name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", EVERY_CORPUS)
 def test_split_by_split_gives_the_same_bytes(published, tmp_path, corpus):
     for split in sorted(published(corpus).result.index.splits, reverse=True):

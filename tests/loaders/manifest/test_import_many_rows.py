@@ -166,6 +166,7 @@ def mixed_column(home, keys):
     return home.write("train.jsonl", lines({"path": "a.wav", "text": "", "note": {"a": a, "b": b}} for a, b in notes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [cuts, lhotse_pair, kaldi, quoted_tsv, speechbrain, tarred_nemo, mixed_column])
 def test_reading_holds_no_text_for_each_row(home, write):
     def peak(count):

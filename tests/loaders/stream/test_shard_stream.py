@@ -267,6 +267,7 @@ def flip(data, position):
     return data[:position] + bytes([data[position] ^ 4]) + data[position + 1 :]
 
 
+@pytest.mark.slow
 def test_a_table_read_in_parts_gives_the_same_or_reports_its_damage(small, tmp_path, monkeypatch):
     expected = ids(ShardStream(small.path, max_duration=0.6))
     table = read_in_parts(copy := shutil.copytree(small.path, tmp_path / "copy"), monkeypatch)

@@ -118,6 +118,7 @@ def test_a_state_goes_by_the_rows_that_its_condition_keeps(out):
             job(out, 1, state, batch_size=4, where=where)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("any_size")
 @pytest.mark.parametrize("store", ["disk", "bucket"])
 def test_a_running_stream_outlives_appends_and_annotations_but_not_a_rewrite(add, tmp_path, store, request):
@@ -145,6 +146,7 @@ def test_a_running_stream_waits_for_the_end_of_a_commit(out):
     assert [batch["wer"] for batch in patient] == [[1] * 40]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [0, 3, 10], ids=["at the start", "in the middle", "at the last step"])
 @pytest.mark.parametrize("by_windows", [False, True])
 def test_a_saved_run_takes_in_appended_rows_with_its_next_epoch(out, add, monkeypatch, steps, by_windows):

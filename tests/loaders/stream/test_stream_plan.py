@@ -178,6 +178,7 @@ def test_other_world_and_batch_sizes_get_exactly_the_unseen_utterances(datasets,
         assert all(stream.state_dict() == state for stream in streams)
 
 
+@pytest.mark.slow
 @seeds(24)
 def test_weighted_epochs_survive_interruptions_and_new_weights(datasets, chance):
     names, entries = some_mixture(chance, datasets)

@@ -59,6 +59,7 @@ def test_tensors_that_are_kept_stay_intact(large, workers):
         large.check(batch | {"audio": batch["audio"].numpy(), "lengths": batch["lengths"].tolist()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("persistent", [False, True])
 def test_a_loader_stops_early_resumes_and_moves_on(small, persistent):
     plain, children = ShardStream(small.path, batch_size=8), set(multiprocessing.active_children())
@@ -72,6 +73,7 @@ def test_a_loader_stops_early_resumes_and_moves_on(small, persistent):
     assert found + list(loader) + list(loader) == expected
 
 
+@pytest.mark.slow
 def test_damage_found_by_a_forked_worker_is_named_plainly(small, bucket, tmp_path, read_dataset):
     damaged = read_dataset(shutil.copytree(small.path, tmp_path / "copy"))
     victim = damaged.rows[damaged.ids[0]]
@@ -112,6 +114,7 @@ def torchrun(processes, *arguments):
     assert launcher.returncode == 0, errors
 
 
+@pytest.mark.slow
 def test_two_processes_start_an_epoch_and_three_finish_it(small, bucket, tmp_path):
     assert len({shard.stat().st_size for shard in small.shards}) > 2
     arguments = [small.upload(bucket), tmp_path, "--batch-seconds=1.5"]

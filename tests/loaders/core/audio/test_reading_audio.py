@@ -64,6 +64,7 @@ def test_shorten_whose_header_counts_the_samples_of_both_channels(corpus):
     assert corpus.convert()["a-sph"]["duration"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [RATE, 48000])
 def test_a_segment_is_that_stretch_of_the_whole_in_any_order(corpus, rate):
     """18 seconds are more than one block. WebM's Opus comes at 48 kHz, and must not be resampled to be compared."""

@@ -100,6 +100,7 @@ def test_a_pushed_repository(streaming, shards, hub, monkeypatch):
     assert list(load_dataset("tester/swb", streaming=streaming, token=hub.read_token, revision=first)) == ["dev"]
 
 
+@pytest.mark.slow
 @either_way
 @pytest.mark.parametrize(
     ("name", "options"),

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.corpora import CORPORA, read_shards
 
 STOCK = """
@@ -119,6 +121,7 @@ def test_stock_call_after_register(run_python, corpora, shards):
     assert json.loads(run_python(STOCK, corpora, *CORPORA)) == ids_in(shards)
 
 
+@pytest.mark.slow
 def test_neither_importing_nor_converting_changes_datasets(run_python):
     assert run_python(UNTOUCHED) == "True\n"
 
@@ -131,6 +134,7 @@ def test_rows_decode_without_torch(run_python, corpora):
     assert run_python(WITHOUT_TORCH, corpora / "swb") == "8000 float32\n" * 2
 
 
+@pytest.mark.slow
 def test_data_loader_workers_under_fork_and_spawn(run_python, corpora, shards):
     expected = sorted((row["id"], len(row["audio"])) for row in read_shards(shards / "ksponspeech")["train"])
     assert run_python(WORKERS, corpora / "ksponspeech") == f"{expected}\n" * 4

@@ -78,6 +78,7 @@ def test_passing_faults_are_retried_with_growing_pauses(store):
     assert folder.stop.seconds[5] == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after", [0, 1000])
 def test_a_stalled_connection_times_out(store, after):
     url, proxy = store
@@ -86,6 +87,7 @@ def test_a_stalled_connection_times_out(store, after):
     assert len(proxy.requests) >= 2
 
 
+@pytest.mark.slow
 def test_an_outage_ends_in_an_error_and_is_never_a_missing_file(store):
     url, proxy = store
     folder = open_folder(url, retry_seconds=0.1)

@@ -46,6 +46,7 @@ def streamed(url):
     return [(batch["id"], batch["audio"].tobytes()) for batch in ShardStream(url, "train", batch_seconds=10)]
 
 
+@pytest.mark.slow
 @each_spoiler
 def test_every_reader_of_shards_fetches_again(how, serve, shards, tmp_path):
     local = shards / "swb"
@@ -71,6 +72,7 @@ def test_a_server_that_caps_every_range_gives_the_whole(serve, shards):
     assert streamed(url) == streamed(shards / "swb")
 
 
+@pytest.mark.slow
 @each_spoiler
 @pytest.mark.parametrize("name", ["librispeech", "swb", "ksponspeech", "voicebank"])
 def test_no_utterance_of_a_corpus_is_lost(how, name, corpora, shards, bucket, s3_proxy, tmp_path):
@@ -99,6 +101,7 @@ def test_audio_spoilt_inside_a_compressed_tar_is_not_kept(bucket, s3_proxy, tmp_
         assert tree(tmp_path / str(skip)) == tree(tmp_path / "expected")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["cut without a length", "web page", "flipped", 503])
 def test_audio_that_a_dataset_refers_to_is_fetched_again(how, tmp_path):
     soundfile.write(tmp_path / "a.flac", np.random.default_rng(0).integers(-999, 999, 16000, np.int16), 16000)
@@ -125,6 +128,7 @@ def test_an_outage_under_a_long_recording_is_not_damage(bucket, s3_proxy, tmp_pa
     assert not capfd.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("headers", [{"Content-Type": "text/html"}, None], ids=["empty", "page"])
 def test_no_request_to_a_bucket_takes_a_web_page_for_its_answer(headers, corpora, bucket, s3_proxy, tmp_path):
     """A third of the requests fail. An empty answer is a true one for a removal, so that gets only the page."""
@@ -152,6 +156,7 @@ def test_no_request_to_a_bucket_takes_a_web_page_for_its_answer(headers, corpora
     assert {entry.name: out.read(entry.name) for entry in out.walk()} == tree(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_listing_goes_on_past_a_web_page(bucket, s3_proxy):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(partial(open_folder(bucket).write, data=b""), names := {f"a+{n} b" for n in range(1001)}))

@@ -1,4 +1,4 @@
-"""The scripts in `jobs/` train with the real frameworks. The slow tests need SPEECHSHARDS_TEST_TRAINERS=1."""
+"""The scripts in `jobs/` train with the real frameworks."""
 
 import json
 import os
@@ -80,16 +80,6 @@ class Plan:
         return [f"{dataset}/{utterance}" for dataset, utterance in zip(batch["dataset"], batch["id"], strict=True)]
 
 
-def _skip_unless_asked():
-    if os.environ.get("SPEECHSHARDS_TEST_TRAINERS") != "1":
-        pytest.skip("set SPEECHSHARDS_TEST_TRAINERS=1 for the slow tests of the trainers")
-
-
-@pytest.fixture(scope="session")
-def slow():
-    _skip_unless_asked()
-
-
 @pytest.fixture(scope="session")
 def dev(tmp_path_factory, read_dataset):
     rng, folder = random.Random(0), tmp_path_factory.mktemp("dev") / "out"
@@ -120,8 +110,6 @@ def launch(mixture, dev, tmp_path_factory):
         return servers.enter_context(subprocess.Popen(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}, **pipes))
 
     def launch(framework, world=1, fails=None, **changes):
-        if world > 1:
-            _skip_unless_asked()
         folder = tmp_path_factory.mktemp(framework)
         order = (
             DEFAULTS | changes | {"world": world, "folder": str(folder), "train": mixture | changes.get("train", {})}

@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("world", [1, 2])
+@pytest.mark.parametrize("world", [1, pytest.param(2, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("counts_steps", [False, True])
 def test_the_schedule_ends_on_the_last_step(world, counts_steps, launch):
     rates = launch("accelerate", world, save_every=100, options={"counts_steps": counts_steps})["rate"][0]
@@ -17,6 +17,7 @@ def test_batches_are_on_the_device_and_a_stream_is_saved_once(flags, device, lau
     assert run["saved"] == [[["custom_checkpoint_0.pkl"]]]
 
 
+@pytest.mark.slow
 def test_more_processes_may_accumulate_otherwise(launch, plan):
     resumed = launch("accelerate", 3, accumulate=3, resume=launch("accelerate", 2, epochs=1).checkpoint(1))
     assert resumed["stepped"] == [plan(2).resumed(2, 3).optimizer_steps(3)] * 3

@@ -17,7 +17,7 @@ def rows(ranks):
     return Counter(name for batches in ranks for batch in batches for name in batch)
 
 
-@pytest.mark.parametrize("world", [1, 2, 3])
+@pytest.mark.parametrize("world", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])
 def test_three_epochs_give_the_planned_utterances(framework, world, unbroken, plan, dev):
     run, planned = unbroken(framework, world), plan(world)
     assert run["trained"] == planned.batches()
@@ -25,7 +25,7 @@ def test_three_epochs_give_the_planned_utterances(framework, world, unbroken, pl
     assert run.evaluations == [dev.ids] * 3
 
 
-@pytest.mark.parametrize("world", [1, 2])
+@pytest.mark.parametrize("world", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_killed_run_ends_with_the_same_weights(framework, world, launch, unbroken, plan):
     steps, epoch = plan(world).optimizer_steps(), len(plan(world).epochs[0][0])
     killed = launch(framework, world, kill_at=epoch + 3)
@@ -45,6 +45,7 @@ def test_a_run_resumes_from_the_last_step_of_an_epoch(framework, epochs_done, la
     assert resumed["weights"] == whole["weights"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("before", "after"), [(2, 3), (3, 2), (2, 1)])
 @pytest.mark.parametrize("is_at_end", [False, True], ids=["in an epoch", "at its end"])
 def test_another_number_of_processes_trains_on_the_rest(

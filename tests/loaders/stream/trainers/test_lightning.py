@@ -1,6 +1,6 @@
 import pytest
 
-pytestmark = pytest.mark.usefixtures("slow")
+pytestmark = pytest.mark.slow
 
 SAVES = {
     "after batches": {"every_n_train_steps": 3},
@@ -19,7 +19,7 @@ def test_a_stream_may_come_from_a_hook_or_bare(given, launch, plan, dev):
     assert resumed["trained"] == plan().resumed(4, 1, **changes).batches()
 
 
-@pytest.mark.parametrize("world", [1, 2])
+@pytest.mark.parametrize("world", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_validate_test_and_predict_cover_every_row_once(world, launch, dev):
     run = launch("lightning", world, job="evaluate")
     assert run.evaluations == [dev.ids] * 6

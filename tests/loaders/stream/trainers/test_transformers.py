@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("slow")
+pytestmark = pytest.mark.slow
 
 UNEVEN = {"even_steps": False, "batch_seconds": None}
 
@@ -57,7 +57,7 @@ def test_metrics_and_predictions_have_every_row_once(world, changes, flags, laun
     assert run["losses"] == [[[pytest.approx(loss, abs=1e-5)] * 3]] * world
 
 
-@pytest.mark.parametrize("world", [1, 2])
+@pytest.mark.parametrize("world", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_generation_has_every_row_once(world, launch, dev):
     run = launch("transformers", world, job="generate", flags={"predict_with_generate": True})
     assert run["labels"] == run["ids"]
