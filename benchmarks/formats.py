@@ -37,8 +37,9 @@ def run(bench: Bench) -> None:
             rates["ShardStream"].append(
                 json.loads(execute(contestant("readers", "speechshards", work / "opus")))["rate"]
             )
-            rates["the decoder alone"].append(float(execute(contestant("decoder", work / "opus"))))
-        best = median(rates["the decoder alone"])
+            for decoder in ("libopus", "libsndfile"):
+                rates[f"{decoder} alone"].append(float(execute(contestant("decoder", decoder, work / "opus"))))
+        best = median(rates["libopus alone"])
         rows = (
             {"reader": k, "x real time": f"{median(v):,.0f}", "share": f"{median(v) / best:.0%}"}
             for k, v in rates.items()

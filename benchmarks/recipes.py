@@ -44,7 +44,7 @@ def mls(speech: Speech, hours: float, suffix: str = "flac") -> Members:
 
 
 def tedlium(speech: Speech, hours: float, stm_first: bool = False) -> Members:
-    """The real archive's order is unknown. Transcripts that come after their talks cost us a second pass."""
+    """The real archive's order is unknown. We set aside the talks that come before their transcripts."""
     top, transcripts, length = "TEDLIUM_release-3", {}, min(690, hours * 1400)
     for number in range(max(3, round(hours * 3600 / 0.84 / 690))):
         folder, talk = f"{top}/legacy/{ {1: 'dev', 2: 'test'}.get(number, 'train') }", f"Talk{number}_2010"

@@ -131,9 +131,7 @@ class CommonVoice(MultilingualCorpus):
 
 def _extras(row: dict[str, str]) -> dict[str, Any]:
     gender, row = row.get("gender", ""), {"accents": row.get("accent", "")} | row
-    extras = {"language": row["locale"], "gender": _GENDERS.get(gender, gender)} | {
-        key: row.get(key) for key in _LABELS
-    }
-    return {key: value or None for key, value in extras.items()} | {
-        key: int(row[key]) for key in ("up_votes", "down_votes")
-    }
+    labels = {"language": row["locale"], "gender": _GENDERS.get(gender, gender)}
+    labels |= {key: row.get(key, "") for key in _LABELS}
+    votes = {key: int(row[key]) for key in ("up_votes", "down_votes")}
+    return {key: value or None for key, value in labels.items()} | votes

@@ -47,7 +47,10 @@ class TedLium(LongFormCorpus[TagOptions]):
         if not (match := _FILE.search(path := path.lower())) or _NOT_OURS.search(path):
             return None
         split = "train" if match[1] == "data" else match[1]
-        return Role("audio" if match[3] == "sph" else "text", f"{split}/{match[2]}") if self.wants(split) else None
+        if not self.wants(split):
+            return None
+        name = f"{split}/{match[2]}"
+        return Role("audio", name, set_aside=True) if match[3] == "sph" else Role("text", name)
 
     def excerpts(self, inventory: Inventory) -> Iterator[Excerpt]:
         for name in inventory.texts:

@@ -73,7 +73,7 @@ class TarPass:
             is_held = member.size <= _HELD_SIZE
             self._last = (
                 member.offset,
-                self._bytes_at(member.offset, member.size) if is_held else Spill(self.chunks(member)),
+                self.bytes_at(member.offset, member.size) if is_held else Spill(self.chunks(member)),
             )
         content = self._last[1]
         if isinstance(content, bytes):
@@ -82,7 +82,7 @@ class TarPass:
 
     def chunks(self, member: Extent) -> Iterator[bytes]:
         for start in range(0, member.size, _CHUNK):
-            yield self._bytes_at(member.offset + start, min(_CHUNK, member.size - start))
+            yield self.bytes_at(member.offset + start, min(_CHUNK, member.size - start))
 
     def _rewind(self) -> None:
         self._raw = self._archive.open(_CHUNK // 4 if self._decompress else tarfile.BLOCKSIZE)
@@ -102,7 +102,7 @@ class TarPass:
         kind = CompressedTarMember if self._decompress else Extent
         return kind(f"{self._archive.path}/{name}", entry.size, self._archive, entry.offset_data)
 
-    def _bytes_at(self, offset: int, size: int) -> bytes:
+    def bytes_at(self, offset: int, size: int) -> bytes:
         with explained():
             if self._stream.tell() != offset:
                 self._stream.seek(offset)
@@ -113,20 +113,20 @@ class TarPass:
 
 
 class TarReader:
-    """Reads listed members of a compressed tar, which must be asked for in the order in which they lie."""
+    """Reads listed members of a compressed tar, in the order in which they lie. The rest is only inflated."""
 
     def __init__(self, archive: File) -> None:
-        self._archive = archive
-        self._tar = TarPass(archive)
-        self._members = iter(self._tar)
-        self._current: Extent | None = None
+        self._archive, self._tar, self._offset = archive, TarPass(archive), 0
 
     def read(self, file: File) -> File:
+        assert isinstance(file, Extent)
         try:
-            if not self._current or self._current.place != file.place:
-                self._current = next((each for each in self._members if each.place == file.place), None)
-            if self._current:
-                return self._tar.read(self._current)
+            if file.offset != self._offset:
+                header = self._tar.bytes_at(file.offset - tarfile.BLOCKSIZE, tarfile.BLOCKSIZE)
+                tarfile.TarInfo.frombuf(header, "latin-1", "strict")
+                self._offset = file.offset
+            return self._tar.read(file)
+        except tarfile.HeaderError:
             cause = f"{file.name} is no longer in its archive"
         except DamageError as error:  # it was whole when it was listed
             cause = str(error)

@@ -51,18 +51,27 @@ class TarScan:
             return role.name not in rivals or (role.rank, -file.size) < rivals[role.name]
 
         def jobs(spool: Spool) -> Iterator[Job]:
-            done, texts, nearby = spool.keys(), list[File](), segments
-            for file, role, content in self._members(lambda file, role: role.set_aside and is_best(file, role)):
+            done, texts, nearby = spool.keys(), list[File](), segments or {}
+
+            def wanted(role: Role) -> list[Segment]:
+                nonlocal nearby
+                if segments is None:
+                    return [Segment(role.name.rpartition("/")[2], raw_rate=role.raw_rate)]
+                if texts:  # they may say what to take from the recordings that follow them
+                    (inventory := Inventory(self._rules)).add(texts)
+                    texts.clear()
+                    nearby = find_segments(inventory) or nearby
+                return segments.get(role.name) or nearby.get(role.name, [])
+
+            def sets_aside(file: File, role: Role) -> bool:
+                return role.set_aside and is_best(file, role) and not wanted(role)
+
+            for file, role, content in self._members(sets_aside):
                 if role.kind == "text":
                     texts += [content] if segments is not None else []
                 elif is_best(file, role):
-                    if texts:  # they may say what to take from the recordings that follow them
-                        (inventory := Inventory(self._rules)).add(texts)
-                        texts, nearby = [], find_segments(inventory) or nearby
-                    wanted = [Segment(role.name.rpartition("/")[2], raw_rate=role.raw_rate)]
-                    if segments is not None and nearby is not None:
-                        wanted = segments.get(role.name) or nearby.get(role.name, [])
-                    if missing := list(compress(wanted, lacks(done, [clip_key(file, each) for each in wanted]))):
+                    clips = wanted(role)
+                    if missing := list(compress(clips, lacks(done, [clip_key(file, each) for each in clips]))):
                         yield Job(file, missing, content)
 
         for _ in fetches(self.tar):

@@ -30,8 +30,8 @@ def test_tedlium_text_and_labels(copy_of, published):
     assert sorted(row["gender"] for row in tagged.rows.values() if row["split"] == "dev") == ["f", "m"]
 
 
-@pytest.mark.parametrize(("texts_first", "passes"), [(True, 1), (False, 2)])
-def test_the_links_in_tedlium_cost_no_pass(copy_of, monkeypatch, texts_first, passes):
+@pytest.mark.parametrize("texts_first", [True, False])
+def test_tedlium_takes_one_pass_despite_its_links(copy_of, monkeypatch, texts_first):
     talks, starts, fetch = copy_of("tedlium"), [], LooseFile.fetch
     members = dict(sorted(talks.members.items(), key=lambda item: item[0].endswith(".stm") != texts_first))
     talks.put({"ted.tgz": pack("ted.tgz", members, original("tedlium").links)})
@@ -42,7 +42,7 @@ def test_the_links_in_tedlium_cost_no_pass(copy_of, monkeypatch, texts_first, pa
 
     monkeypatch.setattr(LooseFile, "fetch", counted)
     assert talks.convert().rows.keys() == talks.truth.keys()
-    assert sum(starts) == 1 + passes  # a first look stops at the first recording
+    assert sum(starts) == 2  # a first look stops at the first recording
 
 
 @pytest.mark.parametrize(

@@ -54,13 +54,9 @@ class LongFormCorpus[OptionsT: Options](Corpus[OptionsT]):
                 if each.left_out or not audio or not each.split:
                     yield Omission(each.id, each.split, each.left_out or NO_AUDIO)
                 else:
-                    clip, times = (
-                        Clip(audio, each.start, each.end, each.channel),
-                        {"start": each.start, "end": each.end},
-                    )
-                    yield Utterance(
-                        each.id, each.split, clip, each.text, each.raw_text, each.speaker_id, each.extras | times
-                    )
+                    clip = Clip(audio, each.start, each.end, each.channel)
+                    extras = each.extras | {"start": each.start, "end": each.end}
+                    yield Utterance(each.id, each.split, clip, each.text, each.raw_text, each.speaker_id, extras)
         if not recording and inventory.audio and not inventory.findings and not inventory.unreadable:
             raise self.no_transcripts()
         yield from self.unmentioned(inventory)
