@@ -1,4 +1,5 @@
 import re
+import json
 from collections import Counter
 
 import numpy as np
@@ -150,7 +151,7 @@ def test_dev_and_test_alone_touch_no_other_clip(voices, tables_first):
     padded(voices.change("/dev.tsv", lambda data: data + b"damage\n"), tables_first).refusal(split=["dev", "test"])
     work = tree(voices.out)
     assert sum(data.count(b"fLaC") for name, data in work.items() if name.endswith(".audio")) == 2
-    assert sum(data.count(b"\n") for name, data in work.items() if name.endswith(".clips")) == 2
+    assert sum(len(json.loads(data)["keys"]) for name, data in work.items() if name.endswith(".clips")) == 2
     assert sum(map(len, work.values())) < 100_000
 
 
