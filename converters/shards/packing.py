@@ -1,11 +1,13 @@
 """Packing spooled audio into the shards that have been planned for it."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -23,13 +25,17 @@ from ...loaders.core.format import (
     shard_spans,
 )
 from ...loaders.core.prepare import Spool, SpoolTask, drain, spooled_columns
+from ...loaders.core.spans import coalesce
 from ...loaders.core.storage import Folder
-from ...loaders.core.workers import Deferred, Workers
+from ...loaders.core.workers import Deferred, Workers, in_groups, map_ahead
 from ..content import json_rows
 from .plan import ORDER, ShardPlan, offsets_of
 
 _BATCH = 2048  # rows that are Python objects at one time
 _HELD_SIZE = 32 << 20
+_GROUP_SIZE = 2 << 20
+
+type _Sample = tuple[int, bytes]  # after its row's number
 
 
 @dataclass(frozen=True)
@@ -70,33 +76,45 @@ class Packer:
         with self.staged.create(shard.name) as file:
             if hasattr(os, "posix_fallocate"):  # writes in random order are quicker into reserved room
                 os.posix_fallocate(file.fileno(), 0, shard.size)
-            following = 0
-            for first in range(0, len(rows), _BATCH):
-                samples: Iterable[tuple[int, bytes]] = self._samples(rows, first, codec)
-                if sum(sizes[first : first + _BATCH]) <= _HELD_SIZE:  # small ones cost less when written together
-                    samples = sorted(samples, key=itemgetter(0))
-                for number, sample in samples:
-                    if len(sample) != sizes[number]:
-                        raise StorageError(
-                            f"{shard.name}: a worker writes a row at another size than was planned. "
-                            "Install the same packages on every machine, then run again."
-                        )
-                    if number != following:
-                        file.seek(offsets[number])
-                    file.write(sample)
-                    checksums[number], following = checksum(sample), number + 1
+            groups = in_groups(self._samples(shard, codec, rows), lambda sample: len(sample[1]), _GROUP_SIZE)
+            # The kernel copies one group while the next is being put together.
+            for written in map_ahead(partial(_write, file, offsets, threading.Lock()), groups, 2):
+                checksums[list(written)] = list(written.values())
             file.seek(shard.size - len(TRAILER))
             file.write(TRAILER)
         self.staged.write(receipt, checksums.tobytes())
         return checksums.tobytes()
 
-    def _samples(self, rows: pa.Table, first: int, codec: str) -> Iterator[tuple[int, bytes]]:
-        """A batch of them, with their rows' numbers and in the order of the spool."""
-        rows = rows.slice(first, _BATCH)
-        ids, texts, jsons = rows["id"].to_pylist(), rows["text"].to_pylist(), list(json_rows(rows.select(self.columns)))
+    def _samples(self, shard: Shard, codec: str, rows: pa.Table) -> Iterator[_Sample]:
+        """In the order of the spool. Small ones come in their own, since they cost less when written together."""
+        for first in range(0, len(rows), _BATCH):
+            sizes = rows[SIZE][first : first + _BATCH].to_pylist()
+            samples = self._assembled(rows[first : first + _BATCH], codec)
+            for number, data in sorted(samples, key=itemgetter(0)) if sum(sizes) <= _HELD_SIZE else samples:
+                if len(data) != sizes[number]:
+                    raise StorageError(
+                        f"{shard.name}: a worker writes a row at another size than was planned. "
+                        "Install the same packages on every machine, then run again."
+                    )
+                yield first + number, data
+
+    def _assembled(self, rows: pa.Table, codec: str) -> Iterator[_Sample]:
+        keys, texts = list(map(sample_key, rows["id"].to_pylist())), rows["text"].to_pylist()
+        jsons = list(json_rows(rows.select(self.columns)))
         endings = [f".{field}" for field in (*(audio_field(each, codec) for each in self.audio_columns), "txt", "json")]
         for number, audio in self.spool.gather(rows):
-            key, parts = sample_key(ids[number]), []
+            key, parts = keys[number], []
             for ending, payload in zip(endings, (*audio, (texts[number] or "").encode(), jsons[number]), strict=True):
                 parts += member(key + ending, payload)
-            yield first + number, b"".join(parts)
+            yield number, b"".join(parts)
+
+
+def _write(file: IO[bytes], offsets: list[int], lock: threading.Lock, samples: list[_Sample]) -> dict[int, int]:
+    """Returns their checksums."""
+    samples.sort(key=itemgetter(0))
+    for _, start, _, run in coalesce(samples, lambda sample: (file, offsets[sample[0]], len(sample[1])), gap=0):
+        data = b"".join([data for _, data in run])
+        with lock:
+            file.seek(start)
+            file.write(data)
+    return {number: checksum(data) for number, data in samples}
