@@ -12,6 +12,12 @@ import click
 from ..loaders.core.errors import SpeechShardsError, UsageError
 from ..loaders.core.sources import SOURCES
 
+_split = click.option(
+    "--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]"
+)
+_workers = click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
+_scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -66,7 +72,7 @@ def _pairs(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ..
 @click.argument("data_dir")
 @click.argument("out")
 @click.option("--to", multiple=True, metavar="FORMAT", help="What to write; repeatable.  [default: webdataset]")
-@click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]")
+@_split
 @click.option(
     "--sample-rate", metavar="HZ|native", help="Resample to this rate.  [default: 16000; native for synthesis corpora]"
 )
@@ -81,8 +87,8 @@ def _pairs(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ..
 @click.option("--holdout", multiple=True, metavar="NAME=2%|NAME=10h", help="Take a new split from train; repeatable.")
 @click.option("--by", metavar="COLUMN", help="Keep each of its values on one side of a holdout.  [default: id]")
 @click.option("--append", is_flag=True, help="Add to the splits in OUT, with its settings.")
-@click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@_workers
+@_scheduler
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="An option of SOURCE.")
 @click.option("--merge", multiple=True, metavar="NAME=A+B", help="Also write one manifest for several splits.")
 @click.option("--in-place", is_flag=True, help="Point manifests at the shards or the source files; copy no audio.")
@@ -126,9 +132,9 @@ convert.help = str(convert.help).format(sources="\n".join(f"{name:<12} {usage}" 
 @cli.command()
 @click.argument("tars")
 @click.argument("out")
-@click.option("--split", multiple=True, metavar="NAME", help="Only this split; repeatable.  [default: all found]")
-@click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@_split
+@_workers
+@_scheduler
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="Such as text_column.")
 @click.option("--skip-damaged", is_flag=True, help="Record damaged samples in skipped.jsonl, and go on.")
 @click.option("--overwrite", is_flag=True, help="Replace these splits in OUT.")
@@ -169,7 +175,7 @@ def annotate(out: str, table: str, split: tuple[str, ...], overwrite: bool) -> N
 @cli.command()
 @click.argument("out")
 @click.option("--decode", is_flag=True, help="Also decode all audio, and check each length.")
-@click.option("--workers", metavar="N", type=int, help="Processes to use.  [default: all usable cores]")
+@_workers
 def verify(out: str, decode: bool, workers: int | None) -> None:
     """Check every file and utterance in OUT against its index.
 

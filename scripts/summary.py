@@ -1,20 +1,18 @@
 """What a command says when it ends, on standard error."""
 
-import re
 import sys
 from typing import TYPE_CHECKING
+
+from ..loaders.core.printable import printable
 
 if TYPE_CHECKING:
     from ..converters.conversion import Conversion
     from ..converters.curation.annotate import Annotation
     from ..loaders.core.format import Index
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
 
 def tell(message: str) -> None:
-    """File names and ids come from the data, so their control characters must not reach the terminal."""
-    print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], message), file=sys.stderr)
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def tell_conversion(conversion: Conversion, out: str) -> None:

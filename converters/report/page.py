@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from ...loaders.core.printable import printable
 from ...loaders.core.storage import Folder
 from . import characters, charts, wording
 from .excerpts import MOST_SECONDS, excerpts
@@ -42,4 +43,4 @@ def render_page(facts: wording.Facts, folder: Folder, profile: Profile) -> str:
 
 
 def _printable(value: Any) -> Any:
-    return wording.printable(value) if type(value) is str else value  # a macro's result is a subclass, and is markup
+    return printable(value) if type(value) is str else value  # a macro's result is a subclass, and is markup

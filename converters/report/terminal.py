@@ -3,9 +3,10 @@
 import textwrap
 from collections.abc import Iterator
 
+from ...loaders.core.printable import printable
 from . import wording
 from .profile import QUANTILES
-from .wording import Facts, printable
+from .wording import Facts
 
 _WIDTH = 100
 

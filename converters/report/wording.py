@@ -1,7 +1,6 @@
 """The words and figures that the terminal and the page have in common. `facts` is `Report.to_dict()`."""
 
 import json
-import re
 from typing import Any
 
 from rich.filesize import decimal
@@ -12,12 +11,6 @@ from .profile import QUANTILES
 type Facts = dict[str, Any]
 
 NOTHING_FOUND = "Nothing unexpected was found."
-# What moves the cursor, breaks the line or reorders the text around it.
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def counted(count: int, noun: str) -> str:

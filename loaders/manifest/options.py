@@ -18,10 +18,6 @@ def _channel(value: Any) -> int | None:
     return number
 
 
-def _header(value: Any) -> tuple[str, ...]:
-    return tuple(str(name).strip() for name in (value.split(",") if isinstance(value, str) else value or ()))
-
-
 @dataclass(frozen=True)
 class ManifestOptions(ImportOptions):
     audio_column: str | None = None
@@ -31,7 +27,7 @@ class ManifestOptions(ImportOptions):
     speaker_column: str | None = None
     start_column: str | None = None  # `none` where nothing is to be cut
     end_column: str | None = None
-    columns: Annotated[tuple[str, ...], _header, "names, such as path,text"] = ()  # of a table without a header
+    columns: tuple[str, ...] = ()  # of a table without a header
     audio_root: str | None = None
     channel: Annotated[int | None, _channel, "a channel's number, counting from 0"] = None
     raw_rate: int | None = None  # of headerless files whose rows give none

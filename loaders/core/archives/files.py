@@ -72,12 +72,12 @@ class File(Fetchable):
         return hash(self.path)
 
     def __reduce__(self) -> tuple[type[File], tuple[Any, ...]]:
-        return type(self), _fields_of(type(self))(self)
+        return type(self), _getter(self.__match_args__)(self)
 
 
 @cache
-def _fields_of(kind: Any) -> Callable[[File], tuple[Any, ...]]:
-    return attrgetter(*kind.__match_args__)
+def _getter(names: tuple[str, ...]) -> Callable[[File], tuple[Any, ...]]:
+    return attrgetter(*names)
 
 
 @dataclass(slots=True, eq=False)

@@ -6,12 +6,13 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from .archive_names import TAR
 from .attribution import AttributionOptions
 
 SPLIT_WORD = re.compile(
     r"(?<![a-z])(train(ing)?|dev|val(id(ation)?)?|test(ing)?|eval(uation)?)(?![a-z])", re.IGNORECASE
 )
-_NUMBER_AND_EXTENSION = re.compile(r"([-_.]?\d+-of-\d+.*|[-_.]?\d*\.(tar|t[gbx]z|parquet)\b.*)$", re.IGNORECASE)
+_NUMBER_AND_EXTENSION = re.compile(rf"([-_.]?\d+-of-\d+.*|[-_.]?\d*({TAR}|\.tar|\.parquet)\b.*)$", re.IGNORECASE)
 
 
 def legal_split(name: str) -> str:

@@ -1,14 +1,10 @@
 """The account of a reading: what was left out and why, and what else the user should hear."""
 
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..corpus import DAMAGED, TOO_LONG, TOO_SHORT, Note, Omission
+from ..corpus import DAMAGED, TOO_LONG, TOO_SHORT, Note, Omission, Source
 from ..errors import DamageError, DataError
-
-if TYPE_CHECKING:
-    pass
-from ..corpus import Source
 
 UNWANTED = "does not meet the condition"
 _CAUSES_SHOWN = 3

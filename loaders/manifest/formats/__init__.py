@@ -7,7 +7,7 @@ from itertools import chain, islice
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...core.corpus import fold
+from ...core.corpus import ARCHIVE, fold
 from ..document import Document, Record
 from ..listed import ListedUtterance
 from .columns import Dialect
@@ -25,7 +25,7 @@ FOLDER_MANIFESTS = ("wav.scp", "metadata.jsonl", "metadata.csv", "metadata.parqu
 _DEEPSPEECH = Dialect({"audio": "wav_filename", "text": "transcript"})
 _AUDIOFOLDER = Dialect({"audio": "file_name", "text": "text"})
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
-_ARCHIVE_NAME = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
+_ARCHIVE_NAME = re.compile(rf"{ARCHIVE}$", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 
 

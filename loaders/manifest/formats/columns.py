@@ -48,7 +48,7 @@ class Columns:
         """It adds to `variables` those that its paths start with."""
         self._names, self._bases, self._variables = names, dialect.bases, variables
         self._folded = {fold(name): name for name in reversed(names)}
-        self._spelt = cache(lambda name: self._folded.get(fold(name), name))
+        self._spelt: Callable[[str], Any] = cache(lambda name: self._folded.get(fold(name), name))
         self.has_consumed = bool(columns_called(dialect.consumed, names))
         stated = {role: name for role in _USUAL if (name := getattr(options, f"{role}_column")) is not None}
         self.roles: dict[str, Any] = {role: self._stated(role, name) for role, name in stated.items()}

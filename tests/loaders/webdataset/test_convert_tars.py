@@ -147,3 +147,11 @@ def test_other_sources_name_this_one(home):
     for source, path in (("manifest", "in/dev-000.tar"), ("shards", "in"), ("subtitles", "in")):
         with pytest.raises(DataError, match="speechshards convert webdataset"):
             convert(source, home.folder / path, home.out, workers=1, progress=False)
+
+
+@pytest.mark.parametrize(("ending", "mode"), [("tzst", "w:zst"), ("tbz2", "w:bz2"), ("tar.xz", "w:xz")])
+def test_numbered_tars_make_one_split_however_they_end(home, ending, mode):
+    for number in range(2):
+        write_tar(home.folder / f"in/dev-000{number}.{ending}", [(f"{number}.wav", WAV), (f"{number}.txt", b"a")], mode)
+    home.convert("in")
+    assert {name: len(rows) for name, rows in read_shards(home.out).items()} == {"dev": 2}
