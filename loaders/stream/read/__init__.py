@@ -3,6 +3,4 @@
 from .cache import Cache
 from .collate import Batch, Collator
 from .disk import Disk
-from .fetch import PendingBatch
-from .memory import Recycler
 from .reader import Reader

@@ -1,6 +1,6 @@
 """From encoded samples to a padded batch. It runs in threads or, pickled, in DataLoader workers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,9 @@ from ...core.errors import DamageError
 from ...core.format import is_intact
 from ..catalog import Address, BatchColumns, ShardFile, resampled_length
 from .disk import Disk
-from .memory import Recycler
 
 type Batch = dict[str, Any]
+type Allocate = Callable[[tuple[int, ...]], np.ndarray]  # float32, of that shape
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Collator:
         return len(addresses), *self.columns.channels, max(address.length for address in addresses)
 
     def __call__(
-        self, addresses: list[Address], samples: Sequence[bytes | memoryview | None], memory: Recycler, disk: Disk
+        self, addresses: list[Address], samples: Sequence[bytes | memoryview | None], empty: Allocate, disk: Disk
     ) -> Batch:
         """A sample that is None is read here, so that it is checked and decoded while still in the CPU's cache."""
         lengths = [address.length for address in addresses]
-        audio = {column: memory.empty(self.shape(addresses)) for column in self.columns.audio}
+        audio = {column: empty(self.shape(addresses)) for column in self.columns.audio}
         for padded in audio.values():  # in one call, since at each the threads may have to queue for the GIL
             padded[..., min(lengths) :] = 0
         rows = []

@@ -63,4 +63,4 @@ class Reader:
             self._disk.close()
 
     def _decode(self, batch: PendingBatch) -> Batch:
-        return self.collator(batch.addresses, batch.wait(), self._memory, self._disk)
+        return self.collator(batch.addresses, batch.wait(), self._memory.empty, self._disk)

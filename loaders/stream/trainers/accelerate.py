@@ -9,7 +9,8 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list, gather_object, recursively_apply, send_to_device
 
 from ..epochs import Epochs
-from .pytorch import TorchLoader, Transform
+from .pytorch import TorchLoader
+from .workers.worker import Transform
 
 
 class AcceleratedLoader(TorchLoader):

@@ -18,7 +18,8 @@ from ...core.errors import UsageError
 from ..epochs import Epochs
 from ..read import Batch
 from .accelerate import GatheringLoader
-from .pytorch import ThreadedLoader, TorchLoader, Transform
+from .pytorch import ThreadedLoader, TorchLoader
+from .workers.worker import Transform
 
 _Trainer: Any = object  # to a type checker, the base that follows the mixin
 
