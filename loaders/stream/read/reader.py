@@ -17,7 +17,7 @@ from .disk import Disk
 from .fetch import Fetcher, PendingBatch
 from .memory import Recycler
 
-_DECODED_BYTES = 64 << 20  # ahead of the consumer, however many threads there are
+_DECODED_BYTES = 64 << 20  # ahead of a consumer that never has to wait, however many threads there are
 
 
 class Reader:
@@ -42,15 +42,16 @@ class Reader:
         return self._process != os.getpid()
 
     def batches(self) -> Generator[Batch]:
-        """What is fetched, decoded by threads."""
+        """What is fetched, decoded by threads. Each wait for a batch lets one more thread work at the same time."""
         pending: deque[tuple[Future[Batch], int]] = deque()
-        size = 0
+        size, fewest = 0, 2
         for batch in self.fetched:
             its_size = 4 * len(self.collator.columns.audio) * math.prod(self.collator.shape(batch.addresses))
             pending.append((self._decoders.submit(self._decode, batch), its_size))
             size += its_size
-            while len(pending) > self._ahead or (len(pending) > 2 and size > _DECODED_BYTES):
+            while len(pending) > self._ahead or (len(pending) > fewest and size > _DECODED_BYTES):
                 size -= pending[0][1]
+                fewest += not pending[0][0].done()
                 yield pending.popleft()[0].result()
         while pending:
             yield pending.popleft()[0].result()
