@@ -3,56 +3,67 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
-from .measure import Bench, contestant, execute, print_table, speechshards, warm
+from .measure import Bench, Command, contestant, execute, print_table, speechshards, warm
 from .services import slow_bucket
 
-PEERS = ("webdataset", "datasets", "lhotse")
+PEERS = ("webdataset", "datasets", "lhotse", "mosaicml", "litdata")
+_OPTIONAL = {"mosaicml": "streaming", "litdata": "litdata"}  # by their modules. The tests do not need them
+_MODES = {
+    "speechshards": "speechshards",
+    "resumed at 90%": "resumed",
+    "`to_torch` with a transform": "inline",
+    "in workers": "later",
+    "in workers, a program's first epoch": "first",
+}
+_ours, _peer = partial(contestant, "readers"), partial(contestant, "peer_readers")
 
 
 def run(bench: Bench) -> None:
-    for corpus, data_dir in bench.corpora.items():
-        if corpus in ("librispeech", "swb"):
-            with bench.folder() as work:
-                for audio in ("flac", "wav"):
-                    options = ("--audio", audio, "--shard-size", _shard_size(data_dir))
-                    execute(speechshards("convert", corpus, data_dir, work / audio, *options))
-                readers = {
-                    "speechshards": ("speechshards", work / "flac"),
-                    "speechshards, resumed at 90%": ("resumed", work / "flac"),
-                    "speechshards, `to_torch()`": ("torch", work / "flac"),
-                    "speechshards, `to_torch()` with a transform in 2 workers": ("transform", work / "flac"),
-                    "speechshards, WAV": ("speechshards", work / "wav"),
-                    "webdataset": ("webdataset", work / "flac"),
-                    "datasets": ("datasets", work / "flac"),
-                }
-                if "lhotse" not in bench.without:
-                    execute(contestant("by_lhotse", corpus, data_dir, work / "unpacked", work / "shar"))
-                    readers["lhotse"] = ("lhotse", work / "shar")
-                print_table(f"Streaming {corpus} from a disk", _rows(bench, readers))
-                with slow_bucket(work / "flac", work / "s3") as (url, http_url):
-                    readers = {
-                        "speechshards": ("speechshards", url),
-                        "speechshards, resumed at 90%": ("resumed", url),
-                        "webdataset": ("webdataset", work / "flac", http_url),
-                    }
-                    print_table(f"Streaming {corpus} from S3, 50 ms a request", _rows(bench, readers, work / "s3"))
+    for corpus in (name for name in bench.corpora if name in ("librispeech", "swb")):
+        with bench.folder() as work:
+            own_formats, flac = _write(bench, corpus, work), work / "shards/flac"
+            readers = {name: _ours(mode, flac) for name, mode in _MODES.items()}
+            readers["WAV"] = _ours("speechshards", work / "wav")
+            readers |= {name: _peer(name, flac) for name in ("webdataset", "datasets")}
+            readers["lhotse"] = _peer("lhotse", work / "shar")
+            readers |= {name: _peer(name, work / "shards" / name) for name in own_formats}
+            warm(work)
+            print_table(f"Streaming {corpus} from a disk", _rows(bench, readers))
+
+            with slow_bucket(work / "shards", work / "s3") as (url, http_url):
+                readers = {name: _ours(mode, f"{url}/flac") for name, mode in _MODES.items()}
+                readers["webdataset"] = _peer("webdataset", flac, f"{http_url}/flac")
+                readers |= {name: _peer(name, work / "shards" / name, f"{url}/{name}") for name in own_formats}
+                warm(work / "s3")
+                print_table(f"Streaming {corpus} from S3, 50 ms a request", _rows(bench, readers))
 
 
-def _shard_size(data_dir: Path) -> int:
-    """The peers deal whole shards to their workers, so they need enough to share the work evenly."""
-    return min(500_000_000, sum(path.stat().st_size for path in data_dir.iterdir()) // 16)
+def _write(bench: Bench, corpus: str, work: Path) -> list[str]:
+    """The same audio for each reader. Returns the optional peers that take part."""
+    data_dir, flac = bench.corpora[corpus], work / "shards/flac"
+    # The peers deal whole shards to their workers, so they need enough to share the work evenly.
+    shard_size = min(500_000_000, sum(path.stat().st_size for path in data_dir.iterdir()) // 16)
+    for audio, out in ("flac", flac), ("wav", work / "wav"):
+        execute(speechshards("convert", corpus, data_dir, out, "--audio", audio, "--shard-size", shard_size))
+    if "lhotse" not in bench.without:
+        execute(contestant("by_lhotse", corpus, data_dir, work / "unpacked", work / "shar"))
+    peers = [name for name, module in _OPTIONAL.items() if find_spec(module) and name not in bench.without]
+    for name in peers:
+        execute(contestant("own_formats", name, flac, work / "shards" / name))
+    return peers
 
 
-def _rows(bench: Bench, readers: dict[str, tuple[object, ...]], stored: Path | None = None) -> Iterator[dict[str, str]]:
+def _rows(bench: Bench, readers: dict[str, Command]) -> Iterator[dict[str, str]]:
     runs = defaultdict(list)
     for _ in range(bench.repeats):
-        for name, arguments in readers.items():
+        for name, command in readers.items():
             if name not in bench.without:
-                warm(stored or Path(str(arguments[1])))
-                runs[name].append(json.loads(execute(contestant("readers", *arguments)).splitlines()[-1]))
+                runs[name].append(json.loads(execute(command).splitlines()[-1]))
     medians = {name: {key: median(run[key] for run in its) for key in its[0]} for name, its in runs.items()}
     best = max((medians[name]["rate"] for name in PEERS if name in medians), default=float("nan"))
     for name, result in medians.items():

@@ -3,6 +3,7 @@
 import functools
 import io
 import pickle
+import pkgutil
 import sys
 from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from typing import Any, TypeAliasType
 import cloudpickle
 
 _CACHED_FUNCTION = type(functools.cache(int))
+# As `from random import uniform` refers to. With a copy, every worker would draw the same numbers in every epoch.
+_GLOBAL_GENERATORS = {"random": "_inst", "numpy.random.mtrand": "_rand", "torch": "default_generator"}
 
 
 class ByValue:
@@ -32,9 +35,16 @@ class _Pickler(cloudpickle.Pickler):
         reducers = ForkingPickler(file).dispatch_table.items()
         self.dispatch_table = {kind: reduce for kind, reduce in reducers if not kind.__module__.startswith("torch")}
         self.dispatch_table |= cloudpickle.Pickler.dispatch_table
+        self._generators = {
+            id(getattr(sys.modules[module], name)): f"{module}:{name}"
+            for module, name in _GLOBAL_GENERATORS.items()
+            if module in sys.modules
+        }
         super().__init__(file)
 
     def reducer_override(self, value: Any) -> Any:
+        if name := self._generators.get(id(value)):
+            return pkgutil.resolve_name, (name,)
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             is_shared = value.layout == torch.strided and value.is_cpu and value.is_shared()
             return (pickle.loads, (bytes(ForkingPickler.dumps(value)),)) if is_shared else NotImplemented
@@ -47,6 +57,13 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, FunctionType) and _is_out_of_reach(value):
             value = _annotated_with_text(value)
         return super().reducer_override(value)
+
+
+def by_name(_: ForkingPickler, value: object) -> Any:
+    """What came from the parent's script has no name in the worker, but still has one where it is sent back."""
+    if isinstance(value, type | FunctionType) and value.__module__ == "__main__":
+        return pkgutil.resolve_name, (f"__main__:{value.__qualname__}",)
+    return NotImplemented
 
 
 def _is_out_of_reach(value: Any) -> bool:

@@ -1,22 +1,19 @@
 """A pool whose workers never outlive it or their parent, and whose end cannot be held up by a dead one."""
 
 import multiprocessing
-import os
 import pickle
-import signal
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
 from multiprocessing.connection import wait
-from multiprocessing.context import BaseContext
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from .orphans import end_with
 from .pickling import ByValue
+from .processes import FreshContext, deaf_to_interrupts, end_with_parent
 
 _LARGEST_MESSAGE = 15_000  # Python sends more than 16 kB in several writes
 
@@ -24,20 +21,13 @@ _LARGEST_MESSAGE = 15_000  # Python sends more than 16 kB in several writes
 class Pool(ProcessPoolExecutor):
     def __init__(self, count: int, warm_up: Callable[[], object]) -> None:
         # With one thread, as on the command line, forking is safe and spares each worker its imports.
-        context: BaseContext = multiprocessing.get_context("fork")
-        if len(list(Path("/proc/self/task").glob("*"))) != 1:
-            from .processes import FreshContext
-
-            context = FreshContext()
-        super().__init__(count, context, _follow_parent, (os.getpid(),))
+        has_one_thread = len(list(Path("/proc/self/task").glob("*"))) == 1
+        context = multiprocessing.get_context("fork") if has_one_thread else FreshContext()
+        super().__init__(count, context, end_with_parent if has_one_thread else None)
         others = set(multiprocessing.active_children())
-        # Workers inherit this, so Ctrl-C is ours alone to handle, even while they start.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
+        with deaf_to_interrupts():
             for _ in range(count):  # all start now
                 self.submit(warm_up)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self._children = set(multiprocessing.active_children()) - others
 
     def submit[T](self, function: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
@@ -79,8 +69,3 @@ def _collect(path: Path) -> Any:
     data = path.read_bytes()
     path.unlink()
     return pickle.loads(data)
-
-
-def _follow_parent(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    end_with(parent)

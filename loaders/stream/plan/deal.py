@@ -79,7 +79,7 @@ class SortedDeal:
         self._batches = [batch for step in order for batch in batches[step * ranks : (step + 1) * ranks]]
 
     def steps(self, rank: int) -> int:
-        return len(self._batches[rank :: self._shape.world_size])
+        return len(range(rank, len(self._batches), self._shape.world_size))
 
     def windows(self, rank: int, step: int) -> Iterator[list[np.ndarray]]:
         own = self._batches[rank :: self._shape.world_size]

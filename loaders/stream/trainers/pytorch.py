@@ -11,12 +11,12 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset
 
 from ...core.errors import SpeechShardsError, UsageError
+from ...core.workers.processes import FreshContext
 from ..epochs import Epochs
 from ..plan import random_bits
 from ..ranks import own_loader_error
 from ..read import Batch, Reader
 from .lightning import Sampler
-from .workers.server import ServerContext
 from .workers.slabs import Lender
 from .workers.worker import Parcel, Transform, Worker, finish
 
@@ -40,7 +40,7 @@ class TorchLoader:
         self._num_workers, self._options = num_workers if transform else 0, options
         self._persistent: DataLoader[Any] | None = None
         if self._num_workers and not options.get("multiprocessing_context"):
-            self._options = options | {"multiprocessing_context": ServerContext()}
+            self._options = options | {"multiprocessing_context": FreshContext(f"{__package__}.workers.preload")}
 
     def __len__(self) -> int:
         return len(self.stream)

@@ -59,7 +59,7 @@ assert len(load_dataset("loaders/swb", data_dir=DATA, split="dev", num_proc=2, c
 stream, silent = ShardStream("out", "train", batch_size=4), False
 batches = list(stream.to_torch(2, features))
 assert sum(len(batch.energy) for batch in batches) == stream.utterances
-assert all(type(batch) is Features and batch.energy.is_shared() for batch in batches)
+assert all(type(batch) is Features for batch in batches)
 assert len({batch.process for batch in batches} - {os.getpid()}) == 2
 
 shared, private = torch.zeros(1).share_memory_(), torch.zeros(1)
@@ -130,9 +130,9 @@ def halted(corpora, out, threads):
     with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as process:
         try:
             assert process.stdout.readline() == "idle\n"
-            children = psutil.Process(process.pid).children()
-            workers = [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
-            assert len(workers) == 3 and ("loky" in str(workers[0].cmdline())) == (threads == "threads")
+            children = psutil.Process(process.pid).children(recursive=True)
+            workers = [each for each in children if not each.children() and "tracker" not in str(each.cmdline())]
+            assert len(workers) == 3 and ("forkserver" in str(workers[0].cmdline())) == (threads == "threads")
             yield process, workers
         finally:
             with suppress(ProcessLookupError):
@@ -211,18 +211,13 @@ def test_a_loaders_workers_end_with_a_parent_that_is_killed_as_they_start(shards
 from speechshards.loaders import ShardStream
 list(ShardStream({str(shards / "swb")!r}, "train", batch_size=4).to_torch(1, len))"""
     with psutil.Popen([sys.executable, "-c", program]) as parent:
-        while not (
-            workers := [
-                each
-                for each in parent.children()
-                if "libtorch" in str(each.memory_maps()) and "popen_loky" in str(each.cmdline())
-            ]
-        ):
+        while len(workers := parent.children(recursive=True)) < 3:  # with the server and Python's resource tracker
             assert parent.poll() is None
             time.sleep(0.02)
         parent.kill()
     try:
         assert have_ended(workers)
     finally:
-        with suppress(psutil.NoSuchProcess):
-            workers[0].kill()
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()

@@ -65,3 +65,9 @@ def small(tmp_path_factory):
 def large(tmp_path_factory):
     """About 64 MB of WAV, which is enough for several blocks a rank."""
     return _made(tmp_path_factory.mktemp("large") / "out", 400, 1, 9, shard_size="25MB", audio="wav")
+
+
+@pytest.fixture(scope="session")
+def scattered(tmp_path_factory):
+    """100 shards of one utterance."""
+    return _made(tmp_path_factory.mktemp("scattered") / "out", 100, 0.1, 0.2, shard_size="1kB")

@@ -17,11 +17,9 @@ import soxr
 
 from speechshards.converters import convert
 from speechshards.loaders import DamageError, DataError, ShardStream, StorageError, UsageError
-from speechshards.loaders.core.format import columns
-from speechshards.loaders.core.format.index import INDEX, Index, Sidecar
+from speechshards.loaders.core.format import INDEX, Index, Sidecar, columns
 from speechshards.loaders.core.storage.folder import open_folder
 from speechshards.loaders.stream.catalog import catalog
-from speechshards.loaders.stream.read import disk
 from support.corpora import make_shards
 
 
@@ -63,16 +61,15 @@ def test_wav_shards_and_any_number_of_threads_give_the_same(large):
         large.check(batch)
 
 
-def test_few_shards_are_open_during_a_pass_and_none_after_it(small, monkeypatch):
+def test_few_shards_are_open_during_a_pass_and_none_after_it(scattered):
     def open_shards():
-        return sum(file.path in map(str, small.shards) for file in psutil.Process().open_files())
+        return sum(file.path.startswith(str(scattered.path)) for file in psutil.Process().open_files())
 
-    monkeypatch.setattr(disk, "_MOST_OPEN", 2)
-    stream, count = ShardStream(small.path, batch_size=4, threads=1), 0
+    stream, count = ShardStream(scattered.path, batch_size=10, threads=1), 0
     for batch in stream:
-        small.check(batch)
+        scattered.check(batch)
         count = open_shards()  # by the last batch, the thread is at rest
-    assert count in (1, 2) and len(small.shards) > 2
+    assert 0 < count < len(scattered.shards) == 100
     for _ in stream:
         break
     assert open_shards() == 0

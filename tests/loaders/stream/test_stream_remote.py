@@ -12,7 +12,6 @@ import pytest
 
 from speechshards.loaders import DamageError, ShardStream, StorageError
 from speechshards.loaders.stream.plan import shape
-from speechshards.loaders.stream.read import fetch
 from support.proxy import FaultProxy, FileServer
 
 SHARDS = r"GET .*\.tar"
@@ -76,11 +75,22 @@ def test_the_first_batch_does_not_wait_for_its_window(large, web):
     assert ids(islice(remote, 1)) == ids(islice(local, 1))
 
 
-def test_a_window_is_fetched_in_the_order_of_need(large, web, monkeypatch):
-    monkeypatch.setattr(fetch, "_HEAD_START_ROWS", 0)
-    monkeypatch.setattr(fetch, "_LARGE_REQUESTS", 1)
-    web.answer(403, times=math.inf, match=SHARDS, skip=2)
-    assert ids(islice(ShardStream(web.url, batch_size=2), 1)) == ids(islice(ShardStream(large.path, batch_size=2), 1))
+def test_a_window_is_fetched_in_the_order_of_need(scattered):
+    """All other requests hang, and there are more of them than can be under way at once."""
+    expected, is_over = next(iter(ShardStream(scattered.path, batch_size=8)))["id"], threading.Event()
+    needed = tuple(scattered.rows[utterance]["shard"].name for utterance in expected)
+
+    class Server(FileServer):
+        def serve(self, client):
+            if client.path.endswith(".tar") and not client.path.endswith(needed) and not is_over.wait(20):
+                is_over.set()
+            super().serve(client)
+
+    with Server(scattered.path) as server, ShardStream(server.url, batch_size=8) as stream:
+        loop = iter(stream)
+        assert next(loop)["id"] == expected and not is_over.is_set()
+        is_over.set()
+        loop.close()
 
 
 def test_tables_are_fetched_side_by_side(small, large):

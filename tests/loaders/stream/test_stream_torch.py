@@ -4,6 +4,7 @@ import copy
 import json
 import multiprocessing
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import threading
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -59,7 +61,57 @@ def test_tensors_that_are_kept_stay_intact(large, workers):
         large.check(batch | {"audio": batch["audio"].numpy(), "lengths": batch["lengths"].tolist()})
 
 
-@pytest.mark.slow
+def test_memory_that_a_worker_reuses_is_not_overwritten_while_either_side_holds_it(large):
+    earlier = []
+
+    def with_views(batch):
+        """Also returns the batch before the last, which the parent has let go of."""
+        earlier[:] = *earlier[-2:], batch
+        return batch["id"], batch["audio"][-1], batch["audio"].T * 2, earlier[0], batch["audio"][:0]
+
+    kept = []
+    for ids, last_row, doubled, old, empty in ShardStream(large.path, batch_size=5).to_torch(2, with_views):
+        large.check(old | {"audio": old["audio"].numpy(), "lengths": old["lengths"].tolist()})
+        assert torch.equal(doubled[:, -1], last_row * 2) and empty.shape == (0, len(last_row))
+        kept.append((large.rows[ids[-1]]["audio"], last_row))  # more than a worker has room for
+    assert len(kept) >= 80 and all(np.array_equal(row[: len(truth)], truth) for truth, row in kept)
+
+
+def test_a_workers_random_numbers_survive_a_resume_and_another_number_of_workers(small):
+    python, numpy, generator = random.random, np.random.rand, torch.default_generator  # as by `from random import`
+
+    def draw(_):
+        return python(), numpy(), torch.rand(1, generator=generator).item()
+
+    loader = ShardStream(small.path, batch_size=8).to_torch(2, draw)
+    whole = [*loader, *loader]
+    assert len({number for numbers in whole for number in numbers}) == 3 * len(whole)
+    assert set(whole).isdisjoint(ShardStream(small.path, batch_size=8, rank=1, world_size=2).to_torch(1, draw))
+
+    loader.set_epoch(0)
+    begun = list(islice(loader, 3))
+    resumed = ShardStream(small.path, batch_size=8).to_torch(3, draw, persistent_workers=True)
+    resumed.load_state_dict(loader.state_dict())
+    assert [*begun, *resumed, *resumed] == whole
+
+    own_seeds = ShardStream(small.path, batch_size=8).to_torch(1, draw, worker_init_fn=random.seed)
+    assert next(iter(own_seeds))[0] == random.Random(0).random()
+
+
+def test_each_epochs_workers_get_the_transform_and_the_environment_as_they_are_then(small, monkeypatch):
+    settings = {}
+    loader = ShardStream(small.path).to_torch(1, lambda _: (settings["stage"], os.environ["STAGE"]))
+    for stage in "early", "late":
+        settings["stage"] = stage
+        monkeypatch.setenv("STAGE", stage)
+        assert set(loader) == {(stage, stage)}
+
+
+def test_a_result_that_cannot_be_sent_back_is_an_error(small):
+    with pytest.raises(TypeError, match="cannot pickle"):
+        list(ShardStream(small.path).to_torch(1, lambda _: threading.Lock(), timeout=100))
+
+
 @pytest.mark.parametrize("persistent", [False, True])
 def test_a_loader_stops_early_resumes_and_moves_on(small, persistent):
     plain, children = ShardStream(small.path, batch_size=8), set(multiprocessing.active_children())

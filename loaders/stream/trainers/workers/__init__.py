@@ -1,1 +1,1 @@
-"""The processes in which a transform runs: how they start, what they do, and how their tensors come back."""
+"""The processes in which a transform runs: what they import, what they do, and how their tensors come back."""
