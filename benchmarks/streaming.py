@@ -13,6 +13,7 @@ from .services import slow_bucket
 
 PEERS = ("webdataset", "datasets", "lhotse", "mosaicml", "litdata")
 _OPTIONAL = {"mosaicml": "streaming", "litdata": "litdata"}  # by their modules. The tests do not need them
+_TRAINERS = ("transformers", "lightning", "accelerate")
 _MODES = {
     "speechshards": "speechshards",
     "resumed at 90%": "resumed",
@@ -28,6 +29,7 @@ def run(bench: Bench) -> None:
         with bench.folder() as work:
             own_formats, flac = _write(bench, corpus, work), work / "shards/flac"
             readers = {name: _ours(mode, flac) for name, mode in _MODES.items()}
+            readers |= {name: contestant("in_trainer", name, flac) for name in _TRAINERS}
             readers["WAV"] = _ours("speechshards", work / "wav")
             readers |= {name: _peer(name, flac) for name in ("webdataset", "datasets")}
             readers["lhotse"] = _peer("lhotse", work / "shar")

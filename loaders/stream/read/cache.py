@@ -64,26 +64,26 @@ class Cache:
 
     def _reserve(self, path: str, size: int) -> int | None:
         """The file, open and at least `size` long, if the limit allows."""
-        with open(os.open(os.path.join(self._path, _USAGE), os.O_RDWR | os.O_CREAT, 0o666), "r+b", 0) as ledger:
-            fcntl.flock(ledger, fcntl.LOCK_EX)  # the system lifts it if we are killed
+        with open(os.open(os.path.join(self._path, _USAGE), os.O_RDWR | os.O_CREAT, 0o666), "r+b", 0) as usage:
+            fcntl.flock(usage, fcntl.LOCK_EX)  # the system lifts it if we are killed
             try:
                 growth = size - (os.path.getsize(path) if os.path.exists(path) else 0)
                 if growth <= 0:
                     return os.open(path, os.O_WRONLY)
-                used = int(text) if (text := ledger.read()).isdigit() else self._limit
+                used = int(text) if (text := usage.read()).isdigit() else self._limit
                 if used + growth > self._limit and not self._is_full:
                     used = self._evict(growth)
                     self._is_full = used + growth > self._limit
                 fits = used + growth <= self._limit
                 # Counted first: after a kill the total may be too high, which the next eviction mends.
-                os.pwrite(ledger.fileno(), b"%020d" % (used + growth * fits), 0)
+                os.pwrite(usage.fileno(), b"%020d" % (used + growth * fits), 0)
                 if not fits:
                     return None
                 descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
                 os.ftruncate(descriptor, size)
                 return descriptor
             finally:
-                fcntl.flock(ledger, fcntl.LOCK_UN)  # closing is not enough if a fork has copied the descriptor
+                fcntl.flock(usage, fcntl.LOCK_UN)  # closing is not enough if a fork has copied the descriptor
 
     def _evict(self, needed: int) -> int:
         """Returns the bytes still in use. It frees a tenth of the limit besides, because listing is slow."""
