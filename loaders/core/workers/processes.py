@@ -59,8 +59,8 @@ class _Popen(popen_forkserver.Popen):
         finally:
             context.set_spawning_popen(None)
         self.sentinel, pipe = _server(process.preload).connect_to_new_process(self._fds)
-        self.finalizer = util.Finalize(self, util.close_fds, (pipe, self.sentinel))  # the worker watches this pipe
-        with open(pipe, "wb", closefd=False) as file:
+        self.finalizer = util.Finalize(self, util.close_fds, (pipe, self.sentinel))  # type: ignore[attr-defined]
+        with open(pipe, "wb", closefd=False) as file:  # it stays open, since the worker watches for its end
             file.write(message.getbuffer())
         self.pid = forkserver.read_signed(self.sentinel)
 
