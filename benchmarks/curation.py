@@ -1,8 +1,9 @@
-"""Annotating, filtering and appending to a split of five million rows, whose shards are links to a real one."""
+"""Curating, at a usual size and at ten times that. The shards of the large splits are links to a real one."""
 
 import shutil
 import sys
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -10,16 +11,16 @@ from statistics import median
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from speechshards.loaders.core.format import INDEX, SHARD, Index, write_table
 from speechshards.loaders.core.storage import open_folder
 
-from .corpora import ksponspeech, write_archives
+from .corpora import Speech, ksponspeech, write_archives
 from .measure import Bench, Command, Peaks, clear, execute, peaks, print_table, speechshards
 
-_ROWS, _REAL_ROWS = 5_000_000, 2_500
+_ROWS, _REAL_ROWS = (500_000, 5_000_000), 2_500
+_UTTERANCES = 3_000, 30_000
 _KINDS = "csv", "tsv", "jsonl", "parquet"
 _COPY = "import pyarrow.parquet as q, sys; q.write_table(q.read_table(sys.argv[1]), sys.argv[2], compression='zstd')"
 _START = (
@@ -27,45 +28,68 @@ _START = (
 )
 
 
+type _Commands = Callable[[Path], Iterator[tuple[str, Command]]]
+
+
 def run(bench: Bench) -> None:
-    with bench.folder() as work:
-        write_archives(work / "in", ksponspeech(bench.speech, _REAL_ROWS / 3600, 1.0))
-        convert = speechshards("convert", "ksponspeech", work / "in")
-        execute([*convert, work / "real", "--split", "train"])
-        _enlarge(work / "real", work / "large", bench.speech.rng)
-        out, table = work / "out", work / "large/train/index.parquet"
-        commands: dict[str, Command] = {
-            "pyarrow reads and writes the table": [sys.executable, "-c", _COPY, table, work / "copy"],
-            **{f"annotate, from {kind}": speechshards("annotate", out, work / f"scores.{kind}") for kind in _KINDS},
-            "first batch": [sys.executable, "-c", _START, out, ""],
-            "first batch, with `wer < 0.3`": [sys.executable, "-c", _START, out, "wer < 0.3"],
-            f"append {_REAL_ROWS:,} utterances": [*convert, out, "--split", "train", "--append"],
-            "convert those alone": [*convert, work / "alone", "--split", "train"],
-        }
-        runs: dict[str, list[Peaks]] = defaultdict(list)
-        for _ in range(bench.repeats):
-            for name, command in commands.items():
-                if name.startswith("annotate"):
-                    shutil.copytree(work / "large", clear(out), symlinks=True)
-                clear(work / "alone")
-                if name not in bench.without:
-                    runs[name].append(peaks(command, pause=0.05))
-    rows = (
-        {
-            "work": name,
-            "seconds": f"{median(run.seconds for run in its):.1f}",
-            "MB": f"{max(run.memory for run in its):.0f}",
-        }
-        for name, its in runs.items()
-    )
-    print_table(f"Curating {_ROWS:,} rows", rows)
+    _compare(bench, "Rows of the split", _ROWS, _make_large, _on_tables)
+    _compare(bench, "Utterances of 0.25 s in the input", _UTTERANCES, _make_short, _on_audio)
 
 
-def _enlarge(real: Path, out: Path, rng: np.random.Generator) -> None:
+def _compare(
+    bench: Bench, title: str, counts: tuple[int, int], make: Callable[[Speech, Path, int], None], commands: _Commands
+) -> None:
+    runs: dict[str, dict[int, list[Peaks]]] = defaultdict(lambda: defaultdict(list))
+    for count in counts:
+        with bench.folder() as work:
+            make(bench.speech, work, count)
+            for _ in range(bench.repeats):
+                for name, command in commands(work):
+                    runs[name][count].append(peaks(command, pause=0.1))
+
+    def cell(its_runs: list[Peaks]) -> str:
+        return f"{median(each.seconds for each in its_runs):.1f} s, {max(each.memory for each in its_runs):.0f} MB"
+
+    print_table(title, ({"work": name} | {f"{count:,}": cell(runs[name][count]) for count in counts} for name in runs))
+
+
+def _on_tables(work: Path) -> Iterator[tuple[str, Command]]:
+    out, large, convert = work / "out", work / "large", speechshards("convert", "ksponspeech", work / "in")
+    yield "pyarrow reads and writes it", [sys.executable, "-c", _COPY, large / "train/index.parquet", work / "copy"]
+    for kind in _KINDS:
+        shutil.copytree(large, clear(out), symlinks=True)
+        yield f"annotate, from {kind}", speechshards("annotate", out, work / f"scores.{kind}")
+    yield "first batch", [sys.executable, "-c", _START, out, ""]
+    yield "first batch, with `wer < 0.3`", [sys.executable, "-c", _START, out, "wer < 0.3"]
+    yield f"convert {_REAL_ROWS:,} utterances", [*convert, clear(work / "alone"), "--split", "train"]
+    yield "append those", [*convert, out, "--split", "train", "--append"]
+
+
+def _on_audio(work: Path) -> Iterator[tuple[str, Command]]:
+    out, convert = work / "out", speechshards("convert", "ksponspeech", "--split", "train", work / "in")
+    yield "convert", [*convert, clear(out)]
+    yield "info", speechshards("info", out)
+    yield "info --where", speechshards("info", out, "--where", "duration < 0.2")
+    for name, holdout in ("", []), (" --holdout", ["--holdout", "held=2%"]):
+        yield f"convert{name} --where, for half", [*convert, clear(out), *holdout, "--where", "md5(id) < '8'"]
+        yield f"--append{name}, of all", [*convert, out, "--append", "--where", "true"]
+
+
+def _make_short(speech: Speech, work: Path, count: int) -> None:
+    write_archives(work / "in", ksponspeech(speech, count * 0.25 / 3600, 0.25))
+
+
+def _make_large(speech: Speech, work: Path, count: int) -> None:
+    write_archives(work / "in", ksponspeech(speech, _REAL_ROWS / 3600, 1.0))
+    execute(speechshards("convert", "ksponspeech", work / "in", work / "real", "--split", "train"))
+    _enlarge(work / "real", work / "large", count, speech.rng)
+
+
+def _enlarge(real: Path, out: Path, count: int, rng: np.random.Generator) -> None:
     """Also writes a score for every id beside `out`, in another order."""
     index = Index.read(open_folder(real))
     split, rows = index.splits["train"], pq.read_table(real / "train/index.parquet")
-    copies = _ROWS // len(rows)
+    copies = count // len(rows)
     ids = pc.binary_join_element_wise("utterance", pa.array(rng.permutation(copies * len(rows))).cast(pa.string()), "-")
 
     def copy(number: int) -> pa.Table:

@@ -69,12 +69,6 @@ def read_file(out: Folder, split: Split, row: Row, column: str, decode: bool = F
         raise DamageError(f"{folder.locate(name)}: is missing. {remedy}") from None
 
 
-def check_shard(folder: Folder, shard: Shard, rows: pa.Table) -> list[str]:
-    """What is wrong with it, given all its rows."""
-    ends = check_ends(home := ShardFolder(folder), shard, rows["id"][0].as_py(), rows["id"][-1].as_py())
-    return first_faults(folder, shard, [*ends, *check_samples(home, shard, False, rows)])
-
-
 def check_ends(home: ShardFolder, shard: Shard, first_id: str, last_id: str) -> list[str]:
     folder, trailer = home.folder, (shard.size - len(TRAILER), len(TRAILER), checksum(TRAILER))
     if not (entry := folder.stat(shard.name)):

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from ...loaders.core.corpus import split_name
 from ...loaders.core.errors import DataError
 from ...loaders.core.format import Index
 from ...loaders.core.storage import Folder
@@ -36,9 +35,7 @@ class Matches(NamedTuple):
 
 
 def match_rows(given: Table, index: Index, folder: Folder, requested: list[str], subject: str) -> dict[str, Matches]:
-    names = list(dict.fromkeys(map(split_name, requested))) or list(index.splits)
-    if unknown := [name for name in names if name not in index.splits]:
-        raise DataError(f"{folder}: has no split {unknown[0]!r}. Choose from: {', '.join(index.splits)}.")
+    names = index.split_names(folder, requested)
     numbers = _utterance_numbers(given, index, folder, names, subject)
     query = "SELECT rows.* EXCLUDE (id) FROM rows POSITIONAL JOIN numbers ORDER BY _number"
     ordered = given.select(query, numbers=Table([pa.table({"_number": numbers})]))

@@ -16,13 +16,14 @@ from ...loaders.core.format import (
     SKIPPED,
     Index,
     Shard,
+    ShardFolder,
     Sidecar,
     read_skipped,
     shard_spans,
 )
 from ...loaders.core.storage import Entry, Folder, open_folder
 from ...loaders.core.tables import Table
-from ..checks import check_shard
+from ..checks import check_ends, check_samples, first_faults
 
 log = logging.getLogger(__name__)
 
@@ -76,5 +77,7 @@ class Outgoing:
         self._refuse_damage(copy, shard)
 
     def _refuse_damage(self, folder: Folder, shard: Shard) -> None:
-        if faults := check_shard(folder, shard, self._rows.read(None, *self._spans[shard])):
+        home, rows = ShardFolder(folder), self._rows.read(None, *self._spans[shard])
+        ends = check_ends(home, shard, rows["id"][0].as_py(), rows["id"][-1].as_py())
+        if faults := first_faults(folder, shard, [*ends, *check_samples(home, shard, False, rows)]):
             raise DamageError("\n".join(faults).replace(folder.locate(shard.name), self.folder.locate(shard.name)))

@@ -17,10 +17,11 @@ from .text import blocks, once_all_are_read
 
 _MOST_TITLE_LINES = 30
 _ROWS = 1 << 17
+_QUOTE = "Quote the whole cell, and double its own quotes."
 _BLANK_LINE = re.compile(r"\n[ \t]+(?=\n|$)")
 # Blank rows are passed over, and so is the header where files were joined.
 _QUERY = """
-    SELECT * EXCLUDE (joined) FROM (
+    SELECT * EXCLUDE (joined), if(joined LIKE E'%\\t%' AND joined LIKE E'%\\n%', joined, NULL) AS swallowed FROM (
         SELECT *, concat(*COLUMNS(*)) AS joined FROM read_csv($path, columns = $columns, delim = $delimiter,
             quote = '"', escape = '"', new_line = '\\n', auto_detect = false, header = false, buffer_size = 8e6)
     ) WHERE replace(joined, ' ', '') NOT IN ('', $header)
@@ -36,9 +37,12 @@ def read_delimited(file: IO[str], known: pa.Schema, subject: str) -> Iterator[pa
 
     def texts() -> Iterator[pa.Table]:
         for part in _rows(file, number, delimiter, header, subject):
+            # Many programs write the quotes in a TSV file as they are, and two of those enclose the rows between.
+            if delimiter == "\t" and len(swallowed := part["swallowed"].drop_null()):
+                raise DataError(
+                    f"{subject}: a quote runs on over the rows below {swallowed[0].as_py()!r:.40}. {_QUOTE}"
+                )
             for place, column in columns.items():
-                if delimiter == "\t":
-                    _refuse_swallowed_rows(part[place], subject)
                 column.see(part[place])
             yield part
 
@@ -59,8 +63,8 @@ def _find_header(file: IO[str], subject: str) -> tuple[int, str, list[str]]:
                     cells.pop()
                 return number, delimiter, cells
             widest = max(widest, filled, key=len)
-    found = f"only: {', '.join(widest):.300}" if len(widest) > 1 else "with another beside it"
-    raise DataError(f"{subject}: has no column id, {found}. It needs a header such as id,wer.")
+    found = f"has no column id, only: {', '.join(widest):.300}" if len(widest) > 1 else "has fewer than two columns"
+    raise DataError(f"{subject}: {found}. It needs a header such as id,wer.")
 
 
 def _rows(file: IO[str], before: int, delimiter: str, header: list[str], subject: str) -> Iterator[pa.Table]:
@@ -89,15 +93,4 @@ def _cause(message: str, delimiter: str) -> str:
         return (
             f"has {counts[2]} cells, but the header has {counts[1]}. {'Write empty cells too' if is_short else remedy}."
         )
-    return "cannot be read, or is over 2 MB. Quote the whole cell, and double its own quotes."
-
-
-def _refuse_swallowed_rows(cells: pa.ChunkedArray, subject: str) -> None:
-    """Many programs write the quotes in a TSV file as they are, and two of those would enclose the rows between."""
-    if len(swallowed := cells.filter(pc.match_substring(cells, "\t"))) and (
-        swallowed := swallowed.filter(pc.match_substring(swallowed, "\n"))
-    ):
-        raise DataError(
-            f"{subject}: a quote runs on over the rows below, from {swallowed[0].as_py()!r:.40}. "
-            "Quote the whole cell, and double its own quotes."
-        )
+    return f"cannot be read, or is over 2 MB. {_QUOTE}"

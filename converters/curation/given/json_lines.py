@@ -46,5 +46,13 @@ def _by_python(block: str, first: int, subject: str) -> pa.Table:
             records += [dict(**json.loads(line))] if line.strip() else ()
         except ValueError, TypeError:
             raise DataError(f"{subject}: line {number} is not a JSON object. Give one on each line.") from None
-    names = dict.fromkeys(name for record in records for name in record)
-    return pa.table({name: pa.array([each.get(name) for each in records], from_pandas=True) for name in names})
+    columns = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        try:
+            columns[name] = pa.array([each.get(name) for each in records], from_pandas=True)
+        except (pa.ArrowException, OverflowError) as error:
+            raise DataError(
+                f"{subject}: needs one type for each column, and {name!r} has none that fits all its values ({error}). "
+                "Write null where there is no value, and very long numbers as text."
+            ) from None
+    return pa.table(columns)

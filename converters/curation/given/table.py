@@ -55,7 +55,7 @@ def _read_file(path: str | os.PathLike[str], known: pa.Schema, storage_options: 
         raise UnicodeError
     if re.match(r"\s*\[\s*\{", start):
         raise DataError(f"{location}: starts like a JSON array. Give one object on each line, as `lines=True` does.")
-    is_json = start.lstrip().startswith("{")
+    is_json = re.search(r'\A\s*\{|^\{"[^"].*\}$', start, re.MULTILINE)  # if a comment comes first, that is named
     return read_json_lines(text, str(location)) if is_json else read_delimited(text, known, str(location))
 
 

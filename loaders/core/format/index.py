@@ -146,13 +146,18 @@ class Index:
         files = [name for split in self.splits.values() for name in split.file_names()]
         return files + [sidecar.name for sidecar in self.sidecars]
 
-    def sharded_splits(self, folder: Folder, requested: Sequence[str] | None = None) -> list[str]:
-        """The stored names of the requested splits (by default all that have shards)."""
-        names = [split_name(name) for name in requested] if requested else list(self.splits)
+    def split_names(self, folder: Folder, requested: Sequence[str] | None = None) -> list[str]:
+        """The stored names of the requested splits, by default of all."""
+        names = list(dict.fromkeys(map(split_name, requested or ()))) or list(self.splits)
         if unknown := [name for name in names if name not in self.splits]:
             raise DataError(f"{folder}: has no split {unknown[0]!r}. Choose from: {', '.join(self.splits)}.")
-        sharded = [name for name in dict.fromkeys(names) if self.splits[name].shards]
-        if not sharded or (requested and set(sharded) != set(names)):
+        return names
+
+    def sharded_splits(self, folder: Folder, requested: Sequence[str] | None = None) -> list[str]:
+        """Like `split_names`, and by default all that have shards."""
+        names = self.split_names(folder, requested)
+        sharded = [name for name in names if self.splits[name].shards]
+        if not sharded or (requested and sharded != names):
             bare = ", ".join(name for name in names if name not in sharded)
             raise DataError(f"{folder}: has manifests but no shards for {bare}. Convert with `--to webdataset`.")
         return sharded

@@ -135,6 +135,8 @@ def test_a_scored_dataset_can_be_given_whole(out):
         ("id,wer\nA,0,25\n", "line 2 has 3 cells"),
         ("Scores\n\nid,wer\nA,1\n\nB\n", "line 6 has 1 cells"),
         ('id,note\nA,"open\nB,words\n', "line 2 cannot be read"),
+        ('# scores\n{"id": "A", "wer": 1}\n', "line 1 is not a JSON object"),
+        ("", "fewer than two columns"),
         ("id,wer,wer\nA,1,2\n", "two columns named 'wer'"),
         ('[\n {"id": "A", "wer": 1}]', "a JSON array"),
         ('{"id": "A", "hash": 18446744073709551615}', "one type for each column"),
@@ -155,7 +157,7 @@ def test_a_scored_dataset_can_be_given_whole(out):
         ("id,_size\nA,1\n", "rename its column '_size'"),
         ("id,start\nA,soon\n", "holds string, but the dataset's holds double"),
         ('{"id": "A", "wer": 1}\n[]\n', "line 2 is not a JSON object"),
-        ('{"id": "A", "wer": 1}\n{"id": "B", "wer": "bad"}', "one type for each column"),
+        ('{"id": "A", "wer": 1}\n{"id": "B", "wer": "bad"}', "one type for each column, and 'wer'"),
     ],
 )
 def test_a_wrong_table_is_refused_and_changes_nothing(content, message, out, shards, tmp_path):

@@ -1,4 +1,4 @@
-"""Each folder here was written by a release, from the VoiceBank miniature. Add to them, but never make one anew."""
+"""Written by release 0.1.0, from the VoiceBank miniature. Add to them, but never make one anew."""
 
 import json
 import shutil
@@ -17,7 +17,6 @@ from support.corpora import read_shards
 from support.links import enlarge
 
 HERE = Path(__file__).parent
-FOLDERS, STATES = sorted(HERE.glob("shards-*")), sorted(HERE.glob("state-*.json"))
 OLD_SHARDS, OLD_RUNS = HERE / "states-1/shards", json.loads((HERE / "states-1/states.json").read_text())
 
 
@@ -31,12 +30,12 @@ def grown(tmp_path_factory):
 
 
 def test_every_version_has_a_fixture():
-    # The newest get their own with their release.
-    assert len(FOLDERS) >= FORMAT_VERSION - 1 and len(STATES) >= STATE_VERSION - 1
+    assert len(list(HERE.glob("shards-*"))) == FORMAT_VERSION
+    assert len({path.stem for path in HERE.glob("states-*")}) == STATE_VERSION
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
-def test_shards_open_whole_in_every_reader(folder, tmp_path):
+def test_shards_open_whole_in_every_reader(tmp_path):
+    folder = HERE / "shards-1"
     stored = {row["id"]: row for row in read_shards(folder)["test"]}
     assert verify(folder, decode=True, workers=1).splits["test"].utterances == len(stored) == 5
     assert "over the limit" in info(folder).to_text()
@@ -53,9 +52,8 @@ def test_shards_open_whole_in_every_reader(folder, tmp_path):
         assert loaded[key]["phones"] == copied[key]["phones"] == row["phones"]
 
 
-@pytest.mark.parametrize("path", STATES, ids=lambda path: path.name)
-def test_a_saved_state_goes_on_with_the_utterances_that_would_have_come(path):
-    saved = json.loads(path.read_text())
+def test_a_saved_state_goes_on_with_the_utterances_that_would_have_come():
+    saved = json.loads((HERE / "state-1.json").read_text())
     stream = ShardStream(HERE / saved["folder"], **saved["arguments"])
     stream.load_state_dict(saved["state"])
     assert sorted(chain(*(batch["id"] for batch in stream))) == sorted(chain(*saved["rest"])) != []
