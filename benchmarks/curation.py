@@ -61,6 +61,8 @@ def _on_tables(work: Path) -> Iterator[tuple[str, Command]]:
         yield f"annotate, from {kind}", speechshards("annotate", out, work / f"scores.{kind}")
     yield "first batch", [sys.executable, "-c", _START, out, ""]
     yield "first batch, with `wer < 0.3`", [sys.executable, "-c", _START, out, "wer < 0.3"]
+    yield "info", speechshards("info", out)
+    yield "info --where", speechshards("info", out, "--where", "wer < 0.3")
     yield f"convert {_REAL_ROWS:,} utterances", [*convert, clear(work / "alone"), "--split", "train"]
     yield "append those", [*convert, out, "--split", "train", "--append"]
 
@@ -68,8 +70,6 @@ def _on_tables(work: Path) -> Iterator[tuple[str, Command]]:
 def _on_audio(work: Path) -> Iterator[tuple[str, Command]]:
     out, convert = work / "out", speechshards("convert", "ksponspeech", "--split", "train", work / "in")
     yield "convert", [*convert, clear(out)]
-    yield "info", speechshards("info", out)
-    yield "info --where", speechshards("info", out, "--where", "duration < 0.2")
     for name, holdout in ("", []), (" --holdout", ["--holdout", "held=2%"]):
         yield f"convert{name} --where, for half", [*convert, clear(out), *holdout, "--where", "md5(id) < '8'"]
         yield f"--append{name}, of all", [*convert, out, "--append", "--where", "true"]

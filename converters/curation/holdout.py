@@ -1,26 +1,18 @@
 """`--holdout`: new splits taken from the training split, so that no value of a column is in two."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...loaders.core.corpus import Note
 from ...loaders.core.errors import DataError, UsageError
 from ...loaders.core.format import Index, RowGroups
-from ...loaders.core.prepare import Prepared, PreparedSplit, shuffle_key
+from ...loaders.core.prepare import Prepared, PreparedSplit
 from ...loaders.core.storage import Folder
-from ...loaders.core.tables import Table, quoted
 from ..request import Request
-
-
-class Holdouts(NamedTuple):
-    """Those of one conversion."""
-
-    sizes: dict[str, str]  # by split, such as 2% or 10h
-    by: str
+from .parting import Holdouts, Parting
 
 
 def holdouts_in(index: Index) -> list[Holdouts]:
@@ -45,60 +37,19 @@ def hold_out(prepared: Prepared, request: Request, folder: Folder, old: Index | 
         # Data that brings these splits, as the original of a copy does, has been parted already.
         origin = None if holdouts.sizes.keys() & prepared.splits.keys() else _origin(others)
         homes = _homes(prepared, origin, by, folder, old)
-        for name, other in product(holdouts.sizes, sorted(homes.keys() - {origin})):
-            if other != name and (shared := homes.get(name, set()) & homes[other]):
+        for name, other in product(sorted(homes.keys() & holdouts.sizes), sorted(homes.keys() - {origin})):
+            if other != name and len(shared := homes[name].filter(pc.is_in(homes[name], homes[other]))):
                 raise DataError(
-                    f"{folder}: holds out the {by} {min(shared)!r} in {name}, so {other} cannot have it too. "
+                    f"{folder}: holds out the {by} {shared[0].as_py()!r} in {name}, so {other} cannot have it too. "
                     f"Append those utterances to {origin or name}, or leave them out with --where."
                 )
         if origin and origin in prepared.splits:
-            prepared = _parted(prepared, origin, holdouts, homes, old, request.seed)
+            rows, codec = (splits := dict(prepared.splits)).pop(origin)
+            parting = Parting(rows, origin, holdouts, homes)
+            parting.fill(old.splits if old else {}, request.seed, prepared.account)
+            splits |= {name: PreparedSplit(its_rows, codec) for name, its_rows in parting.splits().items()}
+            prepared = replace(prepared, splits=splits)
     return prepared
-
-
-def _parted(
-    prepared: Prepared, origin: str, holdouts: Holdouts, homes: dict[str, set[Any]], old: Index | None, seed: int
-) -> Prepared:
-    sizes, by = holdouts
-    names, (rows, codec) = [origin, *sizes], prepared.splits[origin]
-    groups = _groups(rows, by)
-    sides = {value: name if name in names else origin for name in homes for value in homes[name] & groups.keys()}
-    seconds = {name: old.splits[name].seconds if old and name in old.splits else 0.0 for name in names}
-    for value, side in sides.items():
-        seconds[side] += groups[value]
-    total = sum(seconds.values()) + sum(length for value, length in groups.items() if value not in sides)
-    free = sorted(groups.keys() - sides.keys(), key=lambda value: (shuffle_key(f"{by} {value}", seed), value))
-    choices = len(free)
-    for name, size in sizes.items():
-        target = float(size[:-1]) * (total / 100 if size.endswith("%") else 3600)
-        # A value comes along if that brings the split nearer to its size.
-        taken = []
-        for value in free:
-            if seconds[name] + groups[value] / 2 <= target:
-                taken.append(value)
-                seconds[name] += groups[value]
-        if not seconds[name] and free:
-            taken, seconds[name] = [shortest := min(free, key=groups.__getitem__)], groups[shortest]
-        sides |= dict.fromkeys(taken, name)
-        free = [value for value in free if value not in sides]
-        reached = f"{name} has {seconds[name] / 3600:,.3f} h, {seconds[name] / total:.1%} (asked for: {size})"
-        prepared.account.record(Note(f"held out by {by}", reached, None))
-    if not (free or seconds[origin]) or not all(seconds[name] for name in sizes):
-        raise DataError(
-            f"The holdouts would leave a split empty, since {origin} has {total / 3600:,.3f} h and {choices:,} values "
-            f"of {by} that no other split has. Hold out less, or choose another column with --by."
-        )
-    held = pa.table(
-        {
-            "value": pa.array(sides, rows.schema.field(by).type),
-            "side": pa.array(map(names.index, sides.values()), pa.int32()),
-        }
-    )
-    joined = f"rows LEFT JOIN held ON rows.{quoted(by)} = held.value"
-    query = f"SELECT rows.* FROM {joined} WHERE ifnull(held.side, 0) = %d ORDER BY id"
-    parts = {name: rows.select(query % number, held=Table([held])) for number, name in enumerate(names)}
-    splits = {name: split for name, split in prepared.splits.items() if name != origin}
-    return replace(prepared, splits=splits | {name: PreparedSplit(part, codec) for name, part in parts.items() if part})
 
 
 def _origin(others: set[str]) -> str:
@@ -120,23 +71,15 @@ def _column(prepared: Prepared, by: str) -> str:
     return by
 
 
-def _groups(rows: Table, by: str) -> dict[Any, float]:
-    """The seconds of each value."""
-    groups = dict(rows.select(f"SELECT {quoted(by)}, round(sum(duration), 6) FROM rows GROUP BY 1").values())
-    if None in groups or "" in groups:
-        raise DataError(
-            f"Some utterances have no {by}, so it cannot part them. Give them one, or leave them out with --where."
-        )
-    return groups
-
-
-def _homes(prepared: Prepared, origin: str | None, by: str, folder: Folder, old: Index | None) -> dict[str, set[Any]]:
+def _homes(
+    prepared: Prepared, origin: str | None, by: str, folder: Folder, old: Index | None
+) -> dict[str, pa.ChunkedArray]:
     """For each other split, new or old, and for the old `origin`: those of its values that the new rows have."""
-    new = {name: rows.column(by).unique() for name, (rows, _) in prepared.splits.items()}
-    homes = {name: set(values.to_pylist()) for name, values in new.items() if name != origin}
-    wanted = pa.concat_arrays(new.values()).drop_null()
+    new = {name: rows.column(by).unique().drop_null() for name, (rows, _) in prepared.splits.items()}
+    homes = defaultdict(list, {name: [values] for name, values in new.items() if name != origin})
+    wanted = pa.chunked_array(new.values())
     for name, split in old.splits.items() if old else ():
         groups = RowGroups(folder, split.tables)
         for values in (groups.read(span, [by], needs_check=False)[by] for span in groups.spans):
-            homes.setdefault(name, set()).update(values.filter(pc.is_in(values, wanted)).unique().to_pylist())
-    return homes
+            homes[name].append(values.filter(pc.is_in(values, wanted)).unique())
+    return {name: pa.chunked_array(parts) for name, parts in homes.items()}

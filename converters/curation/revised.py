@@ -94,7 +94,8 @@ class RevisedSplit:
         def call(shard: Shard, first: int, last: int) -> partial[Rewritten]:
             return partial(rewrite, self._folder, shard, rows.read(None, first, last), self._in_tars, staged)
 
-        spans = (span for span in shard_spans(self._split.shards) if span[0] in self.shards)
+        stale = set(self.shards)
+        spans = (span for span in shard_spans(self._split.shards) if span[0] in stale)
         results = workers.run("Rewriting shards", [Task(Deferred(call, *span), span[0].size) for span in spans])
         return dict(zip(self.shards, results, strict=True))
 

@@ -58,6 +58,7 @@ def test_nothing_gets_a_held_out_value_or_id_into_another_split(week, tmp_path):
     assert not speakers(out)["dev"] & (speakers(out)["extra"] | speakers(out)["train"])
 
 
+@pytest.mark.slow
 def test_a_copy_keeps_its_holdouts_apart(week, tmp_path):
     convert("manifest", week(range(0, 80, 2)), out := tmp_path / "out", holdout="dev=20%", by="speaker_id")
     convert("shards", out, tmp_path / "copy", where="id != 'u000'")
@@ -72,6 +73,14 @@ def test_a_copy_keeps_its_holdouts_apart(week, tmp_path):
     (stray := week([200], "stray")).write_text(stray.read_text().replace("s50", min(after["train"])))
     with pytest.raises(DataError, match="in dev, so train cannot"):
         convert("manifest", stray, copy, append=True, options={"split": "dev"})
+
+
+def test_a_column_of_numbers_with_any_name_parts_the_rows(tmp_path, week):
+    lines = (f'{{"path": "{n}.wav", "text": "a", "Take no.": {n // 3}}}' for n in range(12))
+    (manifest := week(range(12)).with_name("train.jsonl")).write_text("\n".join(lines))
+    convert("manifest", manifest, out := tmp_path / "out", holdout="dev=25%", by="Take no.")
+    dev, train = (list(column(out, "Take no.", name).values()) for name in ("dev", "train"))
+    assert len(dev) == 3 and len(train) == 9 and not set(dev) & set(train)
 
 
 def test_a_copy_follows_its_original(week, tmp_path):

@@ -1,5 +1,5 @@
-import re
 import json
+import re
 from collections import Counter
 
 import numpy as np
