@@ -7,7 +7,7 @@ import click
 
 from speechshards.loaders.core.workers.workers import usable_cores
 
-from . import conversion, curation, formats, importing, interfaces, ranks, recipes, scaling, streaming
+from . import baseline, conversion, curation, formats, importing, interfaces, ranks, recipes, scaling, streaming
 from .corpora import CORPORA, Speech, generate
 from .measure import Bench
 
@@ -21,6 +21,7 @@ SUITES = {
     "ranks": ranks.run,
     "curate": curation.run,
     "scale": scaling.run,
+    "baseline": baseline.run,
 }
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
@@ -35,6 +36,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=
 @click.option("--repeats", default=3, show_default=True, help="Each figure is the median of this many runs.")
 @click.option("--without", multiple=True, metavar="NAME", help="Leave out a peer or a row, such as lhotse.")
 @click.option("--scratch", type=_FOLDER, help="Where to write. It needs five times the size of a corpus.")
+@click.option("--baseline", "other", type=_FOLDER, help="Another version, from pip install --no-deps --target.")
 def main(
     suites: tuple[str, ...],
     corpora: tuple[str, ...],
@@ -45,6 +47,7 @@ def main(
     repeats: int,
     without: tuple[str, ...],
     scratch: Path | None,
+    other: Path | None,
 ) -> None:
     """Run speechshards and its peers in turn, and print medians and ratios. SUITES default to convert and stream.
 
@@ -61,11 +64,11 @@ def main(
         if not names:
             raise click.UsageError(f"{data} has no folder named {' or '.join(corpora or CORPORA)}.")
         tape, folders = Speech(speech, seed), {name: (data or Path(work, "corpora")) / name for name in names}
-        if not data and (not suites or {"convert", "stream", "interfaces"} & set(suites)):
+        if not data and (not suites or {"convert", "stream", "interfaces", "baseline"} & set(suites)):
             for name, folder in folders.items():
                 generate(name, folder, hours, tape)
         for suite in suites or ("convert", "stream"):
-            SUITES[suite](Bench(folders, tape, Path(work), repeats, without, hours))
+            SUITES[suite](Bench(folders, tape, Path(work), repeats, without, hours, other))
 
 
 main(prog_name="python -m benchmarks")

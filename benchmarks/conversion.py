@@ -21,7 +21,7 @@ def _row(bench: Bench, corpus: str, data_dir: Path) -> dict[str, str]:
         commands |= {name: contestant(PEERS[name], corpus, data_dir, work / "unpacked", out) for name in peers}
         if corpus in ("swb", "voicebank") and FLOOR not in bench.without:
             commands[FLOOR] = contestant("by_libraries", corpus, data_dir)
-        _, memory, disk = peaks(commands["speechshards"], out)
+        _, memory, disk, main_share = peaks(commands["speechshards"], out)
         times, sizes = defaultdict(list), {}
         for _ in range(bench.repeats):
             for name, command in commands.items():
@@ -36,4 +36,5 @@ def _row(bench: Bench, corpus: str, data_dir: Path) -> dict[str, str]:
     row["the libraries alone"] = f"{floor:.1f}, ours {ours / floor - 1:+.0%}" if floor else ""
     if "script" in peers:
         row["size beside the script's"] = f"{sizes['speechshards'] / sizes['script'] - 1:+.1%}"
+    row["CPU in the main process"] = f"{main_share:.0%}"
     return row | {"peak MB": f"{memory:.0f}", "peak disk": f"{disk / sizes['speechshards']:.2f}x"}

@@ -27,6 +27,7 @@ class Bench:
     repeats: int
     without: tuple[str, ...]
     hours: float
+    baseline: Path | None
 
     @contextmanager
     def folder(self) -> Iterator[Path]:
@@ -61,21 +62,23 @@ class Peaks(NamedTuple):
     seconds: float
     memory: float  # of all processes together, in MB
     disk: int  # bytes in the watched folder
+    main_share: float  # of the CPU time, which more workers cannot spread
 
 
 def peaks(command: Command, watched: Path | None = None, pause: float = 0.02) -> Peaks:
     """Watching costs time, unless the pauses are long."""
     os.sync()
-    start, memory, disk = time.perf_counter(), 0, 0
+    start, memory, disk, main, before = time.perf_counter(), 0, 0, 0.0, sum(os.times()[2:4])
     with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error, FileNotFoundError):
                 memory = max(memory, sum(each.memory_full_info().pss for each in (process, *process.children(True))))
+                main = sum(process.cpu_times()[:2])
                 disk = max(disk, size_of(watched)) if watched else 0
             time.sleep(pause)
     if process.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed.")
-    return Peaks(time.perf_counter() - start, memory / 1e6, disk)
+    return Peaks(time.perf_counter() - start, memory / 1e6, disk, main / (sum(os.times()[2:4]) - before))
 
 
 def warm(folder: Path) -> None:

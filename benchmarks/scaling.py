@@ -9,7 +9,7 @@ from .corpora import ksponspeech, write_archives
 from .measure import Bench, Command, Peaks, clear, contestant, peaks, print_table, speechshards, warm
 
 _SECONDS = 0.25
-_COUNTS = (6_200, 62_000, 200_000, 620_000)
+_COUNTS = (62_000, 620_000)
 
 
 def run(bench: Bench) -> None:
@@ -24,10 +24,11 @@ def run(bench: Bench) -> None:
                         runs[name][count].append(peaks(command, pause=0.1))
 
     def cell(its_runs: list[Peaks]) -> str:
-        return f"{median(each.seconds for each in its_runs):.1f} s, {max(each.memory for each in its_runs):.0f} MB"
+        time, memory = median(each.seconds for each in its_runs), max(each.memory for each in its_runs)
+        return f"{time:.1f} s, {memory:.0f} MB, {median(each.main_share for each in its_runs):.0%}"
 
     rows = ({"call": name} | {f"{count:,}": cell(runs[name][count]) for count in _COUNTS} for name in runs)
-    print_table(f"Utterances of {_SECONDS} s: time, and peak memory", rows)
+    print_table(f"Utterances of {_SECONDS} s: time, peak memory, and the main process's share of CPU", rows)
 
 
 def _commands(data_dir: Path, work: Path) -> Iterator[tuple[str, Path, Command]]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ....loaders.core.errors import DataError
 from ....loaders.core.storage import temporary_file
-from ....loaders.core.tables.database import connection
+from ....loaders.core.tables import connection
 from .cells import Cells
 from .text import blocks, once_all_are_read
 
