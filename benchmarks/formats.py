@@ -17,6 +17,7 @@ def run(bench: Bench) -> None:
         manifest = _write_clips(bench, work / "clips")
         convert = speechshards("convert", "manifest", manifest)
         commands = {name: [*convert, work / name, "--audio", name] for name in ("flac", "keep", "opus")}
+        commands["the libraries alone"] = contestant("by_libraries", "clips", manifest.parent)
         if "lhotse" not in bench.without:
             commands["lhotse"] = contestant("by_lhotse", "clips", manifest, work, work / "lhotse")
         times = defaultdict(list)

@@ -1,6 +1,6 @@
-"""The floor for Switchboard and VoiceBank-DEMAND: `by_libraries.py CORPUS DATA_DIR`.
+"""The floor for a conversion: `by_libraries.py swb|voicebank|clips DATA_DIR`.
 
-It inflates, resamples and encodes on all cores, with the libraries that we use. It checks nothing and writes nothing.
+It inflates or decodes, resamples and encodes on all cores, with our libraries. It checks and writes nothing.
 """
 
 import io
@@ -32,7 +32,7 @@ class Sound(soundfile.SoundFile):
 
 
 def encode(samples: np.ndarray, rate: int) -> None:
-    floats = soxr.resample(samples.astype(np.float32), rate, RATE)
+    floats = soxr.resample(samples.astype(np.float32, copy=False), rate, RATE)
     with Sound(io.BytesIO(), "w", RATE, 1, "PCM_16", format="FLAC") as file:
         file.buffer_write(np.rint(floats, out=floats).clip(-32768, 32767, out=floats).astype(np.int16), "int16")
 
@@ -77,6 +77,18 @@ def voicebank(data_dir: Path) -> None:
         pool.starmap(unzip, files, chunksize=32)
 
 
+def decode(path: Path) -> None:
+    import av
+
+    frames = av.CodecContext.create("mp3float", "r").decode(av.Packet(path.read_bytes()))
+    encode(np.frombuffer(b"".join([frame.planes[0] for frame in frames]), np.float32) * 32768, 48000)
+
+
+def clips(data_dir: Path) -> None:
+    with get_context("fork").Pool(CORES) as pool:
+        pool.map(decode, data_dir.glob("*.mp3"), chunksize=32)
+
+
 if __name__ == "__main__":
     np.empty(31 << 20, np.uint8)  # after this, glibc keeps freed memory
-    {"swb": swb, "voicebank": voicebank}[sys.argv[1]](Path(sys.argv[2]))
+    {"swb": swb, "voicebank": voicebank, "clips": clips}[sys.argv[1]](Path(sys.argv[2]))

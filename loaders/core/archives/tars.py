@@ -24,7 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 }
 _MAX_EXTENDED_HEADER = 1 << 20
 _CHUNK = 1 << 20
-_HELD_SIZE = 32 << 20  # two members for each thread wait their turn
+_HELD_SIZE = 32 << 20
 
 
 class CorruptStreamError(DamageError):

@@ -16,7 +16,7 @@ from ..workers import in_groups, map_ahead
 type Rendered = tuple[File, Segment, Audio | DamageError]
 
 _GROUP_SIZE = 2 << 20  # handing a small file to a thread, or fetching it alone, would cost more than copying it
-_ROOM = 32 << 20  # in memory for the results that wait, and twice that for recordings, shared out among the threads
+_ROOM = 24 << 20  # divided by the threads: what a group may hold of results, and half of what it may of a recording
 
 
 class Job(Struct, gc=False):
@@ -73,6 +73,7 @@ def warm_up() -> None:
 
 
 def _spilled(job: Job) -> Job:
+    """So that memory does not grow with the number of threads."""
     if not isinstance(job.content, KeptFile):
         return job
     return Job(job.file, job.segments, Spill([job.content.data], job.file.path))

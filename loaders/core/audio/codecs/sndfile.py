@@ -14,6 +14,8 @@ _SEEKABLE = ("PCM_", "ULAW", "ALAW", "FLOAT", "DOUBLE")  # in other codings it c
 
 
 class Sound(soundfile.SoundFile):
+    __setattr__ = object.__setattr__  # its own looks for the names of tags, and so holds the interpreter lock longer
+
     def seekable(self) -> bool:
         """Or soundfile would seek after each read or write, which takes time and upsets a lossy decoder."""
         return False

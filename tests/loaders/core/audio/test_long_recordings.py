@@ -115,3 +115,18 @@ def test_threads_hold_little_of_a_long_recordings_audio_and_keep_its_damage_in_p
             else:
                 assert audio.data[44:] == samples[start * RATE : (start + 10) * RATE].tobytes()
         assert peak() < len(starts) * len(audio.data) / 3
+
+
+@pytest.mark.slow
+def test_many_threads_do_not_each_hold_a_recording():
+    samples = np.tile(sound(10), (40, 1))
+    data, segments = KINDS["pcm_16.wav"](samples, RATE), [Segment(f"u{at}", at, at + 5) for at in range(0, 400, 20)]
+    jobs = (
+        Job(KeptFile("a.wav", len(data), b""), segments, KeptFile("a.wav", len(data), data[:-1] + b"0"))
+        for _ in range(16)
+    )
+    expected = [audio.data for audio in render(KeptFile("a.wav", len(data), data), segments, Encoding(8000, "flac"))]
+    with traced_peak() as peak:
+        results = render_jobs(jobs, lambda _: Encoding(8000, "flac"), threads=8)
+        assert all(audio.data == each for (_, _, audio), each in zip(results, expected * 16, strict=True))
+        assert peak() < 5 * len(data)
