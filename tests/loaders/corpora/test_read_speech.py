@@ -1,6 +1,7 @@
 """The rules of MLS, FLEURS, LibriTTS, LJSpeech, VCTK and AISHELL-1."""
 
 import io
+import json
 from collections import Counter
 
 import pytest
@@ -36,7 +37,7 @@ def test_mls_limited_supervision(copy_of):
     assert len(ids["dev"]) == 3 and not mls.skipped
     mls.change("9hr/handles.txt", lambda data: data + b"1_2_000003\n").packed()
     assert "9hr/handles.txt: train/transcripts.txt lacks 1_2_000003" in mls.refusal(split="train_9h")
-    assert sum(data.count(b"\n") for name, data in tree(mls.out).items() if name.endswith(".clips")) == 2
+    assert sum(len(json.loads(data)["keys"]) for name, data in tree(mls.out).items() if name.endswith(".clips")) == 2
 
 
 def test_mls_in_opus_and_in_two_languages(copy_of, published):
