@@ -1,8 +1,9 @@
 """KsponSpeech: a headerless PCM file for each utterance. Its number tells its split, so folders do not matter."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..corpus import (
@@ -24,13 +25,13 @@ from .text import Transcription, normalize
 
 SPLITS = ("train", "dev", "eval_clean", "eval_other")
 _RATE = 16000
-_LAST_TRAIN, _LAST_EVAL_CLEAN = 620000, 3000
+_LAST_TRAIN, _LAST_DEV, _LAST_EVAL_CLEAN = "KsponSpeech_620000", "KsponSpeech_999999", "KsponSpeech_E03000"
 _ARCHIVES = {f"ksponspeech_0{part}": SPLITS[:1] for part in "1234"} | {
     "ksponspeech_05": SPLITS[:2],
     "ksponspeech_eval": SPLITS[2:],
 }
-_SUFFIXES = ("pcm", "flac", "wav")  # other toolkits leave the last two beside the first
-_FILE = re.compile(r"ksponspeech_(\d{6}|e\d{5})\.(pcm|flac|wav|txt)", re.IGNORECASE)
+_RANKS = {"pcm": 0, "flac": 1, "wav": 2}  # other toolkits leave the last two beside the first
+_FILE = re.compile(r"ksponspeech_([0-9]{6}|e[0-9]{5})\.(pcm|flac|wav|txt)")  # in lower case
 _STARTS_WITH_HANJA = re.compile("[ -~]*[\u4e00-\u9fff\uf900-\ufaff]")  # as Hangul in UTF-8 does, when read as CP949
 
 
@@ -75,21 +76,25 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
     def needs_archive(self, stem: str) -> bool:
         return any(map(self.wants, _ARCHIVES.get(stem, SPLITS)))
 
+    def spare_endings(self, texts: Container[str]) -> tuple[str, ...]:
+        return (".txt",) if all(split in texts for split in self._wanted) else ()
+
     def role(self, path: str) -> Role | None:
-        name = path.rpartition("/")[2]
+        name = path.rpartition("/")[2].lower()
         if not (match := _FILE.fullmatch(name)):
-            split, _, suffix = name.lower().partition(".")
-            return Role("text", split) if suffix == "trn" and split in SPLITS and self.wants(split) else None
-        utterance_id, suffix = f"KsponSpeech_{match[1].upper()}", match[2].lower()
-        if not self.wants(split := _split_of(utterance_id)):
+            split, _, suffix = name.partition(".")
+            return Role("text", split) if suffix == "trn" and split in self._wanted else None
+        if _split_of(utterance_id := f"KsponSpeech_{match[1].upper()}") not in self._wanted:
             return None
-        if suffix == "txt":
-            return Role("text", utterance_id, unless=split)
-        return Role("audio", utterance_id, _SUFFIXES.index(suffix), raw_rate=_RATE)
+        return Role("text", utterance_id) if match[2] == "txt" else Role("audio", utterance_id, _RANKS[match[2]], _RATE)
+
+    @cached_property
+    def _wanted(self) -> list[str]:
+        return list(filter(self.wants, SPLITS))
 
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         self.require_transcripts(inventory)
-        for split in filter(self.wants, SPLITS):
+        for split in self._wanted:
             for utterance_id, raw_text in self._transcripts(inventory, split):
                 audio = inventory.audio.claim(utterance_id)
                 if raw_text is None:
@@ -99,7 +104,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
                     continue
                 text = normalize(raw_text, self.options.transcription, self.options.punctuation)
                 if text or split.startswith("eval"):  # published scores are over all 3,000 rows
-                    yield Utterance(utterance_id, split, Clip(audio, raw_rate=_RATE), text, raw_text, None)
+                    yield Utterance(utterance_id, split, Clip(audio, 0.0, None, None, _RATE), text, raw_text, None)
                 else:
                     yield Omission(utterance_id, split, NO_WORDS)
         for utterance_id in inventory.audio.unclaimed():
@@ -121,19 +126,19 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
                     yield name, raw_text
         for number, line in self.lines(inventory, split):
             path, separator, raw_text = line.partition("::")
-            match = _FILE.search(path)
+            match = _FILE.search(path := path.lower().rstrip())
             named = f"KsponSpeech_{match[1].upper()}" if match else None
             utterance_id = named if named and _split_of(named) == split else None
-            is_sound = bool(separator and match and utterance_id and not path[match.end() :].strip())
-            if not is_sound:
-                cause = f"line {number} is not `<a .pcm file of {split}> :: <transcript>`"
-                self.malformed(inventory, split, cause, split, utterance_id)
+            if utterance_id and separator and match and match.end() == len(path):
+                yield utterance_id, raw_text.strip()
+                continue
+            cause = f"line {number} is not `<a .pcm file of {split}> :: <transcript>`"
+            self.malformed(inventory, split, cause, split, utterance_id)
             if utterance_id:
-                yield utterance_id, raw_text.strip() if is_sound else None
+                yield utterance_id, None
 
 
 def _split_of(utterance_id: str) -> str:
-    number = utterance_id.removeprefix("KsponSpeech_")
-    if number.startswith("E"):
-        return "eval_clean" if int(number[1:]) <= _LAST_EVAL_CLEAN else "eval_other"
-    return "train" if int(number) <= _LAST_TRAIN else "dev"
+    if utterance_id <= _LAST_DEV:
+        return "train" if utterance_id <= _LAST_TRAIN else "dev"
+    return "eval_clean" if utterance_id <= _LAST_EVAL_CLEAN else "eval_other"

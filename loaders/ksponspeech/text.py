@@ -8,7 +8,7 @@ mark  = "/" | "+" | "*" | a bracket                after a filler, a repeat or a
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 type Transcription = Literal["orthographic", "phonetic"]
@@ -24,30 +24,44 @@ _DUAL = re.compile(
     """,
     re.VERBOSE,
 )
-_TAG = re.compile(r"(?<![A-Za-z])[blnou]/")
+# Each pattern begins with the sign that it finds, which lets `re` skip to it.
+_TAG = re.compile(r"[blnou](?<![A-Za-z].)/")
 # Between digits or Latin letters, these signs are content: 1/3, 1+1, A/S.
-_MARK = re.compile(r"(?<![0-9A-Za-z])/|/(?![0-9A-Za-z])|(?<!\d)\+|\+(?!\d)|(?<=\d)[()\[\]]+(?=\d)")
-_SILENT = re.compile(r"[()\[\]]|(?<!\d)\*|\*(?!\d)")
+_MARK = re.compile(
+    r"""[/+()\[\]] (?:
+      (?<=/) (?: (?<![0-9A-Za-z].) | (?![0-9A-Za-z]) )
+    | (?<=\+) (?: (?<!\d.) | (?!\d) )
+    | (?<=\d[()\[\]]) [()\[\]]* (?=\d)
+    )""",
+    re.VERBOSE,
+)
+_SEAM = "\0"  # no transcript has it
+_SILENT = re.compile(r"[()\[\]*\0](?!(?<=\d\*)\d)")
 _SPACE_BEFORE_PUNCTUATION = re.compile(r" (?=[.,?!]+(?: |$))")
-_PUNCTUATION = re.compile(r"[?!]|(?<!\d)[.,]|[.,](?!\d)")  # between digits, these are part of a number
+_PUNCTUATION = re.compile(r"[?!.,](?!(?<=\d[.,])\d)")  # between digits, these are part of a number
 _KEPT_DOTS = re.compile(r"((?<![A-Za-z.])(?:[A-Za-z]\.){2,}|(?<![^ ])\.\d+)")  # D.C. and .5
+_INNER_DOT = re.compile(r"\.[A-Za-z\d]")  # which both have
 
 
 def normalize(raw_text: str, transcription: Transcription, punctuation: bool) -> str:
-    pieces = _pieces(unicodedata.normalize("NFC", raw_text), side=transcription == "phonetic")
-    line = "".join(_SILENT.sub("", _MARK.sub(" ", _TAG.sub(" ", piece))) for piece in pieces)
-    if not punctuation:
+    line = unicodedata.normalize("NFC", raw_text)
+    if ")" in line:
+        line = _DUAL.sub(_SIDES[transcription], line)
+    line = _SILENT.sub("", _MARK.sub(" ", _TAG.sub(" ", line)))
+    if punctuation:
+        line = _SPACE_BEFORE_PUNCTUATION.sub("", " ".join(line.split()))
+    elif _INNER_DOT.search(line):
         parts = _KEPT_DOTS.split(line)
         line = "".join(part if number % 2 else _PUNCTUATION.sub(" ", part) for number, part in enumerate(parts))
-    line = _SPACE_BEFORE_PUNCTUATION.sub("", " ".join(line.split()))
+    else:
+        line = _PUNCTUATION.sub(" ", line)
+    line = " ".join(line.split())
     return line if line.strip(".,?!") else ""
 
 
-def _pieces(line: str, side: int) -> Iterator[str]:
-    """One side of each dual, and what lies between. Marks are read piece by piece: `(2)/(이)+(2)/(이)` is no sum."""
-    position = 0
-    for dual in _DUAL.finditer(line) if ")" in line else ():
-        yield line[position : dual.start()]
-        yield [part for part in dual.groups() if part is not None][side].strip()
-        position = dual.end()
-    yield line[position:]
+def _side(number: int, dual: re.Match[str]) -> str:
+    """Between seams, since marks are read piece by piece: `(2)/(이)+(2)/(이)` is no sum."""
+    return f"{_SEAM}{[part for part in dual.groups() if part is not None][number].strip()}{_SEAM}"
+
+
+_SIDES = {"orthographic": partial(_side, 0), "phonetic": partial(_side, 1)}

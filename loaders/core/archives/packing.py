@@ -8,6 +8,8 @@ from .files import File, KeptFile
 
 type PackedFile = tuple[Any, ...]
 
+_KEPT = -1  # such a file has no home
+
 
 class Packing:
     """Keeps what many files share: their kind, and their folder or archive."""
@@ -15,19 +17,25 @@ class Packing:
     def __init__(self) -> None:
         self._homes: list[tuple[Any, ...]] = []
         self._numbers: dict[tuple[Any, ...], int] = {}
+        self._latest: tuple[Any, Any, int] = None, None, 0  # spares hashing a home for each file
 
     def pack(self, file: File) -> PackedFile:
-        kind, (path, size, *rest) = file.__reduce__()
-        home = (kind,) if kind is KeptFile else (kind, rest.pop(0))
-        number = self._numbers.setdefault(home, len(self._homes))
-        if number == len(self._homes):
-            self._homes.append(home)
-        return number, path, size, *rest
+        if isinstance(file, KeptFile):
+            return _KEPT, file.path, file.size, file.data
+        kind, fields = file.__reduce__()
+        latest_kind, latest_home, number = self._latest
+        if fields[2] is not latest_home or kind is not latest_kind:
+            if (number := self._numbers.setdefault((kind, fields[2]), len(self._homes))) == len(self._homes):
+                self._homes.append((kind, fields[2]))
+            self._latest = kind, fields[2], number
+        return number, fields[0], fields[1], fields[3:]
 
     def unpack(self, packed: PackedFile) -> File:
-        number, path, size, *rest = packed
-        kind, *home = self._homes[number]
-        return kind(path, size, *home, *rest)
+        number, path, size, rest = packed
+        if number == _KEPT:
+            return KeptFile(path, size, rest)
+        kind, home = self._homes[number]
+        return kind(path, size, home, *rest)
 
 
 class FileDict(DiskDict[str, File]):

@@ -1,4 +1,4 @@
-"""The directory at the end of a zip, an entry at a time. `zipfile` holds all of it: 400 MB for KsponSpeech."""
+"""The directory at the end of a zip, an entry at a time. `zipfile` holds all of it, and takes thrice as long."""
 
 import struct
 from collections.abc import Iterator
@@ -12,42 +12,49 @@ from .zip_member import ZipMember, zip_name
 
 _END = struct.Struct("<4sH4xHLL2x")
 _END_64 = struct.Struct("<4s12xL12xQQQ4s16x")  # with the record that points to it
-_ENTRY = struct.Struct("<4s4xHH4xLLLHHH8xL")
+_ENTRY, _ENTRY_MARK = struct.Struct("<L4xHH4xLLLHHH8xL"), 0x02014B50
+_BLOCK = 1 << 18
 _LONGEST_COMMENT = 1 << 16
+_LONGEST_ENTRY = _ENTRY.size + 3 * 0xFFFF
 _SEE_ZIP_64 = 0xFFFFFFFF
 _ENCRYPTED = -1
 
 
-def members(archive: File) -> Iterator[ZipMember]:
+def members(archive: File, unwanted: tuple[str, ...] = ()) -> Iterator[ZipMember]:
+    """Except those whose names have one of the `unwanted` endings."""
     try:
-        yield from _read_directory(archive)
+        yield from _read_directory(archive, tuple(map(str.encode, unwanted)))
     except ValueError, struct.error:
         if isinstance(archive, JoinedFile):
             raise DamageError(f"it is cut off: the slice {archive.name}.part{archive.size} is missing") from None
         raise DamageError("it is cut off, or is not a zip") from None
 
 
-def _read_directory(archive: File) -> Iterator[ZipMember]:
+def _read_directory(archive: File, unwanted: tuple[bytes, ...]) -> Iterator[ZipMember]:
     """Raises ValueError or struct.error where it is broken."""
     start, end, stated_start, stated_count = _locate(archive)
-    (directory := archive.open(1 << 18)).seek(start)
-    position, count = start, 0
-    while position < end:
-        mark, flags, method, crc, packed_size, size, *lengths, offset = _ENTRY.unpack(directory.read(_ENTRY.size))
-        if mark != b"PK\1\2":
-            raise ValueError
-        tail = directory.read(sum(lengths))  # a name, extra fields and a comment
-        position, count = position + _ENTRY.size + sum(lengths), count + 1
-        if _SEE_ZIP_64 in (size, packed_size, offset):
-            size, packed_size, offset = _widen([size, packed_size, offset], tail[lengths[0] :][: lengths[1]])
-        if offset > start:
-            raise ValueError
-        if not (name := zip_name(tail[: lengths[0]], flags)).endswith("/") or size:
-            offset += start - stated_start  # a program can come first
-            method = _ENCRYPTED if flags & 1 else method
-            yield ZipMember(f"{archive.path}/{name}", size, archive, offset, packed_size, method, crc)
+    block, at, count, unpack, fixed = b"", 0, 0, _ENTRY.unpack_from, _ENTRY.size
+    for position in range(start, end, _BLOCK):
+        block, at = block[at:] + archive.read(position, min(_BLOCK, end - position)), 0
+        stop = len(block) - (_LONGEST_ENTRY if position + _BLOCK < end else 0)
+        while at < stop:
+            mark, flags, method, crc, packed_size, size, name_size, extra_size, comment_size, offset = unpack(block, at)
+            if mark != _ENTRY_MARK:
+                raise ValueError
+            name = block[at + fixed : (extra := at + fixed + name_size)]
+            at, count = extra + extra_size + comment_size, count + 1
+            if name.endswith(unwanted):
+                continue
+            if extra_size and _SEE_ZIP_64 in (size, packed_size, offset):
+                size, packed_size, offset = _widen([size, packed_size, offset], block[extra : extra + extra_size])
+            if offset > start:
+                raise ValueError
+            path = f"{archive.path}/{zip_name(name, flags)}"
+            if size or not path.endswith("/"):
+                offset += start - stated_start  # a program can come first
+                yield ZipMember(path, size, archive, offset, packed_size, _ENCRYPTED if flags & 1 else method, crc)
     # Without the wide fields, archivers let the count wrap around, or stop it at its limit.
-    if position != end or stated_count not in (count, count & 0xFFFF, min(count, 0xFFFF)):
+    if at != len(block) or stated_count not in (count, count & 0xFFFF, min(count, 0xFFFF)):
         raise ValueError
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -38,6 +38,10 @@ class Corpus[OptionsT: Options](Source[OptionsT], TextReader):
         """False where an archive's name, such as `dev_clean`, shows that the requested splits need nothing in it."""
         return True
 
+    def spare_endings(self, texts: Container[str]) -> tuple[str, ...]:
+        """Those of files in zips, such as `.txt`, that the texts found so far make unnecessary."""
+        return ()
+
     def segments(self, inventory: Inventory) -> Mapping[str, list[Segment]] | None:
         """What to encode on the pass that lists a tar, by role name. None is every recording, whole.
 
@@ -54,7 +58,8 @@ class Corpus[OptionsT: Options](Source[OptionsT], TextReader):
         workspace.open_archives(inventory, self.segments)
         lacks_audio = False
         for finding in self.read(inventory):
-            lacks_audio |= isinstance(finding, Omission) and finding.reason == NO_AUDIO
+            if isinstance(finding, Omission) and finding.reason == NO_AUDIO:
+                lacks_audio = True
             yield finding
         yield from inventory.misnamed() if lacks_audio else ()
         yield from dict.fromkeys(inventory.findings)

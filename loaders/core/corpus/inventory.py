@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
@@ -13,8 +13,9 @@ from .splits import split_name
 from .utterance import Note, Omission, damage
 
 MAX_NESTING = 6
+_BATCH = 256
 _ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|t(gz|bz2?|xz|zst)|tar\.(gz|bz2|xz|zstd?))$", re.IGNORECASE)
-_SHARD = re.compile(r"audio_\d+\.tar")
+_JUNK = re.compile(r"/(\._[^/]*|audio_\d+\.tar)$")
 
 
 class Role(NamedTuple):
@@ -23,7 +24,6 @@ class Role(NamedTuple):
     kind: Literal["audio", "text"]
     name: str  # for audio that is one whole utterance, its id follows the last slash
     rank: int = 0  # the copy with the lowest is used
-    unless: str | None = None  # a text that makes this file unnecessary
     raw_rate: int | None = None  # as in `Clip`
     set_aside: bool = False  # for audio that only texts further on in a compressed tar may show to be wanted
 
@@ -34,6 +34,8 @@ class FileRules(Protocol):
     def role(self, path: str) -> Role | None: ...
 
     def needs_archive(self, stem: str) -> bool: ...
+
+    def spare_endings(self, texts: Container[str]) -> tuple[str, ...]: ...
 
 
 def is_needed_archive(path: str, rules: FileRules) -> bool:
@@ -66,8 +68,8 @@ def preference(file: File, role: Role) -> tuple[int, int, bool, int, str]:
 
 def _is_junk(path: str) -> bool:
     """macOS sidecars, and our own shards, whose members have the corpus's names but not its content."""
-    folder, slash, name = path.lower().rpartition("/")
-    return bool(slash and ("__macosx/" in folder + slash or name.startswith("._") or _SHARD.fullmatch(name)))
+    path = path.lower()
+    return "__macosx/" in path or (("/._" in path or path.endswith(".tar")) and bool(_JUNK.search(path)))
 
 
 def _packing(file: File) -> int:
@@ -102,21 +104,34 @@ class Inventory:
     def add(self, files: Iterable[File], depth: int = 0) -> None:
         """Take in the files of one folder tree or archive, and whatever can be listed inside them."""
         archives: list[File] = []
-        passed_over, follows_needed = None, True
+        recordings: list[tuple[File, Role]] = []
+        passed_over, follows_needed, fault = None, True, None
         try:
             for file in files:
                 if role := role_of(file.path, self.rules):
-                    self._doubt(passed_over)
-                    self._keep(file, role)
-                elif is_needed_archive(file.path, self.rules):
+                    if passed_over:
+                        self._doubt(passed_over)
+                    if role.kind == "text":
+                        self._keep(self.texts, [(file, role)])
+                    else:
+                        recordings.append((file, role))
+                        if len(recordings) == _BATCH:
+                            self._keep(self.audio, recordings)
+                            recordings = []
+                    passed_over, follows_needed = None, True
+                    continue
+                if is_needed_archive(file.path, self.rules):
                     archives.append(file)
                 elif follows_needed:
                     self._doubt(file)
-                passed_over, follows_needed = None if role or follows_needed else file, bool(role)
-        except DamageError:
-            self._open_all(archives, depth)  # what lies before the damage is still of use
-            raise
+                passed_over, follows_needed = None if follows_needed else file, False
+        except DamageError as error:
+            fault = error  # what lies before it is still of use
+        if recordings:
+            self._keep(self.audio, recordings)
         self._open_all(archives, depth)
+        if fault:
+            raise fault
 
     def misnamed(self) -> Iterator[Omission]:
         """With its name corrupted in a zip's directory, a recording passes for a copy or a file that is not needed.
@@ -137,12 +152,11 @@ class Inventory:
             except DamageError as error:
                 self.findings.append(damage(archive.path, error))
 
-    def _keep(self, file: File, role: Role) -> None:
-        if role.unless in self.texts:
-            return
-        files = self.audio if role.kind == "audio" else self.texts
-        if files.add(role.name, file):
-            return
+    def _keep(self, files: FileDict, found: list[tuple[File, Role]]) -> None:
+        for place in files.add_all([role.name for _, role in found], [file for file, _ in found]):
+            self._choose(files, *found[place])
+
+    def _choose(self, files: FileDict, file: File, role: Role) -> None:
         rival = files[role.name]
         if getattr(file, "parent", file) == getattr(rival, "parent", rival):
             self._doubt(file)
@@ -154,7 +168,7 @@ class Inventory:
             if role.rank == rival_role.rank and file.size != rival.size:
                 self.findings.append(Note("files that have another copy of a different size", files[role.name].path))
 
-    def _doubt(self, file: File | None) -> None:
+    def _doubt(self, file: File) -> None:
         if isinstance(file, ZipMember) and not _is_junk(file.path):
             self._doubted.add(str(file.place), file)
 
@@ -182,7 +196,7 @@ class Inventory:
             return
         archive = _in_place(archive)
         if archive.name.lower().endswith(".zip"):
-            self.add(zips.members(archive), depth)
+            self.add(zips.members(archive, self.rules.spare_endings(self.texts)), depth)
         elif tars.decompressor(archive):
             self.compressed_tars[archive] = depth
         else:

@@ -1,23 +1,21 @@
 """Rows rendered as they are asked for. A part is what `datasets` calls a shard: it deals them to workers and ranks."""
 
 import logging
-import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from compression import zstd
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import batched, chain, islice
+from itertools import batched, chain, groupby, islice
 from typing import Any, Self
 
 import pyarrow as pa
 
-from ..archives import CompressedTarMember, File, Packing, TarReader
+from ..archives import CompressedTarMember, File, TarReader
 from ..audio import KEEP, Audio, Encoding, Segment, codec_of_name
-from ..corpus import DAMAGED, Clip, Source, Utterance, Workspace
+from ..corpus import DAMAGED, Source, Utterance, Workspace
 from ..errors import DamageError
 from ..prepare import Account, Outcome, admit, jobs_for, render_jobs, select, with_data
-from ..tables import Table
+from .packed import PackedUtterances, UtterancePacker
 from .row_format import RowFormat
 
 log = logging.getLogger(__name__)
@@ -25,6 +23,7 @@ log = logging.getLogger(__name__)
 _PARTS = 128  # divisible by the usual numbers of ranks and workers
 _ROWS_PER_TABLE = 8
 _BATCH = 1024
+_NO_TARS = frozenset[File]()
 
 type _Results = list[Audio | DamageError]
 
@@ -34,8 +33,7 @@ class Part:
     source: Source[Any]
     row_format: RowFormat
     skip_damaged: bool
-    packing: Packing
-    batches: list[bytes]  # of utterances, compressed and in the order in which their audio lies
+    utterances: PackedUtterances  # in the order in which their audio lies
 
     def tables(self) -> Iterator[pa.Table]:
         account, schema = Account(), self.source.schema()
@@ -46,9 +44,9 @@ class Part:
         log_summary(self.source, account, logging.WARNING if has_damage else logging.INFO)
 
     def _admitted(self, account: Account) -> Iterator[tuple[dict[str, Any], list[bytes]]]:
-        batches, open_tar = map(self._utterances, self.batches), cache(TarReader)
+        utterances, open_tar = iter(self.utterances), cache(TarReader)
         # The two sides of pairs can lie in different orders, and a tar cannot go back for the next batch.
-        for batch in batches if len(self.source.audio_columns()) == 1 else [list(chain.from_iterable(batches))]:
+        while batch := list(islice(utterances, _BATCH if len(self.source.audio_columns()) == 1 else None)):
             for each, results in self._rendered(batch, open_tar):
                 files, outcomes = [clip.file.path for clip in each.clips], list(map(Outcome.of, results))
                 if admit(each.id, each.split, files, outcomes, self.source.options, account):
@@ -80,13 +78,6 @@ class Part:
     def _uncompressed(self) -> Encoding:
         return replace(self.row_format.encoding, audio_format="wav")
 
-    def _utterances(self, batch: bytes) -> list[Utterance]:
-        utterances = []
-        for utterance_id, split, *texts, clips in map(pickle.loads, pickle.loads(zstd.decompress(batch))):
-            audio, *more = (Clip(self.packing.unpack(file), *segment) for file, *segment in clips)
-            utterances.append(Utterance(utterance_id, split, audio, *texts, tuple(more)))  # type: ignore[call-arg]
-        return utterances
-
     def __deepcopy__(self, memo: object) -> Self:
         """`datasets` copies its shards for many a step, and nothing ever changes a part."""
         return self
@@ -96,43 +87,26 @@ def plan_parts(
     source: Source[Any], row_format: Callable[[], RowFormat], workspace: Workspace, skip_damaged: bool
 ) -> dict[str, list[Part]]:
     """A compressed tar can only be read from its start, so each makes one part."""
-    account, packing = Account(), Packing()
-    groups: dict[tuple[str, frozenset[File]], Table] = defaultdict(Table)
-    for batch in batched(select(source, workspace, account), 8 * _BATCH, strict=False):
-        records = defaultdict(list)
-        for each in batch:
-            tars = frozenset(clip.file.parent for clip in each.clips if isinstance(clip.file, CompressedTarMember))
-            records[each.split, tars].append(_record(each, packing))
-        for group, its_records in records.items():
-            groups[group].append(pa.table(list(zip(*its_records, strict=True)), ["path", "start", "utterance"]))
+    account, groups = Account(), defaultdict[tuple[str, frozenset[File]], UtterancePacker](UtterancePacker)
+    for group, utterances in groupby(select(source, workspace, account), _split_and_tars):
+        groups[group].add(utterances)
     if not skip_damaged:
         account.refuse_damage(source)
     account.refuse_missing_splits(source, splits := {split for split, _ in groups})
     log_summary(source, account)
     parts: dict[str, list[Part]] = {split: [] for split in source.known_splits() or sorted(splits) if split in splits}
     for split, tars in sorted(groups, key=lambda group: bool(group[1])):
-        rows = groups.pop((split, tars)).select("SELECT utterance FROM rows ORDER BY path, start, rowid")
-        runs = _runs(rows, 1 if tars else min(_PARTS, len(rows)))
-        its_format = row_format()
-        parts[split] += [Part(source, its_format, skip_damaged, packing, run) for run in runs]
+        runs, its_format = groups.pop((split, tars)).in_reading_order(1 if tars else _PARTS), row_format()
+        parts[split] += [Part(source, its_format, skip_damaged, run) for run in runs]
     return parts
+
+
+def _split_and_tars(each: Utterance) -> tuple[str, frozenset[File]]:
+    if not each.more_audio and type(each.audio.file) is not CompressedTarMember:
+        return each.split, _NO_TARS
+    return each.split, frozenset(clip.file.parent for clip in each.clips if isinstance(clip.file, CompressedTarMember))
 
 
 def log_summary(source: Source[Any], account: Account, level: int = logging.WARNING) -> None:
     for line in account.summary():
         log.log(level, "%s: %s", source.name, line)
-
-
-def _record(each: Utterance, packing: Packing) -> tuple[bytes, int, bytes]:
-    path, start = each.audio.file.place
-    clips = [(packing.pack(file), *segment) for file, *segment in each.clips]
-    fields = each.id, each.split, each.text, each.raw_text, each.speaker_id, each.extras, clips
-    return path.encode(errors="surrogatepass"), start, pickle.dumps(fields)
-
-
-def _runs(rows: Table, count: int) -> Iterator[list[bytes]]:
-    """The longer ones come first, so that dealing them in turn comes out even."""
-    records, (size, spare) = (record for (record,) in rows.values()), divmod(len(rows), count)
-    for number in range(count):
-        batches = batched(islice(records, size + (number < spare)), _BATCH, strict=False)
-        yield [zstd.compress(pickle.dumps(batch), 1) for batch in batches]
