@@ -21,7 +21,7 @@ from ..corpus import (
     Utterance,
     damage,
 )
-from .text import Transcription, normalize
+from .text import Transcription, normalize, surely_has_words
 
 SPLITS = ("train", "dev", "eval_clean", "eval_other")
 _RATE = 16000
@@ -102,7 +102,7 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
                 if not audio:
                     yield Omission(utterance_id, split, NO_AUDIO)
                     continue
-                text = normalize(raw_text, self.options.transcription, self.options.punctuation)
+                text = self.LATER if self.defers_text and surely_has_words(raw_text) else self.normalize(raw_text)
                 if text or split.startswith("eval"):  # published scores are over all 3,000 rows
                     yield Utterance(utterance_id, split, Clip(audio, 0.0, None, None, _RATE), text, raw_text, None)
                 else:
@@ -113,6 +113,9 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
             fault = self.untranscribed(inventory, inventory.audio[utterance_id], listing, utterance_id, split)
             hint = "" if listing in inventory.texts else f"; {split}.trn comes in KsponSpeech_scripts.zip"
             yield fault._replace(cause=f"{fault.cause}{hint}")
+
+    def normalize(self, raw_text: str) -> str:
+        return normalize(raw_text, self.options.transcription, self.options.punctuation)
 
     def _transcripts(self, inventory: Inventory, split: str) -> Iterator[tuple[str, str | None]]:
         """Ids with their transcripts. None stands for one that has been recorded as damage."""

@@ -42,6 +42,9 @@ _PUNCTUATION = re.compile(r"[?!.,](?!(?<=\d[.,])\d)")  # between digits, these a
 _KEPT_DOTS = re.compile(r"((?<![A-Za-z.])(?:[A-Za-z]\.){2,}|(?<![^ ])\.\d+)")  # D.C. and .5
 _INNER_DOT = re.compile(r"\.[A-Za-z\d]")  # which both have
 
+# Hangul that can be in no dual: in a word before any bracket, or in one after the last.
+surely_has_words = re.compile(r"[^()가-힣]*+[가-힣][^() ]*+(?: |$)|.*\)[^()]* [^()]*[가-힣][^()]*$").match
+
 
 def normalize(raw_text: str, transcription: Transcription, punctuation: bool) -> str:
     line = unicodedata.normalize("NFC", raw_text)

@@ -25,6 +25,8 @@ _OTHER_ARCHIVE = re.compile(r"\.(7z|rar|iso|tar\.(br|lz|lz4|lzma|lzo|z))$", re.I
 class Corpus[OptionsT: Options](Source[OptionsT], TextReader):
     folder: Folder
     follows_links = True  # in a tar, which takes a second pass
+    defers_text = False  # set by a stream, which wants its first row soon
+    LATER = "\0"  # `read` may then give this as a text, which `normalize` makes once the row's turn has come
 
     @abstractmethod
     def role(self, path: str) -> Role | None:
@@ -33,6 +35,9 @@ class Corpus[OptionsT: Options](Source[OptionsT], TextReader):
     @abstractmethod
     def read(self, inventory: Inventory) -> Iterator[Finding]:
         """Pair the transcripts with the recordings."""
+
+    def normalize(self, raw_text: str) -> str:
+        raise NotImplementedError
 
     def needs_archive(self, stem: str) -> bool:
         """False where an archive's name, such as `dev_clean`, shows that the requested splits need nothing in it."""

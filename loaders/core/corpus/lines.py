@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
 from ..archives import CHUNK_SIZE, File
 from ..errors import DamageError
@@ -12,6 +13,7 @@ from ..storage import temporary_file
 MAX_TEXT_SIZE = 4 << 30
 MAX_LINE_LENGTH = 1 << 16
 MAX_LINES = 1 << 24
+_BOM = "\N{BYTE ORDER MARK}"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # zeros, and bytes that could not be decoded
 
 
@@ -38,9 +40,11 @@ def _check_then_read(file: File, encoding: str, tab: str) -> Iterator[tuple[int,
         _check(text, encoding.upper())
         yield 0, "checked"
         text.seek(0)
-        for number, line in enumerate(text, 1):
-            if clean := line.removeprefix("\N{BYTE ORDER MARK}").replace("\t", tab).rstrip():
-                yield number, clean if tab == "\t" else clean.lstrip()  # a first cell may be empty
+        first, strip = 1, str.rstrip if tab == "\t" else str.strip  # a first cell may be empty
+        while chunk := text.read(MAX_LINE_LENGTH) + text.readline():
+            lines = chunk.removeprefix(_BOM).replace(f"\n{_BOM}", "\n").replace("\t", tab).split("\n")
+            yield from filter(itemgetter(1), enumerate(map(strip, lines), first))
+            first += len(lines) - 1
 
 
 def _check(text: io.TextIOWrapper, encoding: str) -> None:

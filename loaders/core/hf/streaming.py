@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..archives import CompressedTarMember, File, TarReader
 from ..audio import KEEP, Audio, Encoding, Segment, codec_of_name
-from ..corpus import DAMAGED, Source, Utterance, Workspace
+from ..corpus import DAMAGED, Corpus, Source, Utterance, Workspace
 from ..errors import DamageError
 from ..prepare import Account, Outcome, admit, jobs_for, render_jobs, select, with_data
 from .packed import PackedUtterances, UtterancePacker
@@ -50,6 +50,8 @@ class Part:
             for each, results in self._rendered(batch, open_tar):
                 files, outcomes = [clip.file.path for clip in each.clips], list(map(Outcome.of, results))
                 if admit(each.id, each.split, files, outcomes, self.source.options, account):
+                    if isinstance(self.source, Corpus) and each.text == Corpus.LATER:
+                        each.text = self.source.normalize(str(each.raw_text))
                     yield each.row() | {"duration": outcomes[0].duration}, [audio.data for audio in results]  # type: ignore[union-attr]
                 elif not self.skip_damaged:
                     Account(account.omissions[-1:]).refuse_damage(self.source)
@@ -87,6 +89,8 @@ def plan_parts(
     source: Source[Any], row_format: Callable[[], RowFormat], workspace: Workspace, skip_damaged: bool
 ) -> dict[str, list[Part]]:
     """A compressed tar can only be read from its start, so each makes one part."""
+    if isinstance(source, Corpus):
+        source.defers_text = True
     account, groups = Account(), defaultdict[tuple[str, frozenset[File]], UtterancePacker](UtterancePacker)
     for group, utterances in groupby(select(source, workspace, account), _split_and_tars):
         groups[group].add(utterances)
