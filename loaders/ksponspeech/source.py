@@ -129,7 +129,8 @@ class KsponSpeech(Corpus[KsponSpeechOptions]):
                     yield name, raw_text
         for number, line in self.lines(inventory, split):
             path, separator, raw_text = line.partition("::")
-            match = _FILE.search(path := path.lower().rstrip())
+            path = path.lower().rstrip()
+            match = _FILE.match(path, path.rfind("/") + 1) or _FILE.search(path)
             named = f"KsponSpeech_{match[1].upper()}" if match else None
             utterance_id = named if named and _split_of(named) == split else None
             if utterance_id and separator and match and match.end() == len(path):

@@ -1,8 +1,10 @@
 """Files as plain values, which take little room and are quick to store."""
 
-import marshal
+import pickle
 from operator import attrgetter
 from typing import Any
+
+from msgspec import msgpack
 
 from ..tables import DiskDict
 from .files import File, KeptFile
@@ -10,6 +12,8 @@ from .files import File, KeptFile
 type PackedFile = tuple[int, tuple[Any, ...]]
 
 _KEPT = -1  # such a file has no home
+_PICKLED = pickle.PROTO[0]  # no array of MessagePack begins so
+_to_msgpack, _from_msgpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 
 
 class Packing:
@@ -37,7 +41,7 @@ class Packing:
         if number == _KEPT:
             return KeptFile(*fields)
         kind, home = self._homes[number]
-        return kind(*fields[:2] + (home,) + fields[2:])  # noqa: RUF005 (this is the quickest way)
+        return kind(fields[0], fields[1], home, *fields[2:])
 
 
 class FileDict(DiskDict[str, File]):
@@ -46,7 +50,10 @@ class FileDict(DiskDict[str, File]):
         self._packing = Packing()
 
     def _encode(self, value: File) -> bytes:
-        return marshal.dumps(self._packing.pack(value))
+        try:
+            return _to_msgpack(self._packing.pack(value))
+        except UnicodeEncodeError:  # file names need not be text. This takes five times as long
+            return pickle.dumps(self._packing.pack(value))
 
     def _decode(self, data: bytes) -> File:
-        return self._packing.unpack(marshal.loads(data))
+        return self._packing.unpack(pickle.loads(data) if data[0] == _PICKLED else _from_msgpack(data))

@@ -33,6 +33,7 @@ def members(archive: File, unwanted: tuple[str, ...] = ()) -> Iterator[ZipMember
 def _read_directory(archive: File, unwanted: tuple[bytes, ...]) -> Iterator[ZipMember]:
     """Raises ValueError or struct.error where it is broken."""
     start, end, stated_start, stated_count = _locate(archive)
+    folder, shift = f"{archive.path}/", start - stated_start  # a program can come first
     block, at, count, unpack, fixed = b"", 0, 0, _ENTRY.unpack_from, _ENTRY.size
     for position in range(start, end, _BLOCK):
         block, at = block[at:] + archive.read(position, min(_BLOCK, end - position)), 0
@@ -49,10 +50,9 @@ def _read_directory(archive: File, unwanted: tuple[bytes, ...]) -> Iterator[ZipM
                 size, packed_size, offset = _widen([size, packed_size, offset], block[extra : extra + extra_size])
             if offset > start:
                 raise ValueError
-            path = f"{archive.path}/{zip_name(name, flags)}"
+            path, method = folder + zip_name(name, flags), _ENCRYPTED if flags & 1 else method
             if size or not path.endswith("/"):
-                offset += start - stated_start  # a program can come first
-                yield ZipMember(path, size, archive, offset, packed_size, _ENCRYPTED if flags & 1 else method, crc)
+                yield ZipMember(path, size, archive, offset + shift, packed_size, method, crc)
     # Without the wide fields, archivers let the count wrap around, or stop it at its limit.
     if at != len(block) or stated_count not in (count, count & 0xFFFF, min(count, 0xFFFF)):
         raise ValueError

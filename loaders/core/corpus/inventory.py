@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple, Protocol
 
 from ..archives import TWO_NAMES, CompressedTarMember, File, FileDict, ZipMember, check_size, tars, zips
 from ..errors import DamageError
+from .archive_names import ARCHIVE
 from .splits import split_name
 from .utterance import Note, Omission, damage
 
 MAX_NESTING = 6
 _BATCH = 256
-_ARCHIVE = re.compile(r"\.(zip(\.part\d+)?|tar|t(gz|bz2?|xz|zst)|tar\.(gz|bz2|xz|zstd?))$", re.IGNORECASE)
+_ARCHIVE = re.compile(rf"{ARCHIVE}$", re.IGNORECASE)
 _JUNK = re.compile(r"/(\._[^/]*|audio_\d+\.tar)$")
 
 

@@ -1,5 +1,6 @@
 """A `datasets` builder over any source. It reads no audio until it knows which splits are wanted."""
 
+import gc
 import inspect
 import sys
 from abc import abstractmethod
@@ -96,7 +97,12 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
 
     def as_streaming_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
         self._streamed = split_names(split)
-        return super().as_streaming_dataset(respell(split), *args, **kwargs)
+        thresholds = gc.get_threshold()
+        gc.set_threshold(200_000)  # or each batch of utterances brings a sweep of all that has been imported nearer
+        try:
+            return super().as_streaming_dataset(respell(split), *args, **kwargs)
+        finally:
+            gc.set_threshold(*thresholds)
 
     def _open(self, splits: Sequence[str]) -> Source[Any]:
         return source_type(self.source_name)(self._folder, splits, self._options)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from compression import zstd
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..tables import Table
 
 _PAGE = 64  # utterances, so that getting a single one takes less time than decoding its audio
 _PLACES = 1 << 15  # that go into the table together
+_fields_of = attrgetter("id", "split", "text", "raw_text", "speaker_id", "extras")
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,14 @@ class PackedUtterances:
     def __iter__(self) -> Iterator[Utterance]:
         page = lru_cache(16)(lambda number: pickle.loads(zstd.decompress(self.pages[number])))
         for number in map(int, self.numbers):
-            *fields, file, segment, more = page(number // _PAGE)[number % _PAGE]
+            fields, file, segment, more = page(number // _PAGE)[number % _PAGE]
             audio, *others = (Clip(self.packing.unpack(each), *rest) for each, rest in ((file, segment), *more))
             yield Utterance(*fields[:2], audio, *fields[2:], tuple(others))  # type: ignore[call-arg]
 
 
 class UtterancePacker:
     def __init__(self) -> None:
-        self._packing, self._table = Packing(), Table()
+        self._packing, self._table, self._compressor = Packing(), Table(), zstd.ZstdCompressor(1)
         self._pages: list[bytes] = []
         self._records: list[tuple[Any, ...]] = []
         self._paths: list[bytes] = []
@@ -44,10 +46,7 @@ class UtterancePacker:
         pack, records, paths, starts = self._packing.pack, self._records, self._paths, self._starts
         for each in utterances:
             audio, more = each.audio, each.more_audio and [(pack(clip.file), clip[1:]) for clip in each.more_audio]
-            file = pack(audio.file)
-            records.append(
-                (each.id, each.split, each.text, each.raw_text, each.speaker_id, each.extras, file, audio[1:], more)
-            )
+            records.append((_fields_of(each), pack(audio.file), audio[1:], more))
             path, start = audio.file.place
             paths.append(path.encode("utf-8", "surrogatepass"))
             starts.append(start)
@@ -63,7 +62,7 @@ class UtterancePacker:
             yield PackedUtterances(self._packing, pages, numbers)
 
     def _end_page(self, with_places: bool) -> None:
-        self._pages.append(zstd.compress(pickle.dumps(self._records), 1))
+        self._pages.append(self._compressor.compress(pickle.dumps(self._records), zstd.ZstdCompressor.FLUSH_FRAME))
         self._records.clear()
         if with_places:
             places = pa.array(self._paths, pa.binary()), pa.array(self._starts, pa.int64())

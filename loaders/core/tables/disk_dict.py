@@ -20,7 +20,8 @@ class DiskDict[K: (str, int), V](Mapping[K, V]):
         self._database, self._lock = sqlite3.connect("", check_same_thread=False), threading.Lock()
         weakref.finalize(self, self._database.close)
         self._database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192; CREATE TABLE entries (key UNIQUE, value)"
+            "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192;"
+            "CREATE TABLE entries (key UNIQUE, value)"
         )
         self._claimed = bytearray(1)  # by rowid, and those start at 1
         self._ahead: dict[Any, tuple[Any, int, bytes | None]] = {}
