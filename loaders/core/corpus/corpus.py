@@ -37,7 +37,7 @@ class Corpus[OptionsT: Options](Source[OptionsT], TextReader):
         """Pair the transcripts with the recordings."""
 
     def normalize(self, raw_text: str) -> str:
-        raise NotImplementedError
+        return raw_text
 
     def needs_archive(self, stem: str) -> bool:
         """False where an archive's name, such as `dev_clean`, shows that the requested splits need nothing in it."""

@@ -93,6 +93,7 @@ def test_an_append_sends_only_the_new_audio(corpora, bucket, s3_proxy, uploads):
     assert 0 < sent == audio_size(download(f"{bucket}/out")) - audio_size(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["here", "on another machine", "on a cluster", "with a full disk"])
 def test_a_rerun_keeps_the_shards_that_went_up(then, corpora, expected, bucket, s3_proxy, uploads, scratch):
     kill_at_fourth_shard(corpora, out := f"{bucket}/out", s3_proxy)
@@ -144,6 +145,7 @@ def test_without_a_private_folder_the_work_goes_to_the_bucket(cause, corpora, bu
     verify(f"{bucket}/out", workers=1)
 
 
+@pytest.mark.slow
 def test_work_that_nobody_came_back_for_is_removed_after_a_week(corpora, bucket, s3_proxy, scratch, tmp_path):
     kill_at_fourth_shard(corpora, f"{bucket}/out", s3_proxy)
     for days, is_kept in (6, True), (8, False):
