@@ -92,7 +92,7 @@ def test_a_kept_file_is_not_decoded(kind, monkeypatch):
     data = made(kind)
     frames = len(decode(data)[0])
     monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delattr(soundfile.SoundFile, "read")
+    monkeypatch.delattr("speechshards.loaders.core.audio.codecs.libopus.decode")
     assert store(data, "keep", None).frames == frames
 
 
