@@ -28,7 +28,7 @@ def tell_conversion(conversion: Conversion, out: str) -> None:
         lines.append(f"Audio: {remarks}")
     lines += conversion.account.summary()
     if conversion.account.omissions:
-        lines.append(f"Each is listed in {_shown(out)}/skipped.jsonl.")
+        lines.append(f"What was left out is listed in {_shown(out)}/skipped.jsonl.")
     lines.append(f"{_shown(out)} was already up to date." if conversion.was_up_to_date else f"Wrote {_shown(out)}.")
     tell("\n".join(lines))
 

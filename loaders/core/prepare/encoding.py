@@ -6,8 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
-from ..archives import File, LooseFile, TarReader
+from ..archives import File, LooseFile, PackedFile, Packing, TarReader
 from ..audio import Segment
 from ..digest import digest
 from ..errors import MissingFileError
@@ -17,16 +19,18 @@ from ..workers import Deferred, Task, in_groups, usable_cores
 from .jobs import Job, jobs_for, render_jobs, with_data
 from .spool import SPOOL_FILE_SIZE, Spool
 
-_WINDOW = 1 << 15  # files that are put in reading order together
+_WINDOW = 1 << 15  # clips that are put in reading order together
 _TASKS_PER_WORKER = 16
 _MOST_JOBS_PER_TASK = 2048
 _MOST_THREADS = 8  # beyond this, they would only wait for the interpreter lock
 
+type _Clip = tuple[File, Segment]
 
-def encoding_tasks(clips: Iterable[tuple[File, Segment]], spool: Spool, workers: int | None) -> Iterator[Task[object]]:
+
+def encoding_tasks(clips: Iterable[_Clip], spool: Spool, workers: int | None) -> Iterator[Task[object]]:
     """As soon as they are known, so that workers encode while the rest of the source is being read."""
     waiting, in_tars = DiskDict[int, bytes](), defaultdict[File, list[Job]](list)
-    for window in _windows(clips):
+    for window in _windows(iter(clips)):
         groups = jobs_for(window)
         jobs = sorted(groups.pop(None), key=lambda job: job.file.place)
         share = sum(job.file.size for job in jobs) // (_TASKS_PER_WORKER * (workers or usable_cores()))
@@ -66,16 +70,25 @@ class TarProgress:
             return 0
 
 
-def _windows(clips: Iterable[tuple[File, Segment]]) -> Iterator[list[tuple[File, Segment]]]:
-    """Counted in files. The first are small, to get the workers going, unless a recording might be decoded twice."""
-    window, files, limit = list[tuple[File, Segment]](), set[str](), _WINDOW // 16
-    for file, segment in clips:
-        if len(files) >= (limit if segment.end is None else _WINDOW) and file.path not in files:
+def _windows(clips: Iterator[_Clip]) -> Iterator[Iterable[_Clip]]:
+    """The first are small, to get the workers going. Once recordings turn out to be cut, all must be known first."""
+    size = _WINDOW // 16
+    while window := list(islice(clips, size)):
+        if any(segment.start for _, segment in window):
+            yield from map(chain.from_iterable, in_groups(_by_recording(chain(window, clips)), len, _WINDOW))
+        else:
             yield window
-            window, files, limit = [], set(), min(2 * limit, _WINDOW)
-        window.append((file, segment))
-        files.add(file.path)
-    yield window
+        size = min(2 * size, _WINDOW)
+
+
+def _by_recording(clips: Iterable[_Clip]) -> Iterator[list[_Clip]]:
+    """So that each is decoded once, in whatever order its segments are listed."""
+    runs, packing = DiskDict[str, tuple[PackedFile, list[Segment]]](), Packing()
+    for file, run in groupby(clips, itemgetter(0)):
+        runs[f"{file.path}\0{len(runs):012d}"] = packing.pack(file), [segment for _, segment in run]
+    for packed, its_runs in groupby(runs.values(), itemgetter(0)):
+        file = packing.unpack(packed)
+        yield [(file, segment) for _, segments in its_runs for segment in segments]
 
 
 def _encode_pickled(pickled: bytes, spool: Spool) -> None:

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from speechshards.converters import convert, verify
+from speechshards.loaders.core.archives import LooseFile
 from speechshards.loaders.corpus import Clip, KeptFile, Source, Utterance, encode
 from support.corpora import read_shards
 
@@ -101,3 +102,27 @@ def test_the_limits_of_duration_hold_to_the_sample(tmp_path):
     source = Listed([(str(n), n) for n in (1599, 1600, 1601, 4799, 4800, 4801)], min_duration=0.1, max_duration=0.3)
     convert(source, tmp_path, audio="wav", workers=1, progress=False)
     assert sorted(row["id"] for row in read_shards(tmp_path)["train"]) == ["1600", "1601", "4799", "4800"]
+
+
+class Scattered(Source):
+    """Segments of a few recordings, listed in no order."""
+
+    name = "scattered"
+
+    def utterances(self, workspace):
+        files = [LooseFile(each.name, each.size, self.folder, each.name, each.stamp) for each in self.folder.walk()]
+        for n in random.Random(0).sample(range(2500), 2500):
+            file, step = sorted(files, key=lambda file: file.path)[n // 500], n % 500
+            yield Utterance(str(n), "train", Clip(file, step / 1000, (step + 1) / 1000), "a", None, None)
+
+
+def test_a_recording_is_read_once_however_its_segments_are_scattered(tmp_path, monkeypatch):
+    (tmp_path / "in").mkdir()
+    for number, samples in enumerate(np.arange(2500, dtype=np.int16).repeat(16).reshape(5, -1)):
+        (tmp_path / f"in/{number}.flac").write_bytes(encode(samples, 16000, "flac"))
+    reads, fetch = [], LooseFile.fetch
+    monkeypatch.setattr(LooseFile, "fetch", lambda file, *span: reads.append(file.path) or fetch(file, *span))
+    convert(Scattered(tmp_path / "in"), tmp_path / "out", audio="wav", workers=1, progress=False)
+    assert sorted(reads) == [f"{number}.flac" for number in range(5)]
+    rows = read_shards(tmp_path / "out")["train"]
+    assert len(rows) == 2500 and all(row["audio"].tolist() == [int(row["id"])] * 16 for row in rows)
