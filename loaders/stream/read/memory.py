@@ -15,8 +15,8 @@ _HUGE_PAGE = 2 << 20
 class Recycler:
     """Gives out the memory of batches that are no longer referred to. Fresh pages cost more than decoding WAV."""
 
-    def __init__(self) -> None:
-        self._free: deque[mmap.mmap] = deque(maxlen=4)
+    def __init__(self, most_idle: int) -> None:
+        self._free: deque[mmap.mmap] = deque(maxlen=most_idle)
         self._largest = 0
 
     def empty(self, shape: tuple[int, ...]) -> np.ndarray:

@@ -25,8 +25,8 @@ class Reader:
         self, catalog: Catalog, schedule: Schedule, collator: Collator, cache: Cache | None, threads: int
     ) -> None:
         self.collator, self._process, self._stop = collator, os.getpid(), threading.Event()
-        self._memory, self._disk = Recycler(), Disk(catalog.files)
-        self._decoders, self._ahead = Threads(threads, "decode", self._stop), 2 * threads
+        self._decoders, self._ahead = Threads(threads, "decode", self._stop), threads + 2
+        self._memory, self._disk = Recycler(self._ahead), Disk(catalog.files)
         step = schedule.position.step
         self._fetcher = Fetcher(catalog, cache, self._stop, is_resumed=step > 0 and not schedule.is_scattered)
         self.fetched = self._fetcher.batches(locate(catalog, schedule.windows(), self._stop), len(schedule) - step)
