@@ -4,7 +4,7 @@
     python examples/score_wer.py shards/librispeech --split test_clean
 
 With --annotate, each utterance gets its own rate as the column `wer`. A rate far above the model's published one
-points to audio and text that do not belong together.
+points to audio and text that do not belong together. Case and punctuation do not count.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import category
 
 import jiwer
 import pyarrow
@@ -22,31 +23,39 @@ from speechshards.converters import annotate
 from speechshards.loaders import ShardStream
 
 
+def spoken(text: str) -> str:
+    """The words alone, in lower case. An apostrophe stays only inside a word."""
+    text = text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = "".join(" " if category(each)[0] in "PS" and each != "'" else each for each in text)
+    return " ".join(filter(None, (word.strip("'") for word in text.split())))
+
+
 @torch.inference_mode()
-def transcribe(url: str, split: str | None, model_name: str) -> Iterator[dict[str, Any]]:
+def transcribe(url: str, split: str | None, where: str | None, model_name: str) -> Iterator[dict[str, Any]]:
     processor = AutoProcessor.from_pretrained(model_name)
     rate = processor.feature_extractor.sampling_rate
-    stream = ShardStream(url, split, shuffle=False, world_size=1, sampling_rate=rate, columns=["text"])
+    stream = ShardStream(url, split, where=where, shuffle=False, world_size=1, sampling_rate=rate, columns=["text"])
     model = AutoModelForCTC.from_pretrained(model_name).to("cuda" if torch.cuda.is_available() else "cpu")
     for batch in stream:
         for utterance, text, audio, length in zip(*map(batch.get, ("id", "text", "audio", "lengths")), strict=True):
             # One row at a time: wav2vec2-base normalises over time and takes no mask, so padding changes its words.
             inputs = processor(audio[:length], sampling_rate=rate, return_tensors="pt").to(model.device)
             likelihoods, tokens = model(**inputs).logits[0].softmax(-1).max(-1)
-            hypothesis, confidence = processor.decode(tokens).lower(), likelihoods.mean().item()
-            yield {"id": utterance, "text": text.lower(), "hypothesis": hypothesis, "confidence": confidence}
+            hypothesis, confidence = spoken(processor.decode(tokens)), likelihoods.mean().item()
+            yield {"id": utterance, "text": spoken(text), "hypothesis": hypothesis, "confidence": confidence}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("url", help="a folder or URL that `speechshards convert` wrote")
     parser.add_argument("--split", help="one name, or several as a+b")
+    parser.add_argument("--where", help="score only these rows, such as 'wer is null' after an append")
     parser.add_argument("--model", default="facebook/wav2vec2-base-960h", help="a name on the Hub, or a folder")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write a line of JSON for each utterance")
     parser.add_argument("--annotate", action="store_true", help="add the column wer to the dataset")
     args = parser.parse_args()
 
-    rows = list(transcribe(args.url, args.split, args.model))
+    rows = list(transcribe(args.url, args.split, args.where, args.model))
     if args.save:
         args.save.write_text("".join(json.dumps(row) + "\n" for row in rows))
     if args.annotate:

@@ -81,7 +81,7 @@ def by_litdata(folder: str, url: str | None, cache: str) -> Batches:
 
 if __name__ == "__main__":
     peer, folder, *urls = sys.argv[1:]
-    multiprocessing.set_start_method("fork")
+    multiprocessing.set_start_method("fork", force=True)
     with tempfile.TemporaryDirectory(dir=Path(folder).parent) as cache:
         loader = globals()[f"by_{peer}"](folder, urls[0] if urls else None, cache)
         time_epoch(lambda: loader)

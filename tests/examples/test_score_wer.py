@@ -80,6 +80,9 @@ def test_scores_filter_out_just_the_transcripts_that_were_swapped(hear, samples,
     split = max(rows, key=lambda name: len(rows[name]))
     ids, texts = ([row[name] for row in rows[split]] for name in ("id", "text"))
     annotate(out, pyarrow.table({"id": ids, "text": texts[1:] + texts[:1]}), split=split, overwrite=True)
+    others = read_shards(out)[split][6:]  # right, but punctuated as subtitles are
+    mended = [{"id": row["id"], "text": f'- "{row["text"].title().replace(" ", ", ")}!"'} for row in others]
+    annotate(out, pyarrow.Table.from_pylist(mended), split=split, overwrite=True)
     command = [sys.executable, EXAMPLE, out, "--split", split, "--annotate"]
     result = subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
