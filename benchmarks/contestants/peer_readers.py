@@ -1,6 +1,6 @@
 """Times one epoch of a peer, and prints a JSON line: `peer_readers.py PEER FOLDER [URL]`. Its imports are not timed.
 
-`URL` is where a store serves `FOLDER`. Each peer forks a worker for each core, which is its fastest way.
+`URL` is where a store serves `FOLDER`. Each peer runs in its fastest way: a forked worker for each core, or threads.
 """
 
 import io
@@ -76,7 +76,7 @@ def by_litdata(folder: str, url: str | None, cache: str) -> Batches:
 
     remote = {"cache_dir": cache, "storage_options": {"endpoint_url": os.environ["AWS_ENDPOINT_URL"]}} if url else {}
     samples = StreamingDataset(url or folder, shuffle=True, **remote)
-    return StreamingDataLoader(samples, batch_size=BATCH_SIZE, num_workers=CORES, collate_fn=pad)
+    return StreamingDataLoader(samples, batch_size=BATCH_SIZE, num_workers=CORES, collate_fn=pad, backend="thread")
 
 
 if __name__ == "__main__":
