@@ -33,12 +33,15 @@ def _extension(file: File) -> str:
 
 def _text(file: File, encoding: str) -> str:
     check_size(file.size)
+    data = file.read()
+    if "utf" not in encoding.lower() and not data.isascii() and data.decode(errors="ignore").encode() == data:
+        raise DamageError(f"it is UTF-8, and not {encoding}. Save all the subtitles as UTF-8, and leave out encoding=")
     try:
-        if "\0" in (text := file.read().decode(encoding)):
+        if "\0" in (text := data.decode(encoding)):
             raise UnicodeError
     except UnicodeError:
         raise DamageError(
-            f"it is not {encoding.upper()} text. Save it as UTF-8, or name its encoding, "
-            "such as --set encoding=cp1252 or encoding=utf-16"
+            f"it is not {encoding.upper()} text. Save it as UTF-8 or, if all the subtitles have one other encoding, "
+            "name that, such as --set encoding=cp1252 or encoding=utf-16"
         ) from None
     return re.sub(r"\r+\n|\r", "\n", text.replace("\N{BYTE ORDER MARK}", ""))

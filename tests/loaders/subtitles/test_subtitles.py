@@ -146,6 +146,14 @@ def test_bad_subtitles_are_explained(home, talk, name, content, cause):
         cues(home, name, content)
 
 
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig"])
+def test_another_encoding_does_not_garble_utf_8(home, talk, saved_as):
+    content = vtt((0, 1, "Un café"))
+    assert spans(cues(home, "talk.vtt", content.encode("cp1252"), encoding="cp1252")) == [(0, 1, "Un café")]
+    with pytest.raises(DamageError, match=r"talk\.vtt: it is UTF-8, and not cp1252"):
+        cues(home, "talk.vtt", content.encode(saved_as), encoding="cp1252")
+
+
 def test_what_lacks_its_partner_is_reported(home, talk):
     home.audio("in/mute.flac")
     home.write("in/lost.vtt", VTT)
