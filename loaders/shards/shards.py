@@ -6,7 +6,10 @@ from datasets import Audio
 
 from ..core.audio import KEEP, Encoding
 from ..core.hf.builder import SourceBuilder
+from ..core.hf.streaming import PARTS, Plan, log_summary
+from ..core.prepare import Account
 from .source import Shards
+from .stretches import stretches
 
 
 class ShardsBuilder(SourceBuilder):
@@ -18,6 +21,15 @@ class ShardsBuilder(SourceBuilder):
     def _open(self, splits: Sequence[str]) -> Shards:
         assert self._folder
         return Shards(self._folder, splits, {"sampling_rate": None} | self._options, self._storage_options)
+
+    def _plan(self) -> Plan:
+        if (source := self._source).options.limit:  # it goes by id
+            return super()._plan()
+        account = Account()
+        for note in source.notes():
+            account.record(note)
+        log_summary(source, account)
+        return {split: list(stretches(source, split, PARTS)) for split in source.sharded_splits()}
 
     def _encoding(self) -> Encoding:
         is_mixed = any(split.shards and not split.codec for split in self._source.index.splits.values())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat, starmap
 from typing import Any
 
 import pyarrow as pa
@@ -57,23 +56,37 @@ class Shards(Source[AttributionOptions]):
         return super().settings() | {"made_from": self.index.settings}
 
     def utterances(self, workspace: Workspace) -> Iterator[Finding]:
+        yield from self.notes()
+        for split in self.sharded_splits():
+            for shard, rows in self.rows_by_shard(split):
+                yield from self.utterances_in(split, shard, rows)
+
+    def sharded_splits(self) -> list[str]:
+        return [name for name in self.index.splits if name in self._splits]
+
+    def notes(self) -> Iterator[Note]:
         yield from self._notes
         for name in self.index.splits:
-            if name in self._splits:
-                yield from self._split_utterances(name)
-            elif self.wants(name):
+            if name not in self._splits and self.wants(name):
                 yield Note("splits left out, because they have manifests but no shards", name, None)
 
-    def _split_utterances(self, split: str) -> Iterator[Utterance]:
-        shards = chain.from_iterable(starmap(repeat, self._files(split)))
+    def rows_by_shard(self, split: str) -> Iterator[tuple[File, pa.Table]]:
+        """Some thousands at a time, in the table's order."""
+        parts, rows = self.index.table_parts(self.folder, split), None
+        for shard, left in self._files(split):
+            while left:
+                rows = rows or next(parts)
+                yield shard, (taken := rows[:left])
+                rows, left = rows[len(taken) :], left - len(taken)
+
+    def utterances_in(self, split: str, shard: File, rows: pa.Table) -> Iterator[Utterance]:
         is_foreign = self.index.splits[split].tars is not None
-        for batch in self.index.table_parts(self.folder, split):
-            values = batch.select([name for name in self.index.columns if name != "duration"]).to_pylist()
-            samples = (batch[name].to_pylist() for name in sample_columns(self.audio_columns(), is_foreign))
-            for row, *sample in zip(values, *samples, strict=True):
-                audio, *more = stored_audio(next(shards), sample, is_foreign)
-                texts = row.pop("text"), row.pop("raw_text"), row.pop("speaker_id")
-                yield Utterance(row.pop("id"), split, Clip(audio), *texts, row, tuple(map(Clip, more)))
+        values = rows.select([name for name in self.index.columns if name != "duration"]).to_pylist()
+        samples = (rows[name].to_pylist() for name in sample_columns(self.audio_columns(), is_foreign))
+        for row, *sample in zip(values, *samples, strict=True):
+            audio, *more = stored_audio(shard, sample, is_foreign)
+            texts = row.pop("text"), row.pop("raw_text"), row.pop("speaker_id")
+            yield Utterance(row.pop("id"), split, Clip(audio), *texts, row, tuple(map(Clip, more)))
 
     def _files(self, split: str) -> Iterator[tuple[File, int]]:
         """Each with the number of its utterances."""

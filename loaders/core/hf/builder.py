@@ -5,6 +5,7 @@ import inspect
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import datasets
@@ -24,7 +25,7 @@ from .info import info_of
 from .patches import patch_datasets
 from .row_format import RowFormat
 from .splits import respell, split_names
-from .streaming import Part, log_summary, plan_parts
+from .streaming import Part, Plan, log_summary, plan_parts
 
 _STOCK_ARGUMENTS = frozenset(inspect.signature(datasets.DatasetBuilder.__init__).parameters)
 _PREPARING = inspect.signature(datasets.DatasetBuilder.download_and_prepare)
@@ -151,11 +152,16 @@ class SourceBuilder(datasets.ArrowBasedBuilder):
             self.info.splits.add(split)
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        """Only streaming comes here. Its scratch stays, since workers read archives that were found inside others."""
+        """Only streaming comes here."""
         self._settle(self._splits or self._streamed)
+        plan = self._plan()
+        part = partial(Part, self._source, self._row_format(), self._skip_damaged)
+        return [datasets.SplitGenerator(split, {"parts": list(map(part, runs))}) for split, runs in plan.items()]
+
+    def _plan(self) -> Plan:
+        """Its scratch stays, since workers read archives that were found inside others."""
         workspace = Scanner(open_folder(f"{self.cache_dir}.streaming"), Workers(progress=_shows_progress()))
-        parts = plan_parts(self._source, self._row_format, workspace, self._skip_damaged)
-        return [datasets.SplitGenerator(split, {"parts": its_parts}) for split, its_parts in parts.items()]
+        return plan_parts(self._source, workspace, self._skip_damaged)
 
     @staticmethod
     def _generate_tables(parts: list[Part]) -> Iterator[tuple[str, pa.Table]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import batched, chain, groupby, islice
@@ -15,16 +15,17 @@ from ..audio import KEEP, Audio, Encoding, Segment, codec_of_name
 from ..corpus import DAMAGED, Corpus, Source, Utterance, Workspace
 from ..errors import DamageError
 from ..prepare import Account, Outcome, admit, jobs_for, render_jobs, select, with_data
-from .packed import PackedUtterances, UtterancePacker
+from .packed import UtterancePacker
 from .row_format import RowFormat
 
 log = logging.getLogger(__name__)
 
-_PARTS = 128  # divisible by the usual numbers of ranks and workers
+PARTS = 128  # divisible by the usual numbers of ranks and workers
 _ROWS_PER_TABLE = 8
 _BATCH = 1024
 _NO_TARS = frozenset[File]()
 
+type Plan = dict[str, list[Iterable[Utterance]]]  # by split, the utterances of each part
 type _Results = list[Audio | DamageError]
 
 
@@ -33,7 +34,7 @@ class Part:
     source: Source[Any]
     row_format: RowFormat
     skip_damaged: bool
-    utterances: PackedUtterances  # in the order in which their audio lies
+    utterances: Iterable[Utterance]  # in the order in which their audio lies
 
     def tables(self) -> Iterator[pa.Table]:
         account, schema = Account(), self.source.schema()
@@ -85,9 +86,7 @@ class Part:
         return self
 
 
-def plan_parts(
-    source: Source[Any], row_format: Callable[[], RowFormat], workspace: Workspace, skip_damaged: bool
-) -> dict[str, list[Part]]:
+def plan_parts(source: Source[Any], workspace: Workspace, skip_damaged: bool) -> Plan:
     """A compressed tar can only be read from its start, so each makes one part."""
     if isinstance(source, Corpus):
         source.defers_text = True
@@ -98,11 +97,10 @@ def plan_parts(
         account.refuse_damage(source)
     account.refuse_missing_splits(source, splits := {split for split, _ in groups})
     log_summary(source, account)
-    parts: dict[str, list[Part]] = {split: [] for split in source.known_splits() or sorted(splits) if split in splits}
+    plan: Plan = {split: [] for split in source.known_splits() or sorted(splits) if split in splits}
     for split, tars in sorted(groups, key=lambda group: bool(group[1])):
-        runs, its_format = groups.pop((split, tars)).in_reading_order(1 if tars else _PARTS), row_format()
-        parts[split] += [Part(source, its_format, skip_damaged, run) for run in runs]
-    return parts
+        plan[split] += groups.pop((split, tars)).in_reading_order(1 if tars else PARTS)
+    return plan
 
 
 def _split_and_tars(each: Utterance) -> tuple[str, frozenset[File]]:

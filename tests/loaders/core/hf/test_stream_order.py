@@ -54,3 +54,15 @@ def test_a_folder_whose_name_is_not_text_is_read(tmp_path):
     (folder / "KsponSpeech_000001.pcm").write_bytes(b"ab" * 99)
     (folder / "train.trn").write_text("KsponSpeech_000001.pcm :: 네")
     assert [row["text"] for row in stream(tmp_path / "in")] == ["네"]
+
+
+def test_shards_are_dealt_as_they_are_with_a_limit_that_takes_every_row(tmp_path):
+    """A limit needs every row looked at, and without one only the table is cut."""
+    write_corpus(tmp_path / "in", 400)
+    convert("ksponspeech", tmp_path / "in", out := tmp_path / "out", shard_size="50kB", workers=1, progress=False)
+    assert (out / "train/audio_10.tar").exists()
+    quick, slow = (load_dataset(out, split="train", streaming=True, **options) for options in ({}, {"limit": 999}))
+    assert quick.num_shards == slow.num_shards == 128
+    quick, slow = (each.decode(False).shuffle(seed=1, buffer_size=1) for each in (quick, slow))
+    assert list(quick) == list(slow)
+    assert len(list(quick)) == len(read_shards(out)["train"])
