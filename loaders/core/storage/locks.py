@@ -1,4 +1,7 @@
-"""One writer at a time. Neither kind of lock has to be cleared by hand after a kill."""
+"""One writer at a time. Neither kind of lock has to be cleared by hand after a kill.
+
+The lease is our own, since fsspec has no lock. It needs only to write, list and remove, which every store can do.
+"""
 
 import json
 import os
