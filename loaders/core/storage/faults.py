@@ -16,6 +16,9 @@ def explain(error: BaseException, what: str) -> StorageError:
     status = http_status(error)
     if status in (401, 403) or isinstance(error, PermissionError):
         return StorageError(f"{what}: access denied. Check your credentials and permissions.")
+    if any(type(link).__name__ == "NoSuchBucket" for link in _chain(error)):
+        bucket = "/".join(what.split("/")[:3])
+        return StorageError(f"{bucket}: no such bucket. Check its name and the endpoint, or create it.")
     if status == 404 or (isinstance(error, FileNotFoundError | NotADirectoryError) and not _is_misconfigured(error)):
         return MissingFileError(f"{what}: not found. Check the path.")
     return StorageError(f"{what}: {cause_of(error)}. Mend that, then run again.")

@@ -66,7 +66,7 @@ def test_verify_and_info_read_a_bucket(shards, bucket):
 
 
 def test_a_bucket_that_does_not_exist_is_an_error(corpora, bucket):
-    with pytest.raises(StorageError, match=f"{bucket}-absent"):
+    with pytest.raises(StorageError, match=f"{bucket}-absent: no such bucket"):
         convert("swb", corpora / "swb", f"{bucket}-absent/out", progress=False)
 
 
