@@ -27,27 +27,26 @@ _ours, _peer = partial(contestant, "readers"), partial(contestant, "peer_readers
 def run(bench: Bench) -> None:
     for corpus in (name for name in bench.corpora if name in ("librispeech", "swb")):
         with bench.folder() as work:
-            own_formats, flac = _write(bench, corpus, work), work / "shards/flac"
+            own_formats, flac = _write(bench, corpus, work), work / "flac"
             readers = {name: _ours(mode, flac) for name, mode in _MODES.items()}
             readers |= {name: contestant("in_trainer", name, flac) for name in _TRAINERS}
             readers["WAV"] = _ours("speechshards", work / "wav")
             readers |= {name: _peer(name, flac) for name in ("webdataset", "datasets")}
             readers["lhotse"] = _peer("lhotse", work / "shar")
-            readers |= {name: _peer(name, work / "shards" / name) for name in own_formats}
+            readers |= {name: _peer(name, work / name) for name in own_formats}
             warm(work)
             print_table(f"Streaming {corpus} from a disk", _rows(bench, readers))
 
-            with slow_bucket(work / "shards", work / "s3") as (url, http_url):
-                readers = {name: _ours(mode, f"{url}/flac") for name, mode in _MODES.items()}
-                readers["webdataset"] = _peer("webdataset", flac, f"{http_url}/flac")
-                readers |= {name: _peer(name, work / "shards" / name, f"{url}/{name}") for name in own_formats}
+            with slow_bucket(flac, work / "s3") as (url, http_url):
+                readers = {name: _ours(mode, url) for name, mode in _MODES.items()}
+                readers["webdataset"] = _peer("webdataset", flac, http_url)
                 warm(work / "s3")
                 print_table(f"Streaming {corpus} from S3, 50 ms a request", _rows(bench, readers))
 
 
 def _write(bench: Bench, corpus: str, work: Path) -> list[str]:
     """The same audio for each reader. Returns the optional peers that take part."""
-    data_dir, flac = bench.corpora[corpus], work / "shards/flac"
+    data_dir, flac = bench.corpora[corpus], work / "flac"
     # The peers deal whole shards to their workers, so they need enough to share the work evenly.
     shard_size = min(500_000_000, sum(path.stat().st_size for path in data_dir.iterdir()) // 16)
     for audio, out in ("flac", flac), ("wav", work / "wav"):
@@ -56,7 +55,7 @@ def _write(bench: Bench, corpus: str, work: Path) -> list[str]:
         execute(contestant("by_lhotse", corpus, data_dir, work / "unpacked", work / "shar"))
     peers = [name for name, module in _OPTIONAL.items() if find_spec(module) and name not in bench.without]
     for name in peers:
-        execute(contestant("own_formats", name, flac, work / "shards" / name))
+        execute(contestant("own_formats", name, flac, work / name))
     return peers
 
 

@@ -7,7 +7,6 @@ import io
 import multiprocessing
 import os
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from epochs import BATCH_SECONDS, Batches, time_epoch
 from torch.utils.data import DataLoader
 
 BATCH_SIZE, SHUFFLE_BUFFER = 24, 1000
-os.environ.update(LITDATA_DISABLE_VERSION_CHECK="1", AWS_ALLOW_HTTP="true")
+os.environ["LITDATA_DISABLE_VERSION_CHECK"] = "1"
 
 
 def pad(samples: list[dict[str, Any]]) -> tuple[Any, Any]:
@@ -30,7 +29,7 @@ def tars(folder: str, url: str | None) -> list[str]:
     return [f"{url or folder}/{path.relative_to(folder)}" for path in sorted(Path(folder).glob("*/*.tar"))]
 
 
-def by_webdataset(folder: str, url: str | None, cache: str) -> Batches:
+def by_webdataset(folder: str, url: str | None = None) -> Batches:
     import webdataset
 
     shards = tars(folder, url)
@@ -38,7 +37,7 @@ def by_webdataset(folder: str, url: str | None, cache: str) -> Batches:
     return DataLoader(samples, BATCH_SIZE, num_workers=CORES, collate_fn=pad)
 
 
-def by_datasets(folder: str, url: str | None, cache: str) -> Batches:
+def by_datasets(folder: str, url: str | None = None) -> Batches:
     from datasets import Features, Value, load_dataset
 
     features = Features(flac=Value("binary"), txt=Value("string"))  # spares it torchcodec
@@ -46,7 +45,7 @@ def by_datasets(folder: str, url: str | None, cache: str) -> Batches:
     return DataLoader(rows.shuffle(seed=0, buffer_size=SHUFFLE_BUFFER), BATCH_SIZE, num_workers=CORES, collate_fn=pad)
 
 
-def by_lhotse(folder: str, url: str | None, cache: str) -> Batches:
+def by_lhotse(folder: str) -> Batches:
     from lhotse import CutSet, dataset, set_current_audio_backend
 
     set_current_audio_backend("LibsndfileBackend")
@@ -61,27 +60,21 @@ def by_lhotse(folder: str, url: str | None, cache: str) -> Batches:
     return DataLoader(batches, None, num_workers=CORES, worker_init_fn=dataset.make_worker_init_fn(0, 1))
 
 
-def by_mosaicml(folder: str, url: str | None, cache: str) -> Batches:
-    """Local shards are read where they lie."""
+def by_mosaicml(folder: str) -> Batches:
     from streaming import StreamingDataset
 
-    if url:
-        os.environ["S3_ENDPOINT_URL"] = os.environ["AWS_ENDPOINT_URL"]
-    samples = StreamingDataset(remote=url, local=cache if url else folder, shuffle=True, batch_size=BATCH_SIZE)
+    samples = StreamingDataset(local=folder, shuffle=True, batch_size=BATCH_SIZE)
     return DataLoader(samples, BATCH_SIZE, num_workers=CORES, collate_fn=pad)
 
 
-def by_litdata(folder: str, url: str | None, cache: str) -> Batches:
+def by_litdata(folder: str) -> Batches:
     from litdata import StreamingDataLoader, StreamingDataset
 
-    remote = {"cache_dir": cache, "storage_options": {"endpoint_url": os.environ["AWS_ENDPOINT_URL"]}} if url else {}
-    samples = StreamingDataset(url or folder, shuffle=True, **remote)
+    samples = StreamingDataset(folder, shuffle=True)
     return StreamingDataLoader(samples, batch_size=BATCH_SIZE, num_workers=CORES, collate_fn=pad, backend="thread")
 
 
 if __name__ == "__main__":
-    peer, folder, *urls = sys.argv[1:]
     multiprocessing.set_start_method("fork", force=True)
-    with tempfile.TemporaryDirectory(dir=Path(folder).parent) as cache:
-        loader = globals()[f"by_{peer}"](folder, urls[0] if urls else None, cache)
-        time_epoch(lambda: loader)
+    loader = globals()[f"by_{sys.argv[1]}"](*sys.argv[2:])
+    time_epoch(lambda: loader)
