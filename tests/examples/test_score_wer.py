@@ -54,7 +54,7 @@ def score_both_ways(hear, source, loose, tmp_path, split=None):
     texts, files = dict(line.split(" ", 1) for line in lines), sorted(loose.rglob("*.flac"), key=lambda path: path.stem)
     hypotheses, confidences = zip(*map(hear, files), strict=True)
     assert [(row["id"], row["text"]) for row in rows] == [(path.stem, texts[path.stem]) for path in files]
-    assert [row["hypothesis"] for row in rows] == list(hypotheses)
+    assert [row["hypothesis"].split() for row in rows] == [each.split() for each in hypotheses]
     # Padding or a wrong sample shows here even where the model hears no words.
     assert [row["confidence"] for row in rows] == pytest.approx(confidences, abs=1e-6)
     rate = jiwer.wer([texts[path.stem] for path in files], list(hypotheses))

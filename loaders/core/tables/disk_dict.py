@@ -9,7 +9,7 @@ from typing import Any
 
 from .database import out_of_room
 
-_MOST_AHEAD, _LARGEST_AHEAD = 512, 1024  # values, and bytes of each
+_MOST_AHEAD, _LARGEST_AHEAD = 128, 1024  # values, and bytes of each
 
 
 class DiskDict[K: (str, int), V](Mapping[K, V]):

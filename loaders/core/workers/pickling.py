@@ -36,9 +36,9 @@ class _Pickler(cloudpickle.Pickler):
         self.dispatch_table = {kind: reduce for kind, reduce in reducers if not kind.__module__.startswith("torch")}
         self.dispatch_table |= cloudpickle.Pickler.dispatch_table
         self._generators = {
-            id(getattr(sys.modules[module], name)): f"{module}:{name}"
+            id(generator): f"{module}:{name}"
             for module, name in _GLOBAL_GENERATORS.items()
-            if module in sys.modules
+            if (generator := getattr(sys.modules.get(module), name, None))
         }
         super().__init__(file)
 
