@@ -22,7 +22,7 @@ from .curation.base import Base, stricter
 from .curation.holdout import hold_out
 from .output.conflicts import refuse_overlap, refuse_settings, refuse_strangers, splits_that_stay
 from .output.edits import keep_edits
-from .output.folder import Output, claim, settled_index, sole_folder
+from .output.folder import Output, claim, open_out, settled_index, sole_folder
 from .output.obstacles import InTheWayError
 from .placement import Placements
 from .receipt import Receipt
@@ -82,14 +82,11 @@ def convert(
     given = {key: value for key, value in (given | {"holdout": holdout}).items() if value not in (None, (), [])}
     if twice := sorted(more_options.keys() & (options or {})):
         raise UsageError(f"{twice[0]} is given both as a keyword and in `options`. Give it once.")
-    if "" in (data_dir, out):
-        raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
     if isinstance(source, str) and out is None:
         raise UsageError(f'convert("{source}", data_dir, out) needs both the input and the output folder.')
     if not isinstance(source, str) and out is not None:
         raise UsageError("A source object or a dataset has no data_dir. Call convert(source, out).")
-    folder = open_folder(out or data_dir, storage_options if out_storage_options is None else out_storage_options)
-    folder.check_writable()
+    folder = open_out(data_dir, data_dir if out is None else out, storage_options, out_storage_options)
     defaults: dict[str, Any] = {}
     if append and (old := settled_index(folder)):
         given, defaults = inherited(old) | given, {key: old.settings[key] for key in _INHERITED_OPTIONS}

@@ -14,7 +14,7 @@ from ...loaders.core.digest import digest
 from ...loaders.core.errors import DamageError, DataError, StorageError, UsageError
 from ...loaders.core.format import NUM_CHANNELS, Index, Split, as_stored, read_skipped, still_true
 from ...loaders.core.prepare import Account, Scanner
-from ...loaders.core.storage import Folder, Location, open_folder
+from ...loaders.core.storage import Folder, Location
 from ...loaders.core.workers import Workers
 from ...loaders.webdataset.scan import refuse_compressed
 from ...loaders.webdataset.source import WebDataset
@@ -22,7 +22,7 @@ from ..compute import Compute
 from ..conversion import Conversion
 from ..output.conflicts import refuse_input_inside
 from ..output.edits import keep_edits
-from ..output.folder import Output, claim
+from ..output.folder import Output, claim, open_out
 from ..receipt import receipts_of
 from ..request import listed
 from ..sidecars import omissions_in, write_sidecars
@@ -53,12 +53,9 @@ def index(
     only the tars that are left.
     """
     options = {**(options or {}), **more_options}
-    if "" in (tars, out):
-        raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
     if unfit := sorted(options.keys() & {"sampling_rate", "limit"}):
         raise UsageError(f"An index takes the tars as they are, so it has no {unfit[0]}. Use `convert webdataset`.")
-    folder = open_folder(out, storage_options if out_storage_options is None else out_storage_options)
-    folder.check_writable()
+    folder = open_out(tars, out, storage_options, out_storage_options)
     source = WebDataset(tars, listed(split), options | {"sampling_rate": None}, storage_options)
     for tar in (tar for each in source.tars.values() for tar in each if not tar.name.lower().endswith(".tar")):
         refuse_compressed(tar)

@@ -2,17 +2,28 @@
 
 import math
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
-from ...loaders.core.errors import DamageError, DataError, MissingFileError
+from ...loaders.core.errors import DamageError, DataError, MissingFileError, UsageError
 from ...loaders.core.format import INDEX, WORK, Index
-from ...loaders.core.storage import Folder, OverflowFolder, lock, remove_drafts
+from ...loaders.core.storage import Folder, Location, OverflowFolder, lock, open_folder, remove_drafts
 from .journal import JOURNAL, SCRATCH, Journal, commit, finish_commit, flush
 from .local_work import is_disk_allowed, local_work
 from .obstacles import refuse_obstacles
 
 _CLUTTER = (".DS_Store", "Thumbs.db")
+
+
+def open_out(
+    read: object, out: Location, options: Mapping[str, Any] | None, out_options: Mapping[str, Any] | None
+) -> Folder:
+    """Without storage options of its own, it has those of what is `read`."""
+    if "" in (read, out):
+        raise UsageError("A folder's name is empty. Check your variables, and write . for the current folder.")
+    (folder := open_folder(out, options if out_options is None else out_options)).check_writable()
+    return folder
 
 
 class Output:
