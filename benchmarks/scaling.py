@@ -25,10 +25,12 @@ def run(bench: Bench) -> None:
 
     def cell(its_runs: list[Peaks]) -> str:
         time, memory = median(each.seconds for each in its_runs), max(each.memory for each in its_runs)
-        return f"{time:.1f} s, {memory:.0f} MB, {median(each.main_share for each in its_runs):.0%}"
+        return f"{time:.1f} s, {memory:.0f} MB"
 
     rows = ({"call": name} | {f"{count:,}": cell(runs[name][count]) for count in _COUNTS} for name in runs)
-    print_table(f"Utterances of {_SECONDS} s: time, peak memory, and the main process's share of CPU", rows)
+    print_table(f"Utterances of {_SECONDS} s: time, and peak memory", rows)
+    share = median(each.main_share for each in runs["convert"][_COUNTS[-1]])
+    print(f"\nOf the CPU time of the largest `convert`, {share:.0%} is in its main process.")
 
 
 def _commands(data_dir: Path, work: Path) -> Iterator[tuple[str, Path, Command]]:
